@@ -1,0 +1,66 @@
+/* The context as the library sees it: errors, warnings, phases and progress. */
+#ifndef KH_CORE_CONTEXT_H
+#define KH_CORE_CONTEXT_H
+
+#include "core/base.h"
+
+#include <pthread.h>
+
+KH_BEGIN_C
+
+enum {
+    KH_MAX_THREADS = 1024,
+    KH_SENTENCE_BYTES = 1024
+};
+
+struct kinhop_context {
+    kinhop_context_options options;
+    int threads; /* give it to every parallel region, as num_threads(context->threads) */
+    struct kh_ledger *ledger;
+
+    pthread_mutex_t failure_lock;
+    kinhop_status status;
+    char error[KH_SENTENCE_BYTES];
+
+    kinhop_phase phase; /* under way if it has a name */
+    double phase_start;
+
+    /* The GPU layer's state, made on first use. */
+    struct kh_gpu *gpu;
+    void (*free_gpu)(struct kh_gpu *gpu);
+};
+
+/* Every public call that takes a context starts with kh_enter and returns through kh_leave, which
+ * ends the phase under way. So the library does not call those functions itself. */
+void kh_enter(kinhop_context *context);
+kinhop_status kh_leave(kinhop_context *context, kinhop_status status);
+
+/* Records why the call fails, as a whole sentence. Any thread may; the first failure is kept. */
+void kh_record_failure(kinhop_context *context, kinhop_status status, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* Records a failure and evaluates to its status: `return KH_FAIL(...)`. */
+#define KH_FAIL(context, status, ...) (kh_record_failure(context, status, __VA_ARGS__), (status))
+
+/* Forgets a failure that the call has found a way around. */
+void kh_recover(kinhop_context *context);
+
+/* The rest is for the calling thread only: thread 0 of a parallel region. */
+
+void kh_warn(kinhop_context *context, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* Ends the phase under way, if any, and begins another. `name` is a literal, such as "read". */
+void kh_begin_phase(kinhop_context *context, const char *name, kinhop_location location);
+
+/* Reports progress within the phase; fails with KINHOP_CANCELLED if the user says so. */
+kinhop_status kh_progress(kinhop_context *context, uint64_t done, uint64_t total);
+
+/* Structs that begin with their size. kh_import_options lays the caller's `given`, which may be
+ * NULL or older and shorter, over the defaults in `options`. kh_export_struct copies as much of
+ * `full` as fits in the `size` bytes at `out`. */
+kinhop_status kh_import_options(kinhop_context *context, void *options, const void *given);
+void kh_export_struct(void *out, size_t size, const void *full, size_t full_size);
+
+KH_END_C
+#endif

@@ -1,0 +1,31 @@
+/* Moves the caller's arrays, of any type, stride and location, to and from the packed vectors that
+ * jobs work on. `name` is what the array is called in a sentence, such as "weights". */
+#ifndef KH_GPU_ARRAY_H
+#define KH_GPU_ARRAY_H
+
+#include "gpu/device.h"
+
+KH_BEGIN_C
+
+#define KH_ANY_LENGTH UINT64_MAX
+
+/* Checks that `array` is a well-formed vector of `length` values. */
+kinhop_status kh_check_vector(kinhop_context *context, const kinhop_array *array, const char *name,
+                              uint64_t length);
+
+/* Gives a checked vector's values packed, as `type`, at `location`: the caller's own memory if it
+ * is already so, else a copy in `pool`. A value that an integer type cannot hold is an error. */
+kinhop_status kh_import_vector(kinhop_context *context, kh_pool *pool, const kinhop_array *array,
+                               const char *name, kinhop_type type, kinhop_location location,
+                               const void **values);
+
+/* Writes packed values into a checked vector, and waits until they are there. */
+kinhop_status kh_export_vector(kinhop_context *context, const void *values, kinhop_type type,
+                               kinhop_location location, const kinhop_array *array,
+                               const char *name);
+
+/* Whether a job may use the array's memory as a packed vector of `type` at `location`. */
+bool kh_vector_is_packed(const kinhop_array *array, kinhop_type type, kinhop_location location);
+
+KH_END_C
+#endif

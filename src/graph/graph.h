@@ -1,0 +1,64 @@
+/* A graph: its rows on the device where it was built, and the forms that jobs derive from them. */
+#ifndef KH_GRAPH_GRAPH_H
+#define KH_GRAPH_GRAPH_H
+
+#include "graph/names.h"
+#include "graph/rows.h"
+
+#include <kinhop/read.h>
+
+KH_BEGIN_C
+
+/* What holds a form: a GPU, by its number, or this. */
+#define KH_ON_HOST (-1)
+
+struct kinhop_graph {
+    kh_pool memory; /* holds the graph itself and all that the fields below point to */
+    kh_rows rows;
+    int home; /* where `rows` lie; reach them through kh_graph_rows */
+    uint64_t edge_count;
+    bool directed;
+    kh_names names;
+    const char *weight_fault; /* a sentence for jobs that use weights; the rows then have none */
+    kinhop_graph_origin origin;
+    struct kh_form_cache *forms;
+};
+
+/* Makes a directed graph with no rows yet, on the host. Whoever builds it fills in the fields, and
+ * frees it with kinhop_graph_free on failure. */
+kinhop_status kh_graph_create(kinhop_context *context, kinhop_graph **graph);
+
+/* Sets `rows`, `home`, `edge_count` and `directed`, sorting on the device that the context picks.
+ * It frees what `scratch` holds of the edges as it goes. */
+kinhop_status kh_graph_set_edges(kinhop_context *context, kh_pool *scratch, const kh_edges *edges,
+                                 kinhop_graph *graph);
+
+/* Says that about so many edges are being read, so that CUDA can start meanwhile if it will pay. */
+void kh_graph_anticipate(kinhop_context *context, uint64_t edge_count);
+
+/* The rows at `location`, copied there on first use. */
+kinhop_status kh_graph_rows(kinhop_context *context, const kinhop_graph *graph,
+                            kinhop_location location, const kh_rows **rows);
+
+/* Fails, with the reason, unless the graph has weights to use. */
+kinhop_status kh_graph_require_weights(kinhop_context *context, const kinhop_graph *graph);
+
+/* One kind of derived form, as a static constant whose address identifies it. `build` fills in the
+ * zeroed struct of `size` bytes, with what lasts in `home` and working space in `scratch`. */
+typedef struct kh_form_kind {
+    size_t size;
+    kinhop_location location;
+    kinhop_status (*build)(kinhop_context *context, const kinhop_graph *graph, kh_pool *scratch,
+                           kh_pool *home, void *form);
+} kh_form_kind;
+
+/* Finds the form or builds it, under the graph's lock; `build` may ask for other forms. */
+kinhop_status kh_graph_form(kinhop_context *context, const kinhop_graph *graph,
+                            const kh_form_kind *kind, const void **form);
+
+/* Whether kh_graph_form would find it ready. */
+bool kh_graph_has_form(kinhop_context *context, const kinhop_graph *graph,
+                       const kh_form_kind *kind);
+
+KH_END_C
+#endif

@@ -1,0 +1,36 @@
+/* The names of a graph's vertices, in the most compact of three forms. Always on the host. */
+#ifndef KH_GRAPH_NAMES_H
+#define KH_GRAPH_NAMES_H
+
+#include "core/memory.h"
+
+#include <kinhop/graph.h>
+
+KH_BEGIN_C
+
+typedef enum kh_names_kind {
+    KH_NAMES_RANGE = 0, /* vertex v is called first + v */
+    KH_NAMES_NUMBERS,   /* numbers[v], which rise strictly */
+    KH_NAMES_TEXT       /* bytes + offsets[v], with a zero byte just before offsets[v + 1] */
+} kh_names_kind;
+
+typedef struct kh_names {
+    kh_names_kind kind;
+    uint64_t first;
+    const uint64_t *numbers;
+    const uint64_t *offsets;
+    const char *bytes;
+} kh_names;
+
+/* Copies a caller's names, as kinhop_graph_options gives them, into `pool`. Two that are the same
+ * are an error. */
+kinhop_status kh_names_from_strings(kinhop_context *context, kh_pool *pool,
+                                    const char *const *strings, const size_t *lengths,
+                                    uint32_t count, kh_names *names);
+
+/* kinhop_graph_find, for use inside the library. */
+kinhop_status kh_graph_find(kinhop_context *context, const kinhop_graph *graph, const char *name,
+                            size_t length, uint32_t *vertex);
+
+KH_END_C
+#endif

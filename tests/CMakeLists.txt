@@ -1,0 +1,18 @@
+# Each test_*.c is a cmocka program. It may reach past the public API, into src/.
+find_library(cmocka cmocka REQUIRED)
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+file(GLOB test_sources CONFIGURE_DEPENDS test_*.c)
+
+add_library(test_support STATIC ${support_sources})
+target_include_directories(test_support PUBLIC . ../src)
+target_link_libraries(test_support PUBLIC kinhop_static ${cmocka} OpenMP::OpenMP_C m)
+
+foreach(source ${test_sources})
+  cmake_path(GET source STEM name)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE test_support)
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()
+
+add_executable(example_rank ../examples/rank.c)
+target_link_libraries(example_rank PRIVATE kinhop)
