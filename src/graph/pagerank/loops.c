@@ -1,0 +1,51 @@
+/* The portable inner loops, which define the result. */
+#include "graph/pagerank/loops.h"
+
+#include <math.h>
+
+void kh_send_messages(const void *shares, bool narrow, const uint16_t *senders, uint64_t count,
+                      void *messages, bool bypass_cache) {
+    (void)bypass_cache;
+    for (uint64_t message = 0; message < count; message++)
+        kh_set_share(messages, narrow, message, kh_share_at(shares, narrow, senders[message]));
+}
+
+/* Inlined for each kind of span, which leaves the loop with no branch. */
+static inline __attribute__((always_inline)) void receive(kh_link_span span, bool narrow,
+                                                          bool weighted, double *sums) {
+    uint64_t opened = 0;
+#pragma GCC unroll 4
+    for (uint32_t i = 0; i < span.count; i++) {
+        uint64_t link = span.links[i];
+        opened += link >> KH_BLOCK_BITS;
+        double share = kh_share_at(span.messages, narrow, opened - 1);
+        sums[link % KH_MAX_BLOCK] += weighted ? share * span.fractions[i] : share;
+    }
+}
+
+void kh_receive_messages(kh_link_span span, bool narrow, double *sums) {
+    if (span.fractions)
+        narrow ? receive(span, true, true, sums) : receive(span, false, true, sums);
+    else
+        narrow ? receive(span, true, false, sums) : receive(span, false, false, sums);
+}
+
+void kh_update_shares(const kh_update *update, uint32_t first, kh_totals *totals) {
+    const kh_update block = *update;
+    for (uint32_t vertex = first; vertex < block.count; vertex++) {
+        double divisor = kh_divisor(block.degrees[vertex]);
+        double jump = block.jump ? block.jump[vertex] : block.even_jump;
+        double plain = block.jump_mass * jump + block.alpha * block.sums[vertex];
+        double next = plain;
+        if (block.momentum != 0) {
+            double older = kh_share_at(block.next_shares, block.narrow, vertex) * divisor;
+            double pushed = plain + block.momentum * (plain - older);
+            next = pushed < 0 ? plain : pushed;
+        }
+        double current = kh_share_at(block.shares, block.narrow, vertex) * divisor;
+        totals->change[vertex % KH_LANES] += fabs(plain - current);
+        totals->linked[vertex % KH_LANES] += block.degrees[vertex] ? next : 0;
+        kh_set_share(block.next_shares, block.narrow, vertex, next / divisor);
+        block.sums[vertex] = 0;
+    }
+}
