@@ -11,8 +11,10 @@ KH_BEGIN_C
 
 /* A zeroed pool is empty and ready. */
 typedef struct kh_pool {
-    struct kh_block *blocks;
-    struct kh_ledger *ledger;
+    pthread_mutex_t lock;
+    struct kh_block *blocks; /* a hash table, by address */
+    size_t capacity;
+    size_t count;
 } kh_pool;
 
 /* Uninitialised host memory, aligned to 64 bytes; large blocks get huge pages. On failure it
@@ -53,14 +55,12 @@ typedef struct kh_heap {
 void *kh_allocate_from(kinhop_context *context, kh_pool *pool, const kh_heap *heap, uint64_t count,
                        size_t size);
 
+extern const kh_heap kh_host_heap;
+/* Whether a block of this size comes from it already zeroed. */
+bool kh_host_heap_zeroes(size_t bytes);
+
 /* The machine's memory, so that a declared size which can never fit is refused before any work. */
 uint64_t kh_host_memory_bytes(void);
-
-/* The ledger counts a context's bytes. Pools share it, so it lives until the last of them goes. */
-struct kh_ledger *kh_ledger_create(const kinhop_allocator *allocator);
-void kh_ledger_drop(struct kh_ledger *ledger);
-/* The most bytes held at `location` since this was last asked. */
-uint64_t kh_ledger_take_peak(struct kh_ledger *ledger, kinhop_location location);
 
 KH_END_C
 #endif

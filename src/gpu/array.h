@@ -3,7 +3,7 @@
 #ifndef KH_GPU_ARRAY_H
 #define KH_GPU_ARRAY_H
 
-#include "gpu/device.h"
+#include "gpu/values.h"
 
 KH_BEGIN_C
 
@@ -26,6 +26,14 @@ kinhop_status kh_export_vector(kinhop_context *context, const void *values, kinh
 
 /* Whether a job may use the array's memory as a packed vector of `type` at `location`. */
 bool kh_vector_is_packed(const kinhop_array *array, kinhop_type type, kinhop_location location);
+
+/* Finds the bounds, the sum and more of a packed vector. */
+kinhop_status kh_profile_vector(kinhop_context *context, const void *values, kinhop_type type,
+                                uint64_t count, kinhop_location location, kh_profile *profile);
+
+/* Divides packed float64 values; `to` may be `from`. */
+kinhop_status kh_divide_vector(kinhop_context *context, const double *from, double *to,
+                               uint64_t count, kinhop_location location, double divisor);
 
 KH_END_C
 #endif

@@ -43,5 +43,13 @@ void *kh_allocate_at(kinhop_context *context, kh_pool *pool, kinhop_location loc
 kinhop_status kh_copy(kinhop_context *context, void *to, kinhop_location to_location,
                       const void *from, kinhop_location from_location, size_t bytes);
 
+/* Allocates at `location` and copies there. */
+kinhop_status kh_duplicate(kinhop_context *context, kh_pool *pool, const void *from,
+                           kinhop_location from_location, size_t bytes, kinhop_location location,
+                           const void **copy);
+
+/* Returns when the work that was queued at `location` is done. */
+kinhop_status kh_wait(kinhop_context *context, kinhop_location location);
+
 KH_END_C
 #endif

@@ -24,6 +24,10 @@ struct kinhop_graph {
     struct kh_form_cache *forms;
 };
 
+static inline kinhop_location kh_graph_location(const kinhop_graph *graph) {
+    return graph->home == KH_ON_HOST ? KINHOP_HOST : KINHOP_GPU;
+}
+
 /* Makes a directed graph with no rows yet, on the host. Whoever builds it fills in the fields, and
  * frees it with kinhop_graph_free on failure. */
 kinhop_status kh_graph_create(kinhop_context *context, kinhop_graph **graph);
@@ -32,6 +36,9 @@ kinhop_status kh_graph_create(kinhop_context *context, kinhop_graph **graph);
  * It frees what `scratch` holds of the edges as it goes. */
 kinhop_status kh_graph_set_edges(kinhop_context *context, kh_pool *scratch, const kh_edges *edges,
                                  kinhop_graph *graph);
+
+/* Fails with KINHOP_TOO_LARGE if a graph cannot have so many edges. */
+kinhop_status kh_check_edge_count(kinhop_context *context, uint64_t edge_count, bool directed);
 
 /* Says that about so many edges are being read, so that CUDA can start meanwhile if it will pay. */
 void kh_graph_anticipate(kinhop_context *context, uint64_t edge_count);
