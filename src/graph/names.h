@@ -2,7 +2,7 @@
 #ifndef KH_GRAPH_NAMES_H
 #define KH_GRAPH_NAMES_H
 
-#include "core/memory.h"
+#include "hash/strings.h"
 
 #include <kinhop/graph.h>
 
@@ -27,6 +27,10 @@ typedef struct kh_names {
 kinhop_status kh_names_from_strings(kinhop_context *context, kh_pool *pool,
                                     const char *const *strings, const size_t *lengths,
                                     uint32_t count, kh_names *names);
+
+/* Makes a table in which each name's place is its vertex; for numbers the keys are integers. */
+kinhop_status kh_index_names(kinhop_context *context, kh_pool *pool, const kh_names *names,
+                             uint32_t count, const kh_strings **index);
 
 /* kinhop_graph_find, for use inside the library. */
 kinhop_status kh_graph_find(kinhop_context *context, const kinhop_graph *graph, const char *name,
