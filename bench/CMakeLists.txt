@@ -1,0 +1,22 @@
+# The programs that run.py drives. They use only the public API.
+add_library(bench_support STATIC support.c)
+target_link_libraries(bench_support PUBLIC OpenMP::OpenMP_C m)
+
+add_executable(bench_text text.c)
+target_link_libraries(bench_text PRIVATE bench_support)
+
+add_executable(bench_pagerank pagerank.c residual.c buffers.c)
+target_link_libraries(bench_pagerank PRIVATE bench_support kinhop_static)
+
+if(gpu STREQUAL cuda)
+  find_package(CUDAToolkit REQUIRED)
+  target_compile_definitions(bench_pagerank PRIVATE BENCH_CUDA)
+  target_link_libraries(bench_pagerank PRIVATE CUDA::cudart_static)
+
+  if(TARGET CUDA::cusparse)
+    add_executable(bench_cusparse cusparse.c buffers.c)
+    target_compile_definitions(bench_cusparse PRIVATE BENCH_CUDA)
+    target_include_directories(bench_cusparse PRIVATE ../include)
+    target_link_libraries(bench_cusparse PRIVATE bench_support CUDA::cusparse CUDA::cudart_static)
+  endif()
+endif()

@@ -1,0 +1,52 @@
+/* See buffers.h. Without CUDA, any use of the GPU gives up. */
+#include "buffers.h"
+
+#include "support.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#ifdef BENCH_CUDA
+#include <cuda_runtime_api.h>
+
+static void check_cuda(cudaError_t error, const char *call) {
+    if (error != cudaSuccess)
+        give_up("%s failed: %s.", call, cudaGetErrorString(error));
+}
+#define ON_GPU(call) check_cuda(call, #call)
+#else
+#define ON_GPU(call) give_up("This program was built without CUDA.")
+#endif
+
+void *new_buffer(size_t bytes, kinhop_location location) {
+    void *buffer = NULL;
+    if (location == KINHOP_GPU)
+        ON_GPU(cudaMalloc(&buffer, bytes));
+    else
+        buffer = allocate(bytes);
+    return buffer;
+}
+
+void free_buffer(void *buffer, kinhop_location location) {
+    if (location == KINHOP_GPU)
+        ON_GPU(cudaFree(buffer));
+    else
+        free(buffer);
+}
+
+void *move_to(kinhop_location location, void *host, size_t bytes) {
+    if (location == KINHOP_HOST)
+        return host;
+    void *buffer = new_buffer(bytes, location);
+    ON_GPU(cudaMemcpy(buffer, host, bytes, cudaMemcpyHostToDevice));
+    ON_GPU(cudaDeviceSynchronize());
+    free(host);
+    return buffer;
+}
+
+void copy_to_host(void *host, const void *buffer, size_t bytes, kinhop_location location) {
+    if (location == KINHOP_GPU)
+        ON_GPU(cudaMemcpy(host, buffer, bytes, cudaMemcpyDeviceToHost));
+    else
+        memcpy(host, buffer, bytes);
+}

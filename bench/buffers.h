@@ -1,0 +1,15 @@
+/* Memory on the host or the GPU, for the benchmarks' inputs and outputs. Failures give up. */
+#ifndef BENCH_BUFFERS_H
+#define BENCH_BUFFERS_H
+
+#include <kinhop/core.h>
+
+void *new_buffer(size_t bytes, kinhop_location location);
+void free_buffer(void *buffer, kinhop_location location);
+
+/* Takes over host memory from `allocate`, and returns its contents at `location`. */
+void *move_to(kinhop_location location, void *host, size_t bytes);
+
+void copy_to_host(void *host, const void *buffer, size_t bytes, kinhop_location location);
+
+#endif

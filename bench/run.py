@@ -1,0 +1,127 @@
+#!/usr/bin/env python3
+"""Runs benchmarks beside their peers, checks each result, and updates docs/benchmarks.md.
+
+run.py                                   everything; needs about 40 GiB of memory and 25 of disk
+run.py pagerank-cpu --graphs kron20      one benchmark, on another graph
+run.py --results new.json --no-render    only measure, for example on another machine
+run.py --merge new.json                  add such figures, and render
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from pathlib import Path
+
+from processes import BenchmarkError, UnavailableError
+from results import Figures, Results, gpu_name
+from suite import BENCHMARKS, PEERS, Setup
+from workloads import HERE, Workloads
+
+ROOT = HERE.parent
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    add = parser.add_argument
+    add("names", nargs="*", metavar="NAME", help=f"any of {', '.join(BENCHMARKS)}; default: all")
+
+    add = parser.add_argument_group("what to measure").add_argument
+    add(
+        "--graphs",
+        nargs="+",
+        default=["kron22", "urand22", "road24", "kron24"],
+        help="for pagerank-*",
+    )
+    add("--text-graph", default="kron20", help="for load-text, load-names and load-two-cores")
+    add("--large-graph", default="kron24", help="for build-*, load-large and load-gzip")
+    add("--precisions", nargs="+", choices=["float32", "float64"], default=["float32", "float64"])
+    add("--devices", nargs="+", choices=["auto", "cpu", "gpu"], default=["auto"], help="for load-*")
+    add("--peers", nargs="*", choices=PEERS, default=PEERS, help="default: all; alone: none")
+
+    add = parser.add_argument_group("where things are").add_argument
+    add("--programs", type=Path, default=ROOT / "build", help="kinhop and the bench_* programs")
+    add("--cache", type=Path, default=ROOT / "build" / "workloads", help="generated inputs")
+    add("--gap", type=Path, default=os.getenv("KINHOP_GAP"), help="GAP's programs; or $KINHOP_GAP")
+    data = os.getenv("KINHOP_DATA", ROOT.parent / "shared" / "data")
+    add("--data", type=Path, default=data, help="the test data; or $KINHOP_DATA")
+    add("--results", type=Path, default=HERE / "results.json", help="the figures to add to")
+    add("--page", type=Path, default=ROOT / "docs" / "benchmarks.md", help="the page to update")
+
+    add = parser.add_argument_group("measuring and rendering apart").add_argument
+    add("--no-render", action="store_true", help="leave the page and its plots alone")
+    add("--merge", nargs="*", type=Path, metavar="JSON", help="add these instead of measuring")
+
+    arguments = parser.parse_args()
+    for name in arguments.names:
+        if name not in BENCHMARKS:
+            parser.error(f"there is no benchmark {name}; choose from {', '.join(BENCHMARKS)}")
+    return arguments
+
+
+def make_setup(arguments: argparse.Namespace) -> Setup:
+    return Setup(
+        Workloads(arguments.cache.resolve(), arguments.programs.resolve()),
+        arguments.graphs,
+        arguments.text_graph,
+        arguments.large_graph,
+        arguments.precisions,
+        arguments.devices,
+        arguments.peers,
+        gpu_name() is not None,
+        arguments.gap and arguments.gap.resolve(),
+        arguments.data,
+    )
+
+
+def show(key: str, figures: Figures) -> None:
+    hidden = ("stats", "vertices", "arcs")
+    line = " ".join(f"{name}={value}" for name, value in figures.items() if name not in hidden)
+    print(f"{key}: {line}", *figures.get("stats", ()), sep="\n    ", flush=True)
+
+
+def measure(names: list[str], setup: Setup, results: Results, path: Path) -> int:
+    """Saves after every row, and returns how many measurements failed."""
+    run = results.begin_run()
+    failures = 0
+    for name in names:
+        for item in BENCHMARKS[name](setup):
+            if item.program not in ("kinhop", *setup.peers):
+                continue
+            work = f"{name}/{item.work}"
+            try:
+                for program, figures in item.measure():
+                    show(f"{work}/{program}", figures)
+                    results.rows[f"{work}/{program}"] = figures | {"run": run}
+                    results.save(path)
+            except UnavailableError as reason:
+                print(f"{work}/{item.program}: skipped. {reason}", flush=True)
+            except (BenchmarkError, OSError, ValueError) as error:
+                print(f"{work}/{item.program}: FAILED. {error}", flush=True)
+                failures += 1
+    return failures
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    results = Results.load(arguments.results) if arguments.results.exists() else Results()
+    failures = 0
+    if arguments.merge is None:
+        names = arguments.names or list(BENCHMARKS)
+        failures = measure(names, make_setup(arguments), results, arguments.results)
+    else:
+        for path in arguments.merge:
+            results.merge(Results.load(path))
+        results.save(arguments.results)
+    if not arguments.no_render:
+        from report import render  # Only this needs Matplotlib.
+
+        render(results, arguments.page)
+    return 1 if failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,219 @@
+"""The benchmarks. Each lists measurements, which are independent, so that one may fail alone."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import statistics
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+
+from processes import (
+    BenchmarkError,
+    Command,
+    Top,
+    UnavailableError,
+    check_peer_top,
+    check_top,
+    json_lines,
+    median_run,
+    run_once,
+)
+from results import Figures
+from workloads import HERE, Workloads
+
+PEERS = ["cusparse", "gap", "scipy", "igraph", "gzip"]
+TOLERANCE = "1e-7"  # kinhop's default
+GAP_MAX_STEPS = 100  # Gauss-Seidel needs half of these, unless float32 rounding keeps it going
+GAP_SAMPLING_SECONDS = 1.0
+
+Rows = Iterator[tuple[str, Figures]]  # by program
+
+
+@dataclass
+class Measurement:
+    work: str
+    program: str
+    measure: Callable[[], Rows]
+
+
+@dataclass
+class Setup:
+    files: Workloads
+    graphs: list[str]
+    text_graph: str
+    large_graph: str
+    precisions: list[str]
+    devices: list[str]
+    peers: list[str]
+    has_gpu: bool
+    gap: Path | None
+    data: Path
+
+
+# ---- Calls into a library ----
+
+
+def time_calls(setup: Setup, program: str, graph: str, device: str, tasks: list[str]) -> Rows:
+    if device == "gpu" and not setup.has_gpu:
+        raise UnavailableError("There is no GPU.")
+    if program == "kinhop":
+        command: Command = [setup.files.program("bench_pagerank"), setup.files.csr(graph), device]
+    else:
+        command = [setup.files.program(f"bench_{program}"), setup.files.csr(graph)]
+    for task, figures in json_lines([*command, *tasks]):
+        yield f"{program} {task}", figures
+
+
+def gap_command(setup: Setup) -> Command:
+    if setup.gap is None or not (setup.gap / "pr").exists():
+        raise UnavailableError("Name the folder of GAP's `pr` program with --gap or KINHOP_GAP.")
+    return [setup.gap / "pr", "-a", "-t", TOLERANCE, "-i", str(GAP_MAX_STEPS)]
+
+
+def check_gap(output: str, expected: Top) -> None:
+    found = [
+        (int(v), float(rank)) for v, rank in re.findall(r"^(\d+):(\S+)$", output, re.MULTILINE)
+    ]
+    check_peer_top(found, expected, count=5)
+
+
+def time_gap_trials(setup: Setup, graph: str) -> Rows:
+    command = [*gap_command(setup), "-l", "-n", "1", "-f", setup.files.gap_graph(graph)]
+    trials: list[float] = []
+    while len(trials) < 3 and sum(trials) < GAP_SAMPLING_SECONDS:
+        output = run_once(command).output
+        trials += map(float, re.findall(r"^Trial Time:\s*(\S+)", output, re.MULTILINE))
+        check_gap(output, setup.files.top(graph))
+    steps = len(re.findall(r"^ *\d+ +\d+\.\d+$", output, re.MULTILINE))
+    if not 0 < steps < GAP_MAX_STEPS:
+        raise BenchmarkError(f"GAP did not reach the tolerance in {steps} steps.")
+    ms = 1000 * statistics.median(trials)
+    yield "gap float32", {"ms": round(ms, 3), "steps": steps, "step_ms": round(ms / steps, 4)}
+
+
+def pagerank_gpu(setup: Setup) -> Iterator[Measurement]:
+    for graph in setup.graphs:
+        for program in ("kinhop", "cusparse"):
+            measure = partial(time_calls, setup, program, graph, "gpu", setup.precisions)
+            yield Measurement(graph, program, measure)
+
+
+def pagerank_cpu(setup: Setup) -> Iterator[Measurement]:
+    for graph in setup.graphs:
+        measure = partial(time_calls, setup, "kinhop", graph, "cpu", setup.precisions)
+        yield Measurement(graph, "kinhop", measure)
+        yield Measurement(graph, "gap", partial(time_gap_trials, setup, graph))
+
+
+def build(device: str, setup: Setup) -> Iterator[Measurement]:
+    graph = setup.large_graph
+    measure = partial(time_calls, setup, "kinhop", graph, device, ["sorted", "shuffled"])
+    yield Measurement(graph, "kinhop", measure)
+
+
+# ---- Whole processes ----
+
+
+def read_top(output: str) -> Top:
+    rows = (line.split("\t") for line in output.splitlines()[1:])
+    return [
+        (int(name.removeprefix("user_"), 16 if "_" in name else 10), float(rank))
+        for name, rank in rows
+    ]
+
+
+@dataclass
+class TextJob:
+    """From a file to its top ten ranks. The file is made only if something is to read it."""
+
+    setup: Setup
+    work: str
+    file: Callable[[], Path]
+    expected: Callable[[], Top]
+    prefix: Command = ()
+
+    def by_kinhop(self, device: str) -> Rows:
+        command = [self.setup.files.program("kinhop"), "pagerank", self.file(), "--top", "10"]
+        run, figures = median_run([*self.prefix, *map(str, command), "--device", device, "--stats"])
+        check_top(read_top(run.output), self.expected(), count=10, tolerance=1e-4)
+        stats = run.messages.replace(f"{self.file().parent}/", "").splitlines()
+        yield (
+            f"kinhop {device}",
+            figures | {"file_bytes": self.file().stat().st_size, "stats": stats},
+        )
+
+    def by_gap(self) -> Rows:
+        run, figures = median_run([*gap_command(self.setup), "-n", "1", "-f", self.file()])
+        check_gap(run.output, self.expected())
+        yield "gap", figures
+
+    def by_python(self, peer: str, *modules: str) -> Rows:
+        for module in (peer, *modules):
+            if not find_spec(module):
+                raise UnavailableError(f"The Python package {module} is not installed.")
+        command: Command = [*self.prefix, sys.executable, HERE / "peers.py", peer, self.file()]
+        run, figures = median_run(command)
+        check_peer_top(read_top(run.output), self.expected(), count=10)
+        yield peer, figures
+
+    def by_gzip(self) -> Rows:
+        yield "gzip", median_run(["sh", "-c", 'gzip -dc "$0" > /dev/null', self.file()])[1]
+
+    def measurements(self, *peers: str) -> Iterator[Measurement]:
+        for device in self.setup.devices:
+            yield Measurement(self.work, "kinhop", partial(self.by_kinhop, device))
+        ways: dict[str, Callable[[], Rows]] = {
+            "gap": self.by_gap,
+            "scipy": partial(self.by_python, "scipy", "pandas"),
+            "igraph": partial(self.by_python, "igraph"),
+            "gzip": self.by_gzip,
+        }
+        for peer in peers:
+            yield Measurement(self.work, peer, ways[peer])
+
+
+def text_job(setup: Setup, graph: str, form: str = "pairs") -> TextJob:
+    files = setup.files
+    file = partial(files.gzipped, graph) if form == "gzip" else partial(files.text, graph, form)
+    return TextJob(setup, graph, file, partial(files.top, graph))
+
+
+def load_two_cores(setup: Setup) -> Iterator[Measurement]:
+    job = text_job(setup, setup.text_graph)
+    job.prefix = ["taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))]
+    return job.measurements("igraph")
+
+
+def load_small(setup: Setup) -> Iterator[Measurement]:
+    path = setup.data / "graphs" / "wiki-Vote.txt.gz"
+
+    def file() -> Path:
+        if not path.exists():
+            raise UnavailableError(f"{path} is not there; name its data folder with --data.")
+        return path
+
+    def expected() -> Top:
+        known = json.loads((path.parent / "expected.json").read_text())[path.name]
+        return [(int(vertex), rank) for vertex, rank in known["pagerank"]["top10"]]
+
+    return TextJob(setup, "wiki-Vote", file, expected).measurements()
+
+
+BENCHMARKS: dict[str, Callable[[Setup], Iterator[Measurement]]] = {
+    "pagerank-gpu": pagerank_gpu,
+    "pagerank-cpu": pagerank_cpu,
+    "build-gpu": partial(build, "gpu"),
+    "build-cpu": partial(build, "cpu"),
+    "load-small": load_small,
+    "load-text": lambda s: text_job(s, s.text_graph).measurements("gap", "scipy", "igraph"),
+    "load-names": lambda s: text_job(s, s.text_graph, "names").measurements(),
+    "load-two-cores": load_two_cores,
+    "load-large": lambda s: text_job(s, s.large_graph).measurements(),
+    "load-gzip": lambda s: text_job(s, s.large_graph, "gzip").measurements("gzip"),
+}

@@ -1,0 +1,84 @@
+/* See support.h. */
+#include "support.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <omp.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    HUGE_PAGE = 2 << 20,
+    SAMPLING_MS = 1000
+};
+
+typedef struct workload_header {
+    char magic[8];
+    uint64_t vertex_count;
+    uint64_t arc_count;
+    uint64_t symmetric;
+    int64_t sources[8];
+} workload_header;
+
+void give_up(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    vfprintf(stderr, format, arguments);
+    va_end(arguments);
+    fputc('\n', stderr);
+    exit(1);
+}
+
+workload open_workload(const char *path) {
+    struct stat about;
+    int file = open(path, O_RDONLY);
+    if (file < 0 || fstat(file, &about) != 0)
+        give_up("%s: %s.", path, strerror(errno));
+    size_t size = about.st_size;
+    const workload_header *header = mmap(NULL, size, PROT_READ, MAP_SHARED | MAP_POPULATE, file, 0);
+    close(file);
+    if (header == MAP_FAILED || size < sizeof *header ||
+        memcmp(header->magic, "GRAPHCSR", 8) != 0 ||
+        size != sizeof *header + 8 * (header->vertex_count + 1 + header->arc_count))
+        give_up("%s is not a whole graph written by graphs.py.", path);
+    const uint64_t *offsets = (const uint64_t *)(header + 1);
+    return (workload){header->vertex_count, header->arc_count, header->symmetric != 0, offsets,
+                      (const uint32_t *)(offsets + header->vertex_count + 1)};
+}
+
+void *allocate(size_t bytes) {
+    void *memory = NULL;
+    if (posix_memalign(&memory, bytes >= HUGE_PAGE ? HUGE_PAGE : 64, bytes) != 0)
+        give_up("There is no memory for %zu more bytes.", bytes);
+    if (bytes >= HUGE_PAGE)
+        madvise(memory, bytes, MADV_HUGEPAGE);
+    return memory;
+}
+
+double now_ms(void) {
+    return 1000 * omp_get_wtime();
+}
+
+/* Keeps the samples in order. */
+void add_sample(samples *timings, double ms) {
+    int place = timings->count++;
+    for (; place > 0 && timings->ms[place - 1] > ms; place--)
+        timings->ms[place] = timings->ms[place - 1];
+    timings->ms[place] = ms;
+}
+
+bool wants_more(const samples *timings) {
+    double spent = 0;
+    for (int i = 0; i < timings->count; i++)
+        spent += timings->ms[i];
+    return timings->count < MAX_SAMPLES && spent < SAMPLING_MS;
+}
+
+double median(const samples *timings) {
+    return (timings->ms[(timings->count - 1) / 2] + timings->ms[timings->count / 2]) / 2;
+}

@@ -1,0 +1,46 @@
+/* What the benchmark programs share: the workload file, the clock, and giving up. */
+#ifndef BENCH_SUPPORT_H
+#define BENCH_SUPPORT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* A graph that graphs.py wrote, mapped into memory. Its arcs are distinct and in order. */
+typedef struct workload {
+    uint64_t vertex_count;
+    uint64_t arc_count;
+    bool symmetric;
+    const uint64_t *offsets;
+    const uint32_t *targets;
+} workload;
+
+workload open_workload(const char *path);
+
+static inline uint64_t degree_of(const workload *graph, uint64_t vertex) {
+    return graph->offsets[vertex + 1] - graph->offsets[vertex];
+}
+
+/* Prints the sentence and exits with status 1. */
+_Noreturn void give_up(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Aligned to 64 bytes, on huge pages if large; release it with free. */
+void *allocate(size_t bytes);
+
+double now_ms(void);
+
+enum {
+    MAX_SAMPLES = 15
+};
+
+/* Timings of one thing, repeated for about a second. */
+typedef struct samples {
+    double ms[MAX_SAMPLES];
+    int count;
+} samples;
+
+void add_sample(samples *timings, double ms);
+bool wants_more(const samples *timings);
+double median(const samples *timings);
+
+#endif

@@ -1,0 +1,100 @@
+"""The benchmarks' input files, each made once and kept in a folder.
+
+Large arrays are handled only by child processes, whose reported peak memory would otherwise start
+from this one's.
+"""
+
+from __future__ import annotations
+
+import gzip
+import json
+import os
+import struct
+import sys
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from processes import Command, Top, UnavailableError, run_once
+
+HERE = Path(__file__).resolve().parent
+CSR_HEADER = struct.Struct("<8sqqq64x")
+GZIP_MEMBER_BYTES = 1 << 24
+
+
+@dataclass
+class Workloads:
+    folder: Path
+    programs: Path
+
+    def program(self, name: str) -> Path:
+        path = self.programs / name
+        if not path.exists():
+            raise UnavailableError(f"{path} has not been built.")
+        return path
+
+    def cached(self, name: str, write: Callable[[Path], object]) -> Path:
+        path = self.folder / name
+        if not path.exists():
+            start = time.perf_counter()
+            self.folder.mkdir(parents=True, exist_ok=True)
+            partial = self.folder / f"{name}.partial"
+            write(partial)
+            partial.replace(path)
+            print(f"made {name} in {time.perf_counter() - start:.1f} s", flush=True)
+        return path
+
+    def csr(self, graph: str) -> Path:
+        generate = [sys.executable, str(HERE / "graphs.py"), graph]
+        return self.cached(f"{graph}.csr", lambda out: run_once([*generate, out]))
+
+    def text(self, graph: str, form: str = "pairs") -> Path:
+        """Named .el, since GAP goes by the ending."""
+        writer, csr = self.program("bench_text"), self.csr(graph)
+        return self.cached(f"{graph}-{form}.el", lambda out: run_once([writer, csr, form, out]))
+
+    def gzipped(self, graph: str) -> Path:
+        text = self.text(graph)
+        return self.cached(
+            f"{text.name}.gz", lambda out: run_once([sys.executable, __file__, text, out])
+        )
+
+    def gap_graph(self, graph: str) -> Path:
+        csr = self.csr(graph)
+        return self.cached(f"{graph}.sg", lambda out: write_gap_graph(csr, out))
+
+    def top(self, graph: str) -> Top:
+        """The highest ranks, from a result whose residual has been checked."""
+        command: Command = [self.program("bench_pagerank"), self.csr(graph), "cpu", "top"]
+        path = self.cached(
+            f"{graph}-top.json", lambda out: out.write_text(run_once(command).output)
+        )
+        return [(vertex, rank) for vertex, rank in json.loads(path.read_text())["top"]]
+
+
+def write_gap_graph(csr: Path, out: Path) -> None:
+    """GAP's serialised form of an undirected graph has another header before the same arrays."""
+    with csr.open("rb") as source, out.open("wb", buffering=0) as sink:
+        _, vertices, arcs, symmetric = CSR_HEADER.unpack(source.read(CSR_HEADER.size))
+        if not symmetric:
+            raise UnavailableError("GAP is run on symmetric graphs only.")
+        sink.write(struct.pack("<?qq", False, arcs, vertices))
+        place, end = CSR_HEADER.size, CSR_HEADER.size + 8 * (vertices + 1) + 4 * arcs
+        while sent := os.sendfile(sink.fileno(), source.fileno(), place, end - place):
+            place += sent
+
+
+def write_gzip(text: Path, out: Path) -> None:
+    """Compresses at level 1, a member a thread."""
+    with text.open("rb") as source, out.open("wb") as sink, ThreadPoolExecutor() as pool:
+
+        def member(start: int) -> bytes:
+            return gzip.compress(os.pread(source.fileno(), GZIP_MEMBER_BYTES, start), 1, mtime=0)
+
+        sink.writelines(pool.map(member, range(0, text.stat().st_size, GZIP_MEMBER_BYTES)))
+
+
+if __name__ == "__main__":
+    write_gzip(Path(sys.argv[1]), Path(sys.argv[2]))
