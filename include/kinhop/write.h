@@ -1,8 +1,61 @@
-/* Writing graphs and results. A file is written under a temporary name and then renamed, so a
- * failure leaves an existing one as it was. */
+/* Writing graphs and results.
+ *
+ * A file is written under a temporary name and then renamed, so a failure leaves an existing one as
+ * it was. It keeps that file's mode, and a symbolic link is followed. Standard output ("-"), pipes
+ * and devices are written directly; a closed pipe is KINHOP_IO_ERROR and raises no signal. A path
+ * that ends in .gz is compressed.
+ *
+ * Numbers read back exactly, whatever the locale. Formatting is parallel, and takes linear time and
+ * a few MiB a thread. */
 #ifndef KINHOP_WRITE_H
 #define KINHOP_WRITE_H
 
 #include <kinhop/graph.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct kinhop_write_options {
+    size_t size;
+    /* "tsv" or "csv"; for a graph also "edgelist" (.txt), "mtx" or "khg"; for columns also "npy".
+     * Default: by the path's ending, and "tsv" where that says nothing. */
+    const char *format;
+} kinhop_write_options;
+
+KINHOP_API void kinhop_write_options_init(kinhop_write_options *options, size_t size);
+
+/* Writes a graph so that it reads back with the same direction, names, weights and repeats. Only
+ * .khg holds everything: a warning says what another format leaves out. `options` may be NULL. */
+KINHOP_API kinhop_status kinhop_graph_write(kinhop_context *context, const kinhop_graph *graph,
+                                            const char *path, const kinhop_write_options *options);
+
+typedef struct kinhop_column {
+    const char *title;   /* letters, digits and underscores */
+    kinhop_array values; /* a vector of any type, on the host or the GPU */
+    /* If not NULL, the values are vertices of this graph and their names are written. KINHOP_NONE
+     * is written as an empty name or, among the numbers of an NPY file, as the largest uint64. */
+    const kinhop_graph *graph;
+} kinhop_column;
+
+/* Writes columns of one length as a table with a header, or as an NPY array of records with a field
+ * a column. In CSV an apostrophe goes before a name that a spreadsheet would run as a formula.
+ * `options` may be NULL. */
+KINHOP_API kinhop_status kinhop_write_columns(kinhop_context *context, const kinhop_column *columns,
+                                              size_t column_count, const char *path,
+                                              const kinhop_write_options *options);
+
+typedef enum kinhop_content {
+    KINHOP_CONTENT_GRAPH = 0,
+    KINHOP_CONTENT_COLUMNS
+} kinhop_content;
+
+/* Fails as writing would if the path cannot be written or its format does not suit the content, so
+ * that a program can find out before a long job. It changes nothing. */
+KINHOP_API kinhop_status kinhop_write_check(kinhop_context *context, kinhop_content content,
+                                            const char *path, const kinhop_write_options *options);
+
+#ifdef __cplusplus
+}
+#endif
 #endif

@@ -1,0 +1,13 @@
+/* Checks a graph whose arrays came from outside, before any job trusts them. */
+#ifndef KH_IO_INSPECT_H
+#define KH_IO_INSPECT_H
+
+#include "graph/graph.h"
+
+/* Given host arrays of the right lengths and `name_bytes` bytes of text names, sets `*flaw` to a
+ * clause that says which rule of rows.h or names.h is broken, or to NULL. It fails only if it is
+ * cancelled. */
+kinhop_status kh_inspect_graph(kinhop_context *context, const kinhop_graph *graph,
+                               uint64_t name_bytes, const char **flaw);
+
+#endif

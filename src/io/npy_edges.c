@@ -1,0 +1,240 @@
+/* Reads a .npy array with a row an edge: source, target and perhaps a weight. An array has one
+ * type, so ids may be floats, as long as they are whole and small enough to be exact. */
+#include "io/ids.h"
+#include "io/npy.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    ROWS_PER_ROUND = 1 << 24,    /* progress is reported between rounds */
+    MIN_PARALLEL_ROWS = 1 << 14, /* fewer are read before other threads have woken */
+    MAX_DESCRIBED_COLUMNS = 3
+};
+
+#define NO_ROW UINT64_MAX
+
+typedef struct edge_reader {
+    kinhop_context *context;
+    const char *name;
+    kh_npy_array array;
+    uint32_t columns[MAX_DESCRIBED_COLUMNS]; /* source, target and weight, from 1; 0 for none */
+    uint64_t *ids;                           /* the sources, then the targets */
+    void *weights;                           /* int64 or float64, or NULL */
+    uint64_t first_bad_id, first_bad_weight; /* rows, or NO_ROW */
+} edge_reader;
+
+/* ---- Values ---- */
+
+/* A value's bits, at the top of the word. */
+static inline uint64_t load(const kh_npy_array *array, uint64_t row, uint32_t column) {
+    uint64_t index =
+        array->by_columns ? (column - 1) * array->rows + row : row * array->columns + column - 1;
+    const unsigned char *at = array->values + index * array->value_bytes;
+    uint64_t bits = 0;
+    if (array->value_bytes == sizeof(uint64_t)) /* a constant size makes the copy one load */
+        memcpy(&bits, at, sizeof(uint64_t));
+    else if (array->value_bytes == sizeof(uint32_t))
+        memcpy(&bits, at, sizeof(uint32_t));
+    else
+        memcpy(&bits, at, array->value_bytes);
+    return array->big_endian ? __builtin_bswap64(bits) : bits << (64 - 8 * array->value_bytes);
+}
+
+/* An unsigned value past INT64_MAX comes out negative. */
+static int64_t as_integer(const kh_npy_array *array, uint64_t bits) {
+    unsigned shift = 64 - 8 * array->value_bytes;
+    return array->kind == 'i' ? (int64_t)bits >> shift : (int64_t)(bits >> shift);
+}
+
+static double from_half(unsigned bits) {
+    int exponent = (int)(bits >> 10 & 31), fraction = (int)(bits & 1023);
+    double size = exponent ? ldexp(1024 + fraction, exponent - 25) : ldexp(fraction, -24);
+    if (exponent == 31)
+        size = fraction ? NAN : INFINITY;
+    return bits >> 15 ? -size : size;
+}
+
+static double as_real(const kh_npy_array *array, uint64_t bits) {
+    union {
+        uint64_t bits;
+        double wide;
+        float narrow[2];
+    } value = {bits};
+    if (array->value_bytes == 2)
+        return from_half((unsigned)(bits >> 48));
+    return array->value_bytes == sizeof(float) ? value.narrow[1] : value.wide;
+}
+
+/* From here on a float may stand for more than one whole number. */
+static double exact_limit(const kh_npy_array *array) {
+    static const double by_size[] = {[2] = 0x1p11, [4] = 0x1p24, [8] = 0x1p53};
+    return by_size[array->value_bytes];
+}
+
+static inline bool read_id(const kh_npy_array *array, uint64_t row, uint32_t column, uint64_t *id) {
+    uint64_t bits = load(array, row, column);
+    if (array->kind != 'f') {
+        *id = (uint64_t)as_integer(array, bits);
+        return array->kind == 'u' || *id <= INT64_MAX;
+    }
+    double value = as_real(array, bits);
+    *id = value >= 0 && value < exact_limit(array) ? (uint64_t)value : 0;
+    return (double)*id == value;
+}
+
+static bool read_weight(const kh_npy_array *array, uint64_t row, uint32_t column, void *weights) {
+    uint64_t bits = load(array, row, column);
+    if (array->kind == 'f') {
+        ((double *)weights)[row] = as_real(array, bits);
+        return !isnan(((double *)weights)[row]);
+    }
+    ((int64_t *)weights)[row] = as_integer(array, bits);
+    return array->kind == 'i' || ((int64_t *)weights)[row] >= 0;
+}
+
+/* ---- Rows ---- */
+
+static void read_rows(edge_reader *reader, uint64_t first, uint64_t end) {
+    const kh_npy_array array = reader->array;
+    const uint32_t *columns = reader->columns;
+    uint64_t bad_id = reader->first_bad_id, bad_weight = reader->first_bad_weight;
+#pragma omp parallel for if (end - first >= MIN_PARALLEL_ROWS) firstprivate(array)                 \
+    num_threads(reader->context->threads) reduction(min                                            \
+                                                    : bad_id, bad_weight)
+    for (uint64_t row = first; row < end; row++) {
+        if (!read_id(&array, row, columns[0], &reader->ids[row]) ||
+            !read_id(&array, row, columns[1], &reader->ids[array.rows + row]))
+            bad_id = kh_min(bad_id, row);
+        if (reader->weights && !read_weight(&array, row, columns[2], reader->weights))
+            bad_weight = kh_min(bad_weight, row);
+    }
+    reader->first_bad_id = bad_id;
+    reader->first_bad_weight = bad_weight;
+}
+
+static kinhop_status read_all_rows(edge_reader *reader) {
+    const kh_npy_array *array = &reader->array;
+    for (uint64_t done = 0; done < array->rows && reader->first_bad_id == NO_ROW;
+         done += ROWS_PER_ROUND) {
+        KH_TRY(kh_progress(reader->context, done, array->rows));
+        read_rows(reader, done, kh_min(done + ROWS_PER_ROUND, array->rows));
+    }
+    if (reader->first_bad_id == NO_ROW)
+        return KINHOP_OK;
+    if (array->kind != 'f')
+        return KH_FAIL(reader->context, KINHOP_BAD_INPUT,
+                       "%s, row %" PRIu64 " (from 0): a vertex id is negative.", reader->name,
+                       reader->first_bad_id);
+    return KH_FAIL(reader->context, KINHOP_BAD_INPUT,
+                   "%s, row %" PRIu64 " (from 0): a vertex id is not a whole number from 0 to "
+                   "%.0f, the last that is exact in this type of float.",
+                   reader->name, reader->first_bad_id, exact_limit(array) - 1);
+}
+
+static kinhop_status note_weight_fault(edge_reader *reader, kh_pool *scratch, kinhop_graph *graph) {
+    char sentence[KH_SENTENCE_BYTES];
+    snprintf(sentence, sizeof sentence, "%s, row %" PRIu64 " (from 0): the weight is %s.",
+             reader->name, reader->first_bad_weight,
+             reader->array.kind == 'f' ? "NaN" : "too large for a signed 64-bit integer");
+    kh_free(scratch, reader->weights);
+    reader->weights = NULL;
+    graph->weight_fault = kh_copy_string(reader->context, &graph->memory, sentence);
+    return graph->weight_fault ? KINHOP_OK : KINHOP_NO_MEMORY;
+}
+
+/* ---- The shape ---- */
+
+static bool parse_columns(const char *text, uint64_t available, uint32_t *columns) {
+    for (int i = 0; i < MAX_DESCRIBED_COLUMNS; i++) {
+        char *end;
+        unsigned long number = strtoul(text, &end, 10);
+        if (number < 1 || number > kh_min(available, UINT32_MAX))
+            return false;
+        columns[i] = (uint32_t)number;
+        if (*end != ',')
+            return *end == '\0' && i > 0;
+        text = end + 1;
+    }
+    return false;
+}
+
+static kinhop_status choose_columns(edge_reader *reader, const kinhop_read_options *options) {
+    const kh_npy_array *array = &reader->array;
+    if (options->columns) {
+        if (parse_columns(options->columns, array->columns, reader->columns))
+            return KINHOP_OK;
+        return KH_FAIL(reader->context, KINHOP_BAD_ARGUMENT,
+                       "%s: --columns must be two or three numbers from 1 to %" PRIu64 ".",
+                       reader->name, array->columns);
+    }
+    if (array->columns < 2 || array->columns > MAX_DESCRIBED_COLUMNS)
+        return KH_FAIL(reader->context, KINHOP_BAD_INPUT,
+                       "%s has %" PRIu64 " rows of %" PRIu64 ", but edges are rows of 2 or 3; %s.",
+                       reader->name, array->rows, array->columns,
+                       array->rows == 2 || array->rows == 3 ? "save its transpose"
+                                                            : "--columns picks among more");
+    for (uint32_t i = 0; i < array->columns; i++)
+        reader->columns[i] = i + 1;
+    return KINHOP_OK;
+}
+
+static kinhop_status check_array(edge_reader *reader, const kinhop_read_options *options) {
+    const kh_npy_array *array = &reader->array;
+    if (options->separator || options->header == KINHOP_YES)
+        return KH_FAIL(reader->context, KINHOP_BAD_ARGUMENT,
+                       "%s is not text, so %s does not apply.", reader->name,
+                       options->separator ? "--separator" : "--header");
+    if (array->axes != 2)
+        return KH_FAIL(reader->context, KINHOP_BAD_INPUT,
+                       "%s has %u %s, but edges need 2: a row an edge.", reader->name, array->axes,
+                       array->axes == 1 ? "axis" : "axes");
+    if (array->rows == 0 && !options->vertex_file && options->vertex_count == KINHOP_NONE)
+        return KH_FAIL(reader->context, KINHOP_BAD_INPUT, "%s is empty: it holds no edges.",
+                       reader->name);
+    return choose_columns(reader, options);
+}
+
+static kinhop_status build(const edge_reader *reader, kh_pool *scratch,
+                           const kinhop_read_options *options, kinhop_graph *graph) {
+    uint64_t count = reader->array.rows;
+    uint32_t *ends = KH_NEW(reader->context, scratch, uint32_t, 2 * count);
+    if (!ends)
+        return KINHOP_NO_MEMORY;
+    kh_edge_run run = {ends, ends + count, reader->weights, count};
+    kh_edges edges = {.runs = &run, .run_count = 1, .directed = options->directed != KINHOP_NO};
+    if (reader->weights)
+        edges.weight_type = reader->array.kind == 'f' ? KINHOP_FLOAT64 : KINHOP_INT64;
+    KH_TRY(kh_number_ids(reader->context, scratch, reader->name, options, reader->ids, 2 * count,
+                         ends, &edges.vertex_count, graph));
+    kh_free(scratch, reader->ids);
+    return kh_graph_set_edges(reader->context, scratch, &edges, graph);
+}
+
+kinhop_status kh_read_npy_edges(kinhop_context *context, kh_pool *scratch, const kh_bytes *file,
+                                const kinhop_read_options *options, kinhop_graph *graph) {
+    edge_reader reader = {
+        .context = context, .name = file->name, .first_bad_id = NO_ROW, .first_bad_weight = NO_ROW};
+    KH_TRY(kh_read_npy_header(context, file, &reader.array));
+    KH_TRY(check_array(&reader, options));
+    kh_graph_anticipate(context, reader.array.rows);
+
+    bool weighted = options->weights && reader.columns[2];
+    reader.ids = KH_NEW(context, scratch, uint64_t, 2 * reader.array.rows);
+    reader.weights = weighted ? KH_NEW(context, scratch, int64_t, reader.array.rows) : NULL;
+    if (!reader.ids || (weighted && !reader.weights))
+        return KINHOP_NO_MEMORY;
+    KH_TRY(read_all_rows(&reader));
+    if (reader.first_bad_weight != NO_ROW)
+        KH_TRY(note_weight_fault(&reader, scratch, graph));
+
+    static const char *const reasons[] = {
+        [KINHOP_DETECT] = "the default", [KINHOP_YES] = "--directed", [KINHOP_NO] = "--undirected"};
+    graph->origin.format = "npy";
+    graph->origin.direction_reason = reasons[options->directed];
+    memcpy(graph->origin.columns, reader.columns, sizeof reader.columns);
+    return build(&reader, scratch, options, graph);
+}

@@ -1,0 +1,170 @@
+/* Opens, writes and closes an output. A regular file is built under a hidden name in the same
+ * folder and renamed over its destination, so that no one ever sees half of it. */
+#include "io/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    MAX_LINKS = 40,           /* as many as Linux follows */
+    TEMPORARY_NAME_BYTES = 48 /* the fixed text and two numbers */
+};
+
+static kinhop_status cannot_write(const kh_output *output, int error) {
+    char buffer[128];
+    return KH_FAIL(output->context, KINHOP_IO_ERROR, "%s cannot be written: %s.", output->name,
+                   strerror_r(error, buffer, sizeof buffer));
+}
+
+/* The path of `name` in the folder that holds `path`. */
+static char *beside(const kh_output *output, const char *path, const char *name) {
+    const char *slash = strrchr(path, '/');
+    int folder_length = slash && name[0] != '/' ? (int)(slash + 1 - path) : 0;
+    size_t size = (size_t)folder_length + strlen(name) + 1;
+    char *joined = KH_NEW(output->context, output->scratch, char, size);
+    if (joined)
+        snprintf(joined, size, "%.*s%s", folder_length, path, name);
+    return joined;
+}
+
+/* Unlike realpath, this also follows a link to a file that is yet to be made. */
+static kinhop_status find_destination(kh_output *output, const char *path) {
+    for (int links = 0; links <= MAX_LINKS; links++) {
+        char target[PATH_MAX + 1];
+        ssize_t length = readlink(path, target, PATH_MAX);
+        if (length < 0) {
+            output->destination = path;
+            return KINHOP_OK;
+        }
+        target[length] = '\0';
+        path = beside(output, path, target);
+        if (!path)
+            return KINHOP_NO_MEMORY;
+    }
+    return cannot_write(output, ELOOP);
+}
+
+/* mkstemp would do, but that it ignores the umask. */
+static kinhop_status create_temporary(kh_output *output, mode_t mode) {
+    for (unsigned attempt = 0;; attempt++) {
+        char name[TEMPORARY_NAME_BYTES];
+        snprintf(name, sizeof name, ".kinhop-%d-%u.tmp", (int)getpid(), attempt);
+        const char *path = beside(output, output->destination, name);
+        if (!path)
+            return KINHOP_NO_MEMORY;
+        output->descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+        if (output->descriptor >= 0) {
+            output->temporary = path;
+            return KINHOP_OK;
+        }
+        if (errno != EEXIST)
+            return cannot_write(output, errno);
+    }
+}
+
+static kinhop_status open_replacement(kh_output *output, const struct stat *old) {
+    output->replacing = true;
+    KH_TRY(create_temporary(output, S_IRUSR | S_IWUSR));
+    /* Only root may give a file away, and some file systems have no owners or modes. */
+    if (fchown(output->descriptor, old->st_uid, old->st_gid) != 0)
+        (void)!fchown(output->descriptor, (uid_t)-1, old->st_gid);
+    (void)fchmod(output->descriptor, old->st_mode & ACCESSPERMS);
+    return KINHOP_OK;
+}
+
+/* Renaming over the file behind /dev/stdout would undo a shell's `>>`. */
+static bool is_standard_output(const struct stat *file) {
+    struct stat standard;
+    return fstat(STDOUT_FILENO, &standard) == 0 && standard.st_dev == file->st_dev &&
+           standard.st_ino == file->st_ino;
+}
+
+/* Opens anything but a named pipe or a device, for which it leaves the descriptor at -1. */
+static kinhop_status prepare(kinhop_context *context, kh_pool *scratch, const char *path,
+                             kh_output *output) {
+    *output = (kh_output){.context = context, .scratch = scratch, .name = path, .descriptor = -1};
+    bool dash = strcmp(path, "-") == 0;
+    struct stat file;
+    bool exists = !dash && stat(path, &file) == 0;
+    if (dash || (exists && is_standard_output(&file))) {
+        output->name = "Standard output";
+        output->descriptor = STDOUT_FILENO;
+        output->borrowed = true;
+        return KINHOP_OK;
+    }
+    if (exists ? access(path, W_OK) != 0 : errno != ENOENT)
+        return cannot_write(output, errno);
+    if (exists && !S_ISREG(file.st_mode))
+        return S_ISDIR(file.st_mode) ? cannot_write(output, EISDIR) : KINHOP_OK;
+    KH_TRY(find_destination(output, path));
+    return exists ? open_replacement(output, &file) : create_temporary(output, DEFFILEMODE);
+}
+
+kinhop_status kh_output_open(kinhop_context *context, kh_pool *scratch, const char *path, bool gzip,
+                             kh_output *output) {
+    KH_TRY(prepare(context, scratch, path, output));
+    output->gzip = gzip;
+    if (output->descriptor < 0)
+        output->descriptor = open(path, O_WRONLY | O_CLOEXEC);
+    return output->descriptor < 0 ? cannot_write(output, errno) : KINHOP_OK;
+}
+
+kinhop_status kh_output_check(kinhop_context *context, kh_pool *scratch, const char *path) {
+    kh_output output;
+    kinhop_status status = prepare(context, scratch, path, &output);
+    kh_output_close(&output, KINHOP_CANCELLED);
+    return status;
+}
+
+kinhop_status kh_output_close(kh_output *output, kinhop_status status) {
+    if (output->descriptor < 0 || output->borrowed)
+        return status;
+    /* The old file goes only once the new one would outlast a power cut. */
+    if (status == KINHOP_OK && output->replacing && fsync(output->descriptor) != 0)
+        status = cannot_write(output, errno);
+    if (close(output->descriptor) != 0 && status == KINHOP_OK)
+        status = cannot_write(output, errno);
+    if (!output->temporary)
+        return status;
+    if (status == KINHOP_OK && rename(output->temporary, output->destination) != 0)
+        status = cannot_write(output, errno);
+    if (status != KINHOP_OK)
+        unlink(output->temporary);
+    return status;
+}
+
+/* Returns 0 or an error number. */
+static int write_fully(int descriptor, const char *data, size_t size) {
+    while (size > 0) {
+        ssize_t written = write(descriptor, data, size);
+        if (written >= 0) {
+            data += written;
+            size -= (size_t)written;
+        } else if (errno == EAGAIN) { /* inherited in non-blocking mode */
+            poll(&(struct pollfd){.fd = descriptor, .events = POLLOUT}, 1, -1);
+        } else if (errno != EINTR) {
+            return errno;
+        }
+    }
+    return 0;
+}
+
+/* A closed pipe raises SIGPIPE, which would end the program, so it is held back and taken. */
+kinhop_status kh_output_raw(kh_output *output, const void *data, size_t size) {
+    sigset_t pipe_signal, previous;
+    sigemptyset(&pipe_signal);
+    sigaddset(&pipe_signal, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &pipe_signal, &previous);
+    int error = write_fully(output->descriptor, data, size);
+    if (error == EPIPE)
+        sigtimedwait(&pipe_signal, NULL, &(struct timespec){0});
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    return error ? cannot_write(output, error) : KINHOP_OK;
+}

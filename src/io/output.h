@@ -1,0 +1,44 @@
+/* The one way in which the library writes a file. */
+#ifndef KH_IO_OUTPUT_H
+#define KH_IO_OUTPUT_H
+
+#include "core/memory.h"
+
+typedef struct kh_output {
+    kinhop_context *context;
+    kh_pool *scratch;
+    const char *name; /* for sentences */
+    int descriptor;
+    bool borrowed;  /* the descriptor is standard output, which stays open */
+    bool replacing; /* there is a file at `destination` already */
+    bool gzip;
+    const char *temporary; /* NULL when writing directly */
+    const char *destination;
+} kh_output;
+
+/* Whether or not this succeeds, end with kh_output_close. */
+kinhop_status kh_output_open(kinhop_context *context, kh_pool *scratch, const char *path, bool gzip,
+                             kh_output *output);
+
+/* Puts the file in place if `status` is KINHOP_OK, else removes it. Returns the outcome. */
+kinhop_status kh_output_close(kh_output *output, kinhop_status status);
+
+/* Fails as kh_output_open would, but leaves no trace and does not wait for a pipe's reader. */
+kinhop_status kh_output_check(kinhop_context *context, kh_pool *scratch, const char *path);
+
+/* Writes bytes as they are, even under `gzip`. Any one thread may. */
+kinhop_status kh_output_raw(kh_output *output, const void *data, size_t size);
+
+/* ---- Content, compressed if need be, with progress reported: output_rows.c ---- */
+
+kinhop_status kh_output_bytes(kh_output *output, const void *data, uint64_t size);
+kinhop_status kh_output_text(kh_output *output, const char *text);
+
+/* Spells rows `first` to `end` of a table at `out`, and returns where it stopped. */
+typedef char *kh_row_speller(const void *table, uint64_t first, uint64_t end, char *out);
+
+/* Writes `count` rows of at most `row_bytes` each, spelled by many threads at once. */
+kinhop_status kh_output_rows(kh_output *output, kh_row_speller *spell, const void *table,
+                             uint64_t count, size_t row_bytes);
+
+#endif

@@ -1,0 +1,48 @@
+/* Numbers and names as text. Each function writes at `out`, with no zero byte, and returns the end.
+ */
+#ifndef KH_IO_SPELL_H
+#define KH_IO_SPELL_H
+
+#include "graph/graph.h"
+
+/* ---- Numbers: spell_number.c ---- */
+
+/* The room that any number needs. */
+#define KH_NUMBER_BYTES 24
+
+char *kh_spell_unsigned(char *out, uint64_t value);
+char *kh_spell_integer(char *out, int64_t value);
+
+/* Digits that read back as the same value, laid out as 0.25, 3.0, 1e-07, inf or nan. They are the
+ * fewest possible from 1e-15 to 1e15 (for a float, to 1e7), and nearly always beyond. */
+char *kh_spell_double(char *out, double value);
+
+/* Value `index` of a packed vector of any type. */
+char *kh_spell_value(char *out, const void *values, kinhop_type type, uint64_t index);
+
+/* ---- Names: spell_name.c ---- */
+
+typedef struct kh_name_survey {
+    size_t longest;    /* in bytes, among text names */
+    size_t room;       /* that kh_spell_name needs */
+    uint64_t formulas; /* how many names a spreadsheet would run */
+} kh_name_survey;
+
+/* Fails if a name holds a zero byte, which only .khg can store. */
+kinhop_status kh_survey_names(kinhop_context *context, const kinhop_graph *graph,
+                              kh_name_survey *survey);
+
+typedef struct kh_field_style {
+    char separator;
+    bool defuse_formulas;
+} kh_field_style;
+
+/* A vertex's name as one field of a table, in CSV's quotes if it needs them. */
+char *kh_spell_name(char *out, const kh_names *names, uint32_t vertex, kh_field_style style);
+
+/* The name of a vertex, where names are not text. */
+static inline uint64_t kh_name_number(const kh_names *names, uint32_t vertex) {
+    return names->kind == KH_NAMES_RANGE ? names->first + vertex : names->numbers[vertex];
+}
+
+#endif
