@@ -1,0 +1,123 @@
+/* Matches the command line against the tables, with a hint for what matches nothing. Options and
+ * operands may come in any order, and `--` ends the options. */
+#include "cli.h"
+
+#include <ctype.h>
+#include <string.h>
+
+enum {
+    MAX_NAME_BYTES = 32, /* longer than any command or option */
+    MAX_TYPOS = 2
+};
+
+/* The name nearest to a mistyped one, among those considered so far. */
+typedef struct guess {
+    const char *typed;
+    size_t length;
+    const char *best;
+    size_t typos;
+} guess;
+
+static size_t least(size_t a, size_t b) {
+    return a < b ? a : b;
+}
+
+/* Levenshtein's distance, a row at a time, ignoring case. */
+static size_t count_typos(const char *typed, size_t length, const char *name) {
+    size_t name_length = least(strlen(name), MAX_NAME_BYTES), row[MAX_NAME_BYTES + 1];
+    for (size_t j = 0; j <= name_length; j++)
+        row[j] = j;
+    for (size_t i = 0; i < length; i++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 1; j <= name_length; j++) {
+            size_t replaced = diagonal + (tolower((unsigned char)typed[i]) != name[j - 1]);
+            diagonal = row[j];
+            row[j] = least(replaced, least(row[j], row[j - 1]) + 1);
+        }
+    }
+    return row[name_length];
+}
+
+static void consider(guess *hint, const char *name) {
+    bool abbreviated = hint->length > 0 && strncmp(hint->typed, name, hint->length) == 0;
+    size_t typos = abbreviated ? 1 : count_typos(hint->typed, hint->length, name);
+    if (typos <= MAX_TYPOS && (!hint->best || typos < hint->typos)) {
+        hint->best = name;
+        hint->typos = typos;
+    }
+}
+
+const command *find_command(const char *name) {
+    guess hint = {.typed = name, .length = strlen(name)};
+    for (const command *const *each = commands; *each; each++) {
+        if (strcmp(name, (*each)->name) == 0)
+            return *each;
+        consider(&hint, (*each)->name);
+    }
+    if (hint.best)
+        reject("There is no command \"%s\". Did you mean %s?", name, hint.best);
+    else
+        reject("There is no command \"%s\"; kinhop --help lists them.", name);
+    return NULL;
+}
+
+/* `word` is --name, --name=value or -x. */
+static const option *find_option(const command *chosen, const char *word) {
+    bool is_long = word[1] == '-';
+    const char *name = word + (is_long ? 2 : 1);
+    guess hint = {.typed = name, .length = strcspn(name, "=")};
+    for (const option_group *const *group = chosen->groups; *group; group++)
+        for (const option *each = (*group)->options; each->name; each++) {
+            if (is_long ? strlen(each->name) == hint.length &&
+                              strncmp(name, each->name, hint.length) == 0
+                        : name[0] == each->letter && !name[1])
+                return each;
+            consider(&hint, each->name);
+        }
+    int shown = (int)strcspn(word, "=");
+    if (hint.best)
+        reject("%s has no option %.*s. Did you mean --%s?", chosen->name, shown, word, hint.best);
+    else
+        reject("%s has no option %.*s; kinhop %s --help lists them.", chosen->name, shown, word,
+               chosen->name);
+    return NULL;
+}
+
+/* Leaves `*arguments` at the last word that the option used. */
+static bool take_option(const command *chosen, char ***arguments, settings *given) {
+    const option *found = find_option(chosen, **arguments);
+    if (!found)
+        return false;
+    const char *value = strchr(**arguments, '=');
+    if (value && !found->value)
+        return reject("--%s takes no value.", found->name);
+    if (!found->value)
+        return found->read(found, NULL, given);
+    value = value ? value + 1 : *++*arguments;
+    if (!value || !*value || strncmp(value, "--", 2) == 0)
+        return reject("--%s needs a value: %s.", found->name, found->value);
+    return found->read(found, value, given);
+}
+
+bool parse_arguments(const command *chosen, char **arguments, settings *given) {
+    size_t operands = 0;
+    bool options_ended = false;
+    for (; *arguments && !given->help; arguments++) {
+        const char *word = *arguments;
+        if (!options_ended && strcmp(word, "--") == 0) {
+            options_ended = true;
+        } else if (!options_ended && word[0] == '-' && word[1]) {
+            if (!take_option(chosen, &arguments, given))
+                return false;
+        } else if (operands < MAX_OPERANDS && chosen->operands[operands]) {
+            given->operands[operands++] = word;
+        } else {
+            return reject("\"%s\" is one argument too many; see kinhop %s --help.", word,
+                          chosen->name);
+        }
+    }
+    if (!given->help && operands < MAX_OPERANDS && chosen->operands[operands])
+        return reject("%s is missing. For example: %s", chosen->operands[operands],
+                      chosen->example);
+    return true;
+}

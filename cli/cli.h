@@ -1,0 +1,153 @@
+/* What the parts of the command share. Each command is one table entry, from which its parsing,
+ * its help and its shell completions all come. */
+#ifndef KINHOP_CLI_H
+#define KINHOP_CLI_H
+
+#include <kinhop/kinhop.h>
+
+#include <stdio.h>
+
+enum {
+    EXIT_DONE = 0,
+    EXIT_FAILED = 1,
+    EXIT_USAGE = 2,
+    MAX_OPERANDS = 2,
+    MAX_GROUPS = 4
+};
+
+/* Tearing down CUDA and a large graph can take longer than the job, so the system is left to do it,
+ * unless a leak checker is watching. */
+#ifdef __SANITIZE_ADDRESS__
+#define FREES_AT_EXIT true
+#else
+#define FREES_AT_EXIT false
+#endif
+
+/* Everything that the command line can say. */
+typedef struct settings {
+    const char *operands[MAX_OPERANDS];
+    const char *output;
+    kinhop_context_options context;
+    kinhop_read_options read;
+    kinhop_write_options write;
+    bool quiet, stats, help;
+
+    kinhop_pagerank_options pagerank;
+    const char *personalize;
+    uint32_t top;
+    bool spread_asked;
+} settings;
+
+/* ---- Options: values.c, options.c ---- */
+
+typedef struct option option;
+
+/* Stores an option's value, which is NULL for a switch, or explains why not and returns false. */
+typedef bool option_reader(const option *self, const char *value, settings *given);
+
+struct option {
+    const char *name;
+    const char *value; /* as help shows it: N, FILE, or choices such as a|b; NULL for a switch */
+    const char *help;
+    option_reader *read;
+    size_t field;     /* the offset in `settings` */
+    double low, high; /* the range of a number */
+    char letter;
+};
+#define FIELD(member) .field = offsetof(settings, member)
+
+option_reader read_true, read_false; /* a bool */
+option_reader read_yes, read_no;     /* a kinhop_choice, which cannot be both */
+option_reader read_text;             /* a string */
+option_reader read_word;             /* a string that is one of the choices */
+option_reader read_choice;           /* an enum: the position among the choices */
+option_reader read_count;            /* a uint32_t or an int, within the range */
+option_reader read_real;             /* a double, within the range */
+
+/* The position of `value` among the option's choices, or -1 after explaining. */
+int find_choice(const option *self, const char *value);
+
+/* Digits only, for a number of at most `high`. */
+bool parse_count(const char *text, double high, uint32_t *count);
+
+typedef struct option_group {
+    const char *title;
+    const option *options; /* up to one without a name */
+} option_group;
+
+extern const option_group graph_input_options, common_options;
+
+/* ---- Commands: a file each, listed in main.c ---- */
+
+typedef struct command {
+    const char *name;
+    const char *operands[MAX_OPERANDS]; /* all are required */
+    const char *summary;
+    const char *details;
+    const char *example;
+    const option_group *groups[MAX_GROUPS + 1];                 /* up to NULL */
+    bool prefers_cpu;                                           /* --device auto means the CPU */
+    int (*run)(kinhop_context *context, const settings *given); /* returns the exit status */
+} command;
+
+extern const command pagerank_command, info_command, convert_command, devices_command,
+    completions_command;
+extern const command *const commands[]; /* up to NULL */
+
+/* ---- arguments.c, help.c ---- */
+
+/* These return NULL or false after explaining what is wrong. */
+const command *find_command(const char *name);
+bool parse_arguments(const command *chosen, char **arguments, settings *given);
+
+void print_overview(FILE *stream);
+void print_help(const command *chosen);
+
+/* ---- Standard error and signals: console.c ---- */
+
+/* Starts the clock, catches signals and sets the context's callbacks. */
+void open_console(settings *given);
+
+/* These say what is wrong on standard error. One returns `exit_status`, and the other false. */
+int complain(int exit_status, const char *format, ...) __attribute__((format(printf, 2, 3)));
+bool reject(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* The exit status for a call's outcome, after saying why if it failed. */
+int conclude(const kinhop_context *context, kinhop_status status);
+
+/* The same for a call that writes: a reader that has had enough, such as head, is no failure. */
+int conclude_writing(const kinhop_context *context, kinhop_status status, const char *path);
+
+/* The one-line summary, to which the time taken is added. */
+void summarize(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* A signal ends the program at once, except between these two calls: there it cancels the library's
+ * call, which removes its temporary file, and takes effect afterwards. */
+void defer_signals(const char *output_path);
+void resume_signals(void);
+
+/* Such as "1 edge" or "7,115 vertices". */
+typedef struct amount {
+    char text[96];
+} amount;
+amount count_of(uint64_t count, const char *one, const char *many);
+amount describe_graph(const kinhop_graph *graph);
+
+/* ---- ranking.c ---- */
+
+/* A block for free(), with huge pages if it is large; NULL if there is no memory. */
+void *allocate_array(size_t count, size_t size);
+
+/* The first `count` vertices and their scores, highest first and ties to the smaller vertex. */
+typedef struct ranking {
+    uint32_t *vertices;
+    void *scores;
+    uint32_t count;
+} ranking;
+
+/* Ranks a packed float vector with no negative values, keeping at most `top`. Returns false if
+ * memory runs out. Either way, end with free_ranking. */
+bool rank_scores(const kinhop_array *scores, uint32_t top, int threads, ranking *result);
+void free_ranking(ranking *result);
+
+#endif

@@ -1,0 +1,92 @@
+/* kinhop completions: prints a shell's completion script, made from the tables of options. */
+#include "cli.h"
+
+#include <string.h>
+
+/* Placeholders such as N|FILE are in capitals, and choices are not. */
+static bool has_choices(const option *each) {
+    return each->value && !strpbrk(each->value, "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+}
+
+static void print_choices(const option *each) {
+    for (const char *at = each->value; *at; at++)
+        putchar(*at == '|' ? ' ' : *at);
+}
+
+static void print_bash_cases(const command *chosen) {
+    for (const option_group *const *group = chosen->groups; *group; group++)
+        for (const option *each = (*group)->options; each->name; each++)
+            if (has_choices(each)) {
+                printf("    %s:--%s:*) words='", chosen->name, each->name);
+                print_choices(each);
+                puts("' ;;");
+            }
+    printf("    %s:*:-*) words='", chosen->name);
+    for (const option_group *const *group = chosen->groups; *group; group++)
+        for (const option *each = (*group)->options; each->name; each++)
+            printf(" --%s", each->name);
+    puts("' ;;");
+}
+
+static void print_bash(void) {
+    fputs("_kinhop() {\n"
+          "    local word=${COMP_WORDS[COMP_CWORD]} words=\n"
+          "    case ${COMP_WORDS[1]}:${COMP_WORDS[COMP_CWORD-1]}:$word in\n",
+          stdout);
+    for (const command *const *each = commands; *each; each++)
+        print_bash_cases(*each);
+    fputs("    esac\n    [ \"$COMP_CWORD\" = 1 ] && words='--help --version", stdout);
+    for (const command *const *each = commands; *each; each++)
+        printf(" %s", (*each)->name);
+    puts("'\n"
+         "    COMPREPLY=($(compgen -W \"$words\" -- \"$word\"))\n"
+         "}\n"
+         "complete -o default -F _kinhop kinhop");
+}
+
+static void print_fish_option(const command *chosen, const option *each) {
+    printf("complete -c kinhop -n '__fish_seen_subcommand_from %s' -l %s -d \"%s\"", chosen->name,
+           each->name, each->help);
+    if (has_choices(each)) {
+        fputs(" -x -a '", stdout);
+        print_choices(each);
+        puts("'");
+    } else {
+        puts(each->value ? " -r" : "");
+    }
+}
+
+static void print_fish(const command *chosen) {
+    printf("complete -c kinhop -n __fish_use_subcommand -f -a %s -d \"%s\"\n", chosen->name,
+           chosen->summary);
+    for (const option_group *const *group = chosen->groups; *group; group++)
+        for (const option *each = (*group)->options; each->name; each++)
+            print_fish_option(chosen, each);
+}
+
+static int run(kinhop_context *context, const settings *given) {
+    (void)context;
+    const char *shell = given->operands[0];
+    if (strcmp(shell, "bash") == 0) {
+        print_bash();
+    } else if (strcmp(shell, "zsh") == 0) {
+        puts("autoload -U +X bashcompinit && bashcompinit");
+        print_bash();
+    } else if (strcmp(shell, "fish") == 0) {
+        for (const command *const *each = commands; *each; each++)
+            print_fish(*each);
+    } else {
+        return complain(EXIT_USAGE, "The shell must be bash, zsh or fish, not \"%s\".", shell);
+    }
+    return EXIT_DONE;
+}
+
+const command completions_command = {.name = "completions",
+                                     .operands = {"SHELL"},
+                                     .summary =
+                                         "Print a script that completes commands and options",
+                                     .details = "SHELL is bash, zsh or fish.",
+                                     .example = "source <(kinhop completions bash)",
+                                     .groups = {&common_options},
+                                     .prefers_cpu = true,
+                                     .run = run};

@@ -1,0 +1,210 @@
+/* Everything that goes to standard error (messages, statistics and the progress bar), and signals.
+ * A process has one of each, so their state is static. */
+#include "cli.h"
+
+#include <inttypes.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    BAR_WIDTH = 30
+};
+static const double bar_delay = 0.3;    /* seconds: a short job never shows a bar */
+static const double bar_interval = 0.1; /* seconds between drawings */
+static const double mebibyte = 1 << 20;
+
+static struct {
+    bool quiet, draws_bar;
+    double start, next_drawing;
+    atomic_bool bar_shown, deferring;
+    atomic_int deferred_signal;
+} console;
+
+static double now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
+}
+
+/* Safe in a signal handler. */
+static void erase_bar(void) {
+    static const char erase_line[] = "\r\033[K";
+    if (atomic_exchange(&console.bar_shown, false))
+        (void)!write(STDERR_FILENO, erase_line, sizeof erase_line - 1);
+}
+
+/* ---- Signals ---- */
+
+/* Dying by the signal, not by exit, tells a shell to stop its script too. */
+static void die_by(int number) {
+    erase_bar();
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static void on_signal(int number) {
+    if (console.deferring)
+        console.deferred_signal = number;
+    else
+        die_by(number);
+}
+
+/* A pipe or a device has no temporary file, and may block for ever. */
+void defer_signals(const char *output_path) {
+    struct stat file;
+    console.deferring =
+        strcmp(output_path, "-") != 0 && (stat(output_path, &file) != 0 || S_ISREG(file.st_mode));
+}
+
+void resume_signals(void) {
+    console.deferring = false;
+    if (console.deferred_signal)
+        die_by(console.deferred_signal);
+}
+
+static void catch_signals(void) {
+    static const int endings[] = {SIGINT, SIGTERM, SIGHUP};
+    for (size_t i = 0; i < sizeof endings / sizeof *endings; i++)
+        if (signal(endings[i], on_signal) == SIG_IGN) /* as under nohup */
+            signal(endings[i], SIG_IGN);
+    /* The write that raises one of these fails as well, and that is handled. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+}
+
+/* ---- The context's callbacks ---- */
+
+static void draw_bar(const char *phase, uint64_t done, uint64_t total) {
+    static const char full[BAR_WIDTH + 1] = "==============================";
+    console.bar_shown = true;
+    console.next_drawing = now() + bar_interval;
+    if (total == 0) {
+        fprintf(stderr, "\r%-10s %.1f s\033[K", phase, now() - console.start);
+        return;
+    }
+    double share = done < total ? (double)done / (double)total : 1;
+    fprintf(stderr, "\r%-10s [%-*.*s] %3.0f%%\033[K", phase, BAR_WIDTH, (int)(share * BAR_WIDTH),
+            full, 100 * share);
+}
+
+static bool on_progress(void *user, const char *phase, uint64_t done, uint64_t total) {
+    (void)user;
+    /* Results that go to a terminal, or through a pipe to one, would run into the bar. */
+    if (strcmp(phase, "write") == 0 && !console.deferring)
+        erase_bar();
+    else if (console.draws_bar && now() >= console.next_drawing)
+        draw_bar(phase, done, total);
+    return !console.deferred_signal;
+}
+
+static void on_warning(void *user, const char *sentence) {
+    (void)user;
+    erase_bar();
+    fprintf(stderr, "kinhop: warning: %s\n", sentence);
+}
+
+static void on_phase_done(void *user, const kinhop_phase *phase) {
+    erase_bar();
+    if (!((const settings *)user)->stats)
+        return;
+    fprintf(stderr, "%-10s %s %10.2f ms %9.1f MiB on the host", phase->name,
+            phase->location == KINHOP_GPU ? "gpu" : "cpu", 1e3 * phase->seconds,
+            (double)phase->host_bytes / mebibyte);
+    if (phase->gpu_bytes)
+        fprintf(stderr, " %9.1f MiB on the GPU", (double)phase->gpu_bytes / mebibyte);
+    fputc('\n', stderr);
+}
+
+void open_console(settings *given) {
+    console.start = now();
+    console.next_drawing = console.start + bar_delay;
+    console.quiet = given->quiet;
+    console.draws_bar = !given->quiet && isatty(STDERR_FILENO);
+    given->context.user = given;
+    given->context.progress = on_progress;
+    given->context.warning = on_warning;
+    given->context.phase_done = on_phase_done;
+    catch_signals();
+}
+
+/* ---- Messages ---- */
+
+static void say(const char *prefix, const char *format, va_list arguments) {
+    erase_bar();
+    fputs(prefix, stderr);
+    vfprintf(stderr, format, arguments);
+}
+
+int complain(int exit_status, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    say("kinhop: ", format, arguments);
+    va_end(arguments);
+    fputc('\n', stderr);
+    return exit_status;
+}
+
+bool reject(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    say("kinhop: ", format, arguments);
+    va_end(arguments);
+    fputc('\n', stderr);
+    return false;
+}
+
+void summarize(const char *format, ...) {
+    if (console.quiet)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    say("", format, arguments);
+    va_end(arguments);
+    fprintf(stderr, " in %.3f s.\n", now() - console.start);
+}
+
+int conclude(const kinhop_context *context, kinhop_status status) {
+    if (status == KINHOP_OK)
+        return EXIT_DONE;
+    return complain(status == KINHOP_BAD_ARGUMENT ? EXIT_USAGE : EXIT_FAILED, "%s",
+                    kinhop_error(context));
+}
+
+int conclude_writing(const kinhop_context *context, kinhop_status status, const char *path) {
+    struct pollfd output = {.fd = STDOUT_FILENO};
+    bool reader_left = status == KINHOP_IO_ERROR && strcmp(path, "-") == 0 &&
+                       poll(&output, 1, 0) == 1 && (output.revents & (POLLERR | POLLHUP));
+    return reader_left ? EXIT_DONE : conclude(context, status);
+}
+
+amount count_of(uint64_t count, const char *one, const char *many) {
+    char digits[sizeof "18446744073709551615"];
+    int length = snprintf(digits, sizeof digits, "%" PRIu64, count);
+    amount spelled;
+    size_t end = 0;
+    for (int i = 0; i < length; i++) {
+        if (i > 0 && (length - i) % 3 == 0)
+            spelled.text[end++] = ',';
+        spelled.text[end++] = digits[i];
+    }
+    snprintf(spelled.text + end, sizeof spelled.text - end, " %s", count == 1 ? one : many);
+    return spelled;
+}
+
+amount describe_graph(const kinhop_graph *graph) {
+    bool directed = kinhop_graph_is_directed(graph);
+    amount both;
+    snprintf(both.text, sizeof both.text, "%.40s and %.50s",
+             count_of(kinhop_graph_vertex_count(graph), "vertex", "vertices").text,
+             count_of(kinhop_graph_edge_count(graph),
+                      directed ? "directed edge" : "undirected edge",
+                      directed ? "directed edges" : "undirected edges")
+                 .text);
+    return both;
+}

@@ -1,0 +1,66 @@
+/* The kinhop command: finds the command, reads its options and runs it. */
+#include "cli.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+const command *const commands[] = {&pagerank_command, &info_command,        &convert_command,
+                                   &devices_command,  &completions_command, NULL};
+
+static settings default_settings(void) {
+    settings given = {.output = "-", .top = KINHOP_NONE};
+    kinhop_context_options_init(&given.context, sizeof given.context);
+    kinhop_read_options_init(&given.read, sizeof given.read);
+    kinhop_write_options_init(&given.write, sizeof given.write);
+    kinhop_pagerank_options_init(&given.pagerank, sizeof given.pagerank);
+    return given;
+}
+
+static int run_command(const command *chosen, settings *given) {
+    if (chosen->prefers_cpu && given->context.device == KINHOP_DEVICE_AUTO)
+        given->context.device = KINHOP_DEVICE_CPU;
+    open_console(given);
+    kinhop_context *context = NULL;
+    kinhop_status status = kinhop_context_create(&given->context, &context);
+    if (!context)
+        return complain(EXIT_FAILED, "There is not enough memory to start.");
+    int exit_status = status == KINHOP_OK ? chosen->run(context, given) : conclude(context, status);
+    if (FREES_AT_EXIT)
+        kinhop_context_free(context);
+    return exit_status;
+}
+
+static int dispatch(char **arguments) {
+    if (!arguments[0]) {
+        print_overview(stderr);
+        return EXIT_USAGE;
+    }
+    if (strcmp(arguments[0], "--version") == 0) {
+        printf("kinhop %s\n", kinhop_version());
+        return EXIT_DONE;
+    }
+    settings given = default_settings();
+    given.help = strcmp(arguments[0], "help") == 0 || strcmp(arguments[0], "--help") == 0 ||
+                 strcmp(arguments[0], "-h") == 0;
+    if (given.help && !*++arguments) {
+        print_overview(stdout);
+        return EXIT_DONE;
+    }
+    const command *chosen = find_command(arguments[0]);
+    if (!chosen || !parse_arguments(chosen, arguments + 1, &given))
+        return EXIT_USAGE;
+    if (!given.help)
+        return run_command(chosen, &given);
+    print_help(chosen);
+    return EXIT_DONE;
+}
+
+int main(int argc, char **argv) {
+    int exit_status = dispatch(argv + (argc > 0));
+    if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE)
+        exit_status = complain(EXIT_FAILED, "Standard output cannot be written: %m.");
+    if (!FREES_AT_EXIT)
+        _exit(exit_status);
+    return exit_status;
+}

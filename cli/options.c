@@ -1,0 +1,73 @@
+/* The options that several commands share. */
+#include "cli.h"
+
+#include <limits.h>
+#include <string.h>
+#include <strings.h>
+
+enum {
+    MAX_THREADS = 1024 /* the library's limit */
+};
+
+static bool read_device(const option *self, const char *value, settings *given) {
+    if (strncasecmp(value, "gpu:", 4) != 0)
+        return read_choice(self, value, given);
+    uint32_t gpu;
+    if (!parse_count(value + 4, INT_MAX, &gpu))
+        return reject("--device gpu:N needs a GPU's number, not \"%s\".", value + 4);
+    given->context.device = KINHOP_DEVICE_GPU;
+    given->context.gpu = (int)gpu;
+    return true;
+}
+
+static bool read_separator(const option *self, const char *value, settings *given) {
+    static const char in_order_of_choices[] = "\t,; ";
+    if (strcmp(value, "\\t") == 0)
+        value = "\t";
+    if (value[1]) {
+        int position = find_choice(self, value);
+        if (position < 0)
+            return false;
+        value = &in_order_of_choices[position];
+    }
+    given->read.separator = *value;
+    return true;
+}
+
+/* What looks like a number is a count; ./500 names a file. */
+static bool read_vertices(const option *self, const char *value, settings *given) {
+    bool is_count = !value[strspn(value, "+-0123456789")];
+    given->read.vertex_file = is_count ? NULL : value;
+    given->read.vertex_count = KINHOP_NONE;
+    return !is_count || read_count(self, value, given);
+}
+
+const option_group graph_input_options = {
+    "Reading the graph (by default, as the file itself suggests)",
+    (const option[]){
+        {"undirected", NULL, "every edge goes both ways", read_no, FIELD(read.directed)},
+        {"directed", NULL, "edges go from source to target", read_yes, FIELD(read.directed)},
+        {"format", "edgelist|csv|konect|mtx|dimacs|metis|npy|khg", "the file's format", read_word,
+         FIELD(read.format)},
+        {"separator", "tab|comma|semicolon|space", "what ends a field; or the character itself",
+         read_separator, FIELD(read.separator)},
+        {"columns", "S,T[,W]", "source, target and weight: names, or numbers from 1", read_text,
+         FIELD(read.columns)},
+        {"header", NULL, "the first row names the columns", read_yes, FIELD(read.header)},
+        {"no-header", NULL, "the first row is an edge", read_no, FIELD(read.header)},
+        {"vertices", "N|FILE", "the vertices are 0 to N-1, or those listed in FILE", read_vertices,
+         FIELD(read.vertex_count), .high = KINHOP_NONE - 1},
+        {"no-verify", NULL, "skip a .khg file's checksums", read_false, FIELD(read.verify)},
+        {0}}};
+
+const option_group common_options = {
+    "Running", (const option[]){
+                   {"device", "auto|cpu|gpu", "where to run; gpu:N picks a GPU (default: auto)",
+                    read_device, FIELD(context.device)},
+                   {"threads", "N", "CPU threads (default: one a core)", read_count,
+                    FIELD(context.threads), .low = 1, .high = MAX_THREADS},
+                   {"stats", NULL, "report each phase's time and memory", read_true, FIELD(stats)},
+                   {"quiet", NULL, "no summary or progress bar; warnings still show", read_true,
+                    FIELD(quiet), .letter = 'q'},
+                   {"help", NULL, "show this help", read_true, FIELD(help), .letter = 'h'},
+                   {0}}};

@@ -1,0 +1,149 @@
+/* kinhop pagerank: reads a graph, ranks its vertices and writes them, highest first. */
+#include "cli.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* What one run holds. */
+typedef struct job {
+    kinhop_graph *graph;
+    kinhop_array ranks, jumps;
+    kinhop_pagerank_result result;
+    ranking best;
+} job;
+
+static int out_of_memory(void) {
+    return complain(EXIT_FAILED, "There is not enough memory for the ranks.");
+}
+
+static bool make_vector(const kinhop_graph *graph, kinhop_type type, kinhop_array *vector) {
+    uint32_t count = kinhop_graph_vertex_count(graph);
+    void *values = allocate_array(count, type == KINHOP_FLOAT32 ? sizeof(float) : sizeof(double));
+    *vector = kinhop_vector(values, type, count, KINHOP_HOST);
+    return values != NULL;
+}
+
+static int load(kinhop_context *context, const settings *given, job *work) {
+    defer_signals(given->output);
+    kinhop_status status =
+        kinhop_write_check(context, KINHOP_CONTENT_COLUMNS, given->output, &given->write);
+    resume_signals();
+    kinhop_read_options options = given->read;
+    options.weights = given->pagerank.weighted;
+    if (status == KINHOP_OK)
+        status = kinhop_graph_read(context, given->operands[0], &options, &work->graph);
+    if (status != KINHOP_OK || !given->personalize)
+        return conclude(context, status);
+    if (!make_vector(work->graph, KINHOP_FLOAT64, &work->jumps))
+        return out_of_memory();
+    return conclude(context, kinhop_graph_read_vertex_weights(context, work->graph,
+                                                              given->personalize, &work->jumps));
+}
+
+static int rank(kinhop_context *context, const settings *given, job *work) {
+    kinhop_pagerank_options options = given->pagerank;
+    options.personalization = given->personalize ? &work->jumps : NULL;
+    if (!make_vector(work->graph, options.precision, &work->ranks))
+        return out_of_memory();
+    kinhop_status status =
+        kinhop_pagerank(context, work->graph, &options, &work->ranks, &work->result);
+    if (status != KINHOP_OK)
+        return conclude(context, status);
+    bool sorted =
+        rank_scores(&work->ranks, given->top, kinhop_context_threads(context), &work->best);
+    return sorted ? EXIT_DONE : out_of_memory();
+}
+
+static int report(kinhop_context *context, const settings *given, const job *work) {
+    const ranking *best = &work->best;
+    const kinhop_column columns[] = {
+        {"vertex", kinhop_vector(best->vertices, KINHOP_UINT32, best->count, KINHOP_HOST),
+         work->graph},
+        {"rank", kinhop_vector(best->scores, work->ranks.type, best->count, KINHOP_HOST), NULL}};
+    defer_signals(given->output);
+    kinhop_status status = kinhop_write_columns(context, columns, 2, given->output, &given->write);
+    resume_signals();
+    if (status == KINHOP_OK)
+        summarize("Ranked %s, by %s on the %s,", describe_graph(work->graph).text,
+                  count_of(work->result.iterations, "iteration", "iterations").text,
+                  work->result.location == KINHOP_GPU ? "GPU" : "CPU");
+    return conclude_writing(context, status, given->output);
+}
+
+static bool is_standard_input(const char *path) {
+    return path && strcmp(path, "-") == 0;
+}
+
+static int run(kinhop_context *context, const settings *given) {
+    if (given->pagerank.classic && given->spread_asked)
+        return complain(EXIT_USAGE, "--classic always drops dangling rank, so it cannot go with "
+                                    "--dangling spread.");
+    if (is_standard_input(given->personalize) &&
+        (is_standard_input(given->operands[0]) || is_standard_input(given->read.vertex_file)))
+        return complain(EXIT_USAGE, "Only one input can come from standard input.");
+
+    job work = {.result = {.size = sizeof work.result}};
+    int exit_status = load(context, given, &work);
+    if (exit_status == EXIT_DONE)
+        exit_status = rank(context, given, &work);
+    if (exit_status == EXIT_DONE)
+        exit_status = report(context, given, &work);
+    free_ranking(&work.best);
+    free(work.ranks.data);
+    free(work.jumps.data);
+    if (FREES_AT_EXIT)
+        kinhop_graph_free(work.graph);
+    return exit_status;
+}
+
+static bool read_dangling(const option *self, const char *value, settings *given) {
+    bool known = read_choice(self, value, given);
+    given->spread_asked = given->pagerank.dangling == KINHOP_DANGLING_SPREAD;
+    return known;
+}
+
+static bool read_precision(const option *self, const char *value, settings *given) {
+    int position = find_choice(self, value);
+    given->pagerank.precision = position == 0 ? KINHOP_FLOAT64 : KINHOP_FLOAT32;
+    return position >= 0;
+}
+
+static const option_group pagerank_options = {
+    "Ranking",
+    (const option[]){
+        {"top", "N", "write only the N highest", read_count, FIELD(top), .low = 1,
+         .high = KINHOP_NONE},
+        {"output", "FILE", "write to a .tsv, .csv or .npy file", read_text, FIELD(output),
+         .letter = 'o'},
+        {"alpha", "X", "the chance of following a link (default: 0.85)", read_real,
+         FIELD(pagerank.alpha), .high = 1},
+        {"tol", "X", "stop at an L1 change under X (default: 1e-7)", read_real,
+         FIELD(pagerank.tolerance), .high = INFINITY},
+        {"max-iter", "N", "fail if N steps do not get there (default: 10000)", read_count,
+         FIELD(pagerank.max_iterations), .low = 1, .high = KINHOP_NONE - 1},
+        {"iterations", "N", "take exactly N plain steps instead", read_count,
+         FIELD(pagerank.iterations), .high = KINHOP_NONE - 1},
+        {"weighted", NULL, "follow links in proportion to their weights", read_true,
+         FIELD(pagerank.weighted)},
+        {"personalize", "FILE", "where jumps land: lines of \"vertex weight\"", read_text,
+         FIELD(personalize)},
+        {"dangling", "spread|drop", "the rank of vertices without links (default: spread)",
+         read_dangling, FIELD(pagerank.dangling)},
+        {"classic", NULL, "the original formula, (1 - alpha) + alpha * sum", read_true,
+         FIELD(pagerank.classic)},
+        {"precision", "64|32", "bits of the arithmetic (default: 64)", read_precision,
+         FIELD(pagerank.precision)},
+        {"method", "auto|power", "power takes plain steps; auto may add momentum", read_choice,
+         FIELD(pagerank.method)},
+        {0}}};
+
+const command pagerank_command = {
+    .name = "pagerank",
+    .operands = {"GRAPH"},
+    .summary = "Rank a graph's vertices by PageRank",
+    .details = "Writes the columns vertex and rank, highest first. GRAPH is a file (plain or\n"
+               "gzip), a folder of parts, or - for standard input.",
+    .example = "kinhop pagerank links.txt.gz --top 10",
+    .groups = {&pagerank_options, &graph_input_options, &common_options},
+    .run = run};

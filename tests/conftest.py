@@ -1,0 +1,99 @@
+"""Fixtures for testing the command.
+
+KINHOP_COMMAND names the program, build/kinhop by default. KINHOP_DATA names the folder of real
+files; tests that need it are skipped where it is absent.
+"""
+
+import csv
+import io
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+ROOT = Path(__file__).resolve().parent.parent
+COMMAND = Path(os.environ.get("KINHOP_COMMAND", ROOT / "build/kinhop")).resolve()
+DATA = Path(os.environ.get("KINHOP_DATA", ROOT.parent / "shared/data")).resolve()
+TIMEOUT_SECONDS = 300
+
+# Each example starts a process, so there are few, and the same ones every time.
+settings.register_profile(
+    "kinhop",
+    max_examples=25,
+    deadline=None,
+    derandomize=True,
+    database=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("kinhop")
+
+
+def parse_table(text, separator="\t"):
+    return list(csv.reader(io.StringIO(text, newline=""), delimiter=separator))
+
+
+class Kinhop:
+    """Runs the command. Output is decoded without changing its line ends."""
+
+    path = COMMAND
+
+    def __call__(self, *arguments, status=0, stdin=b"", **options):
+        """Checks the exit status, unless `status` is None, and returns the finished process."""
+        done = subprocess.run(
+            [self.path, *map(str, arguments)],
+            input=stdin.encode() if isinstance(stdin, str) else stdin,
+            capture_output=True,
+            timeout=TIMEOUT_SECONDS,
+            check=False,
+            **options,
+        )
+        done.stdout = done.stdout.decode(errors="surrogateescape")
+        done.stderr = done.stderr.decode(errors="replace")
+        # A sanitizer also exits with 1, which must not pass for a refusal.
+        assert "Sanitizer" not in done.stderr, done.stderr
+        assert "runtime error" not in done.stderr, done.stderr
+        assert done.returncode in ((0, 1, 2) if status is None else (status,)), done.stderr
+        return done
+
+    def ranks(self, *arguments, **options):
+        """Each vertex's rank, in the order of the output."""
+        header, *rows = parse_table(self("pagerank", *arguments, **options).stdout)
+        assert header == ["vertex", "rank"]
+        ranks = {vertex: float(rank) for vertex, rank in rows}
+        assert len(ranks) == len(rows)
+        return ranks
+
+    def info(self, *arguments, **options):
+        lines = self("info", *arguments, **options).stdout.rstrip("\n").split("\n")
+        return dict(line.split("\t") for line in lines)
+
+
+@pytest.fixture(scope="session")
+def kinhop():
+    return Kinhop()
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not DATA.is_dir():
+        pytest.skip(f"there are no real files at {DATA}; set KINHOP_DATA")
+    return DATA
+
+
+@pytest.fixture(scope="session")
+def gpu(kinhop):
+    """What `kinhop devices` says of the first GPU. KINHOP_REQUIRE_GPU makes having none a failure."""
+    _, usable, description = parse_table(kinhop("devices").stdout)[2]
+    if usable != "yes":
+        (pytest.fail if os.environ.get("KINHOP_REQUIRE_GPU") else pytest.skip)(description)
+    return description
+
+
+@pytest.fixture(scope="session", params=["cpu", "gpu"])
+def device(request):
+    """A value for --device."""
+    if request.param == "gpu":
+        request.getfixturevalue("gpu")
+    return request.param
