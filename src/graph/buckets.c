@@ -8,7 +8,7 @@
 #include <string.h>
 
 enum {
-    MAX_DIGIT_BITS = 11, /* the lines being written to must stay in cache */
+    MAX_DIGIT_BITS = 12, /* the lines being written to must stay in cache */
     BUCKETS_A_THREAD = 4 /* a bucket with more than this fraction of a thread's arcs is large */
 };
 
@@ -29,8 +29,9 @@ uint64_t kh_counts_to_places(uint64_t *counts, uint64_t keys, int parts) {
     uint64_t place = 0;
     for (uint64_t key = 0; key < keys; key++)
         for (int part = 0; part < parts; part++) {
-            uint64_t count = counts[part * keys + key];
-            counts[part * keys + key] = place;
+            uint64_t *entry = &counts[part * kh_table_size(keys) + key];
+            uint64_t count = *entry;
+            *entry = place;
             place += count;
         }
     return place;
@@ -63,6 +64,10 @@ static void move_arcs(digit by, kh_arc_list from, uint64_t first, uint64_t end, 
     }
 }
 
+static uint64_t *table_of(const team *crew, int part, digit by) {
+    return crew->tables + part * kh_table_size(by.keys);
+}
+
 /* Afterwards the last thread's table holds where each key ends. */
 static void sort_by_digit(const team *crew, digit by, kh_arc_list from, uint64_t count,
                           kh_arc_list to) {
@@ -72,15 +77,13 @@ static void sort_by_digit(const team *crew, digit by, kh_arc_list from, uint64_t
 #pragma omp for
         for (int part = 0; part < parts; part++)
             count_keys(by, from, kh_part_start(count, part, parts),
-                       kh_part_start(count, part + 1, parts),
-                       crew->tables + (size_t)part * by.keys);
+                       kh_part_start(count, part + 1, parts), table_of(crew, part, by));
 #pragma omp single
         kh_counts_to_places(crew->tables, by.keys, parts);
 #pragma omp for nowait
         for (int part = 0; part < parts; part++)
             move_arcs(by, from, kh_part_start(count, part, parts),
-                      kh_part_start(count, part + 1, parts), crew->tables + (size_t)part * by.keys,
-                      to);
+                      kh_part_start(count, part + 1, parts), table_of(crew, part, by), to);
     }
 }
 
@@ -133,7 +136,7 @@ static void sort_bucket(const kh_buckets *buckets, uint64_t bucket, const team *
     if (passes % 2 == 0)
         copy_back(crew, count, sides[0]);
 
-    const uint64_t *ends = crew->tables + (size_t)(crew->threads - 1) * row_count;
+    const uint64_t *ends = table_of(crew, crew->threads - 1, by_row);
     offsets[first_row] = start;
     for (uint32_t row = 1; row < row_count; row++)
         offsets[first_row + row] = start + ends[row - 1];
@@ -147,9 +150,9 @@ static uint64_t largest_bucket(const kh_buckets *buckets, uint64_t at_most) {
     return largest;
 }
 
-static uint64_t table_size(const kh_buckets *buckets) {
+static uint64_t largest_table(const kh_buckets *buckets) {
     uint64_t keys = (uint64_t)1 << kh_max(buckets->row_bits, MAX_DIGIT_BITS);
-    return kh_min(keys, (uint64_t)1 << kh_bits_below(buckets->vertex_count));
+    return kh_table_size(kh_min(keys, (uint64_t)1 << kh_bits_below(buckets->vertex_count)));
 }
 
 /* Each thread of `all` takes buckets of up to `small` arcs alone, with its slice of the space. */
@@ -162,7 +165,7 @@ static kinhop_status sort_small_buckets(kinhop_context *context, const kh_bucket
             continue;
         int thread = omp_get_thread_num();
         team alone = {1, arcs_from(all->spare, thread * small),
-                      all->tables + thread * table_size(buckets)};
+                      all->tables + thread * largest_table(buckets)};
         sort_bucket(buckets, bucket, &alone, offsets);
         if (thread == 0 && kh_progress(context, bucket, buckets->count) != KINHOP_OK)
             __atomic_store_n(&status, KINHOP_CANCELLED, __ATOMIC_RELAXED);
@@ -182,7 +185,7 @@ kinhop_status kh_sort_buckets(kinhop_context *context, kh_pool *scratch, const k
     team all = {threads,
                 {KH_NEW(context, scratch, uint32_t, room), KH_NEW(context, scratch, uint16_t, room),
                  weighted ? KH_NEW(context, scratch, uint64_t, room) : NULL},
-                KH_NEW(context, scratch, uint64_t, threads * table_size(buckets))};
+                KH_NEW(context, scratch, uint64_t, threads * largest_table(buckets))};
     if (!all.spare.targets || !all.spare.rows || (weighted && !all.spare.weights) || !all.tables)
         return KINHOP_NO_MEMORY;
 

@@ -10,7 +10,7 @@
 #include <string.h>
 
 enum {
-    BUCKET_EDGES = 1 << 13, /* enough to pay for a bucket's tables */
+    BUCKET_EDGES = 1 << 15, /* enough to pay for a bucket's tables */
     MAX_BUCKET_BITS = 11    /* the lines being dealt to must stay in the L2 cache */
 };
 
@@ -132,6 +132,9 @@ static void count_piece(const sorter *sort, kh_edge_run piece, uint64_t *counts)
 static inline void deal_arc(kh_arc_list arcs, uint64_t *places, int row_bits, uint32_t source,
                             uint32_t target, const void *weight) {
     uint64_t place = places[source >> row_bits]++;
+    /* There are too many streams for the hardware to follow. */
+    __builtin_prefetch((char *)&arcs.targets[place] + KH_CACHE_LINE, 1);
+    __builtin_prefetch((char *)&arcs.rows[place] + KH_CACHE_LINE, 1);
     arcs.targets[place] = target;
     arcs.rows[place] = (uint16_t)(source & ((1U << row_bits) - 1));
     if (weight)
@@ -183,14 +186,15 @@ static kinhop_status sort_by_buckets(kinhop_context *context, kh_pool *scratch, 
     sort->row_bits = choose_row_bits(sort);
     uint64_t count = kh_divide_up(sort->edges->vertex_count, (uint64_t)1 << sort->row_bits);
     uint64_t *starts = KH_NEW(context, scratch, uint64_t, count + 1);
-    uint64_t *places = KH_NEW_ZEROED(context, scratch, uint64_t, sort->threads * count);
+    uint64_t *places =
+        KH_NEW_ZEROED(context, scratch, uint64_t, sort->threads * kh_table_size(count));
     if (!starts || !places)
         return KINHOP_NO_MEMORY;
 
 #pragma omp parallel for num_threads(sort->threads)
     for (int part = 0; part < sort->threads; part++)
         for (edge_walk walk = walk_part(sort, part); next_piece(sort, &walk);)
-            count_piece(sort, walk.piece, places + part * count);
+            count_piece(sort, walk.piece, places + part * kh_table_size(count));
     starts[count] = kh_counts_to_places(places, count, sort->threads);
     memcpy(starts, places, count * sizeof *starts);
 
@@ -202,7 +206,7 @@ static kinhop_status sort_by_buckets(kinhop_context *context, kh_pool *scratch, 
 #pragma omp parallel for num_threads(sort->threads)
     for (int part = 0; part < sort->threads; part++)
         for (edge_walk walk = walk_part(sort, part); next_piece(sort, &walk);)
-            deal_piece(sort, walk.piece, places + part * count);
+            deal_piece(sort, walk.piece, places + part * kh_table_size(count));
     free_runs(scratch, sort->edges);
 
     kh_buckets buckets = {sort->arcs, starts, count, sort->row_bits, sort->edges->vertex_count};

@@ -1,5 +1,5 @@
-/* The inner loops with AVX2. Messages are collected by plain loads, since the gather instructions
- * are slower than those on many processors, and memory is the limit on the rest. */
+/* The inner loops with AVX2. Messages are collected by plain loads: on many processors the gather
+ * instructions are slower, and on the others memory is the limit. */
 #include "graph/pagerank/loops.h"
 
 #include <immintrin.h>
@@ -14,9 +14,10 @@ static inline __m256 collect_doubles(const double *shares, const uint16_t *at) {
         _mm256_setr_pd(shares[at[0]], shares[at[1]], shares[at[2]], shares[at[3]]));
 }
 
-void kh_send_messages_avx2(const void *shares, bool narrow, const uint16_t *senders, uint64_t count,
-                           void *messages, bool bypass_cache) {
-    __m256 *out = messages;
+static inline __attribute__((always_inline)) void write_groups(const void *shares, bool narrow,
+                                                               const uint16_t *senders,
+                                                               uint64_t count, __m256 *out,
+                                                               bool bypass_cache) {
     for (uint64_t i = 0; i < count; i += narrow ? 8 : 4, out++) {
         __m256 group =
             narrow ? collect_floats(shares, senders + i) : collect_doubles(shares, senders + i);
@@ -25,6 +26,14 @@ void kh_send_messages_avx2(const void *shares, bool narrow, const uint16_t *send
         else
             _mm256_store_ps((float *)out, group);
     }
+}
+
+void kh_send_messages_avx2(const void *shares, bool narrow, const uint16_t *senders, uint64_t count,
+                           void *messages, bool bypass_cache) {
+    if (narrow)
+        write_groups(shares, true, senders, count, messages, bypass_cache);
+    else
+        write_groups(shares, false, senders, count, messages, bypass_cache);
     if (bypass_cache)
         _mm_sfence();
 }

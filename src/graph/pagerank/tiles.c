@@ -10,8 +10,8 @@ enum {
     /* Enough to keep many threads evenly busy; smaller blocks would only mean more messages. */
     WANTED_BLOCKS = 128,
     MIN_BLOCK_WORK = 1 << 18, /* arcs in and out, and vertices, worth waking a thread for */
-    /* Blocks are made of whole granules, and a table of this many still fits in the L2 cache. */
-    GRANULE_TABLE_BITS = 15,
+    /* Blocks are made of whole granules, and a table of this many stays close to the core. */
+    GRANULE_TABLE_BITS = 14,
     TARGET_SAMPLES = 1 << 14 /* over a hundred for each wanted block */
 };
 
@@ -28,7 +28,7 @@ typedef struct draft_list {
     uint32_t count;
 } draft_list;
 
-/* A thread has one for each block of targets: first the counts, and later the places to write. */
+/* Where a tile's next link and message go. */
 typedef struct cursor {
     uint64_t link;
     uint64_t message;
@@ -41,8 +41,10 @@ typedef struct builder {
     uint32_t *block_of_granule;
     uint32_t *first_vertices; /* of each block, and then the vertex count */
     uint32_t block_count;
-    cursor *cursors;
     draft_list *lists; /* one a source block */
+    /* Each thread has a table of each, by target block. */
+    uint64_t *counts;
+    cursor *cursors;
 
     kh_tile_block *blocks;
     kh_tile *tiles;
@@ -99,22 +101,24 @@ static kinhop_status cut_blocks(kinhop_context *context, kh_pool *scratch, build
 
 /* ---- Counting ---- */
 
-static void count_row(const builder *build, uint32_t vertex, cursor *counts) {
+/* A tile's links are counted in the low half of a word and its messages in the high half, so that
+ * an arc costs one update. */
+static void count_row(const builder *build, uint32_t vertex, uint64_t *counts) {
     const uint32_t *targets = build->rows->targets;
     uint64_t end = build->rows->offsets[vertex + 1];
     uint32_t last_target = KINHOP_NONE;
     uint32_t last_block = KINHOP_NONE;
     for (uint64_t arc = build->rows->offsets[vertex]; arc < end; arc++) {
-        uint32_t block = build->block_of_granule[targets[arc] >> build->granule_bits];
-        counts[block].link += targets[arc] != last_target;
-        counts[block].message += block != last_block;
-        last_target = targets[arc];
+        uint32_t target = targets[arc];
+        uint32_t block = build->block_of_granule[target >> build->granule_bits];
+        counts[block] += (uint64_t)(block != last_block) << 32 | (target != last_target);
+        last_target = target;
         last_block = block;
     }
 }
 
 static kinhop_status draft_tiles(kinhop_context *context, kh_pool *scratch, const builder *build,
-                                 uint32_t source, cursor *counts) {
+                                 uint32_t source, uint64_t *counts) {
     memset(counts, 0, build->block_count * sizeof *counts);
     uint32_t end = build->first_vertices[source + 1];
     for (uint32_t vertex = build->first_vertices[source]; vertex < end; vertex++)
@@ -122,15 +126,15 @@ static kinhop_status draft_tiles(kinhop_context *context, kh_pool *scratch, cons
 
     uint32_t used = 0;
     for (uint32_t target = 0; target < build->block_count; target++)
-        used += counts[target].link > 0;
+        used += counts[target] > 0;
     draft_list list = {KH_NEW(context, scratch, draft, used), 0};
     if (!list.drafts)
         return KINHOP_NO_MEMORY;
     for (uint32_t target = 0; target < build->block_count; target++)
-        if (counts[target].link > 0)
+        if (counts[target] > 0)
             list.drafts[list.count++] = (draft){.target_block = target,
-                                                .link_count = counts[target].link,
-                                                .message_count = counts[target].message};
+                                                .link_count = (uint32_t)counts[target],
+                                                .message_count = counts[target] >> 32};
     build->lists[source] = list;
     return KINHOP_OK;
 }
@@ -185,35 +189,35 @@ static double fraction_of(const kh_rows *rows, uint64_t arc, row_weight total) {
     return weight > 0 ? weight / total.largest / total.multiple : 0;
 }
 
-/* Returns the vertex's degree. The builder comes by value, so that it stays in registers. */
-static inline uint32_t write_row(builder build, uint32_t vertex, uint16_t place, cursor *cursors) {
-    const uint32_t *targets = build.rows->targets;
-    row_weight total = build.fractions ? weigh_row(build.rows, vertex) : (row_weight){0, 0};
-    uint64_t end = build.rows->offsets[vertex + 1];
+/* Returns the vertex's degree. Inlined with and without weights, to keep them out of the loop. */
+static inline __attribute__((always_inline)) uint32_t
+write_row(const builder *build, uint32_t vertex, uint16_t place, bool weighted, cursor *cursors) {
+    const kh_rows *rows = build->rows;
+    row_weight total = weighted ? weigh_row(rows, vertex) : (row_weight){0, 0};
+    uint64_t end = rows->offsets[vertex + 1];
     uint32_t degree = 0;
     uint32_t last_target = KINHOP_NONE;
     uint32_t last_block = KINHOP_NONE;
-    for (uint64_t arc = build.rows->offsets[vertex]; arc < end; arc++) {
-        uint32_t target = targets[arc];
-        uint32_t block = build.block_of_granule[target >> build.granule_bits];
+    for (uint64_t arc = rows->offsets[vertex]; arc < end; arc++) {
+        uint32_t target = rows->targets[arc];
+        uint32_t block = build->block_of_granule[target >> build->granule_bits];
         cursor *at = &cursors[block];
         if (target != last_target) {
             uint32_t opens_message = block != last_block;
             at->message += opens_message;
-            build.senders[at->message - 1] = place;
-            build.links[at->link++] = (target - build.first_vertices[block]) | opens_message
-                                                                                   << KH_BLOCK_BITS;
+            build->senders[at->message - 1] = place;
+            build->links[at->link++] =
+                (target - build->first_vertices[block]) | opens_message << KH_BLOCK_BITS;
             degree++;
         }
-        if (build.fractions) {
-            double *fraction = &build.fractions[at->link - 1];
-            *fraction =
-                (target == last_target ? *fraction : 0) + fraction_of(build.rows, arc, total);
+        if (weighted) {
+            double *fraction = &build->fractions[at->link - 1];
+            *fraction = (target == last_target ? *fraction : 0) + fraction_of(rows, arc, total);
         }
         last_target = target;
         last_block = block;
     }
-    return build.fractions ? total.largest > 0 : degree;
+    return weighted ? total.largest > 0 : degree;
 }
 
 /* A block's links start where its arcs do, so repeats leave a gap at the end. */
@@ -240,7 +244,9 @@ static void write_tiles(const builder *build, uint32_t source, cursor *cursors) 
     uint32_t first = build->first_vertices[source];
     uint32_t end = build->first_vertices[source + 1];
     for (uint32_t vertex = first; vertex < end; vertex++)
-        build->degrees[vertex] = write_row(*build, vertex, vertex - first, cursors);
+        build->degrees[vertex] = build->fractions
+                                     ? write_row(build, vertex, vertex - first, true, cursors)
+                                     : write_row(build, vertex, vertex - first, false, cursors);
 }
 
 /* ---- The whole job ---- */
@@ -250,9 +256,9 @@ typedef enum pass {
     WRITING
 } pass;
 
-/* Threads' cursors are a few cache lines apart. */
-static uint64_t cursor_stride(const builder *build) {
-    return build->block_count + 128 / sizeof(cursor);
+/* Threads' tables are a few cache lines apart. */
+static uint64_t table_stride(const builder *build) {
+    return build->block_count + 16;
 }
 
 static kinhop_status visit_blocks(kinhop_context *context, kh_pool *scratch, const builder *build,
@@ -263,12 +269,12 @@ static kinhop_status visit_blocks(kinhop_context *context, kh_pool *scratch, con
     for (uint32_t source = 0; source < count; source++) {
         if (__atomic_load_n(&status, __ATOMIC_RELAXED))
             continue;
-        cursor *cursors = build->cursors + omp_get_thread_num() * cursor_stride(build);
+        uint64_t own_table = omp_get_thread_num() * table_stride(build);
         kinhop_status own = KINHOP_OK;
         if (which == COUNTING)
-            own = draft_tiles(context, scratch, build, source, cursors);
+            own = draft_tiles(context, scratch, build, source, build->counts + own_table);
         else
-            write_tiles(build, source, cursors);
+            write_tiles(build, source, build->cursors + own_table);
         if (own == KINHOP_OK && omp_get_thread_num() == 0)
             own = kh_progress(context, which * count + source, 2 * count);
         if (own != KINHOP_OK)
@@ -304,10 +310,11 @@ static kinhop_status build_tiles(kinhop_context *context, const kinhop_graph *gr
     KH_TRY(cut_blocks(context, scratch, &build));
 
     build.threads = (int)kh_min(context->threads, build.block_count);
-    build.cursors = KH_NEW(context, scratch, cursor, build.threads * cursor_stride(&build));
+    build.counts = KH_NEW(context, scratch, uint64_t, build.threads * table_stride(&build));
+    build.cursors = KH_NEW(context, scratch, cursor, build.threads * table_stride(&build));
     build.lists = KH_NEW(context, scratch, draft_list, build.block_count);
     build.blocks = KH_NEW_ZEROED(context, home, kh_tile_block, build.block_count + 1);
-    if (!build.cursors || !build.lists || !build.blocks)
+    if (!build.counts || !build.cursors || !build.lists || !build.blocks)
         return KINHOP_NO_MEMORY;
     KH_TRY(visit_blocks(context, scratch, &build, COUNTING));
     place_blocks(&build);
