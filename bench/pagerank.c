@@ -6,7 +6,6 @@
 #include <kinhop/kinhop.h>
 
 #include <inttypes.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -219,20 +218,23 @@ static void profile(bench *run, kinhop_type precision) {
 }
 
 typedef struct tally {
-    atomic_size_t held[2]; /* by location */
-    atomic_size_t peak[2];
+    size_t held[2]; /* by location */
+    size_t peak[2];
 } tally;
 
 static void *allocate_counted(void *user, size_t bytes, kinhop_location location) {
     tally *counts = user;
-    size_t held = counts->held[location] += bytes;
-    size_t peak = counts->peak[location];
-    while (peak < held && !atomic_compare_exchange_weak(&counts->peak[location], &peak, held))
-        continue;
+#pragma omp critical
+    {
+        counts->held[location] += bytes;
+        if (counts->held[location] > counts->peak[location])
+            counts->peak[location] = counts->held[location];
+    }
     return new_buffer(bytes, location);
 }
 
 static void release_counted(void *user, void *memory, size_t bytes, kinhop_location location) {
+#pragma omp critical
     ((tally *)user)->held[location] -= bytes;
     free_buffer(memory, location);
 }
@@ -246,7 +248,7 @@ static void count_memory(const bench *timed, const edge_arrays *edges) {
     size_t graph_bytes = counts.held[run.location];
     rank_and_check(&run);
     printf("\"peak_bytes\": %zu, \"graph_bytes\": %zu, \"form_bytes\": %zu",
-           (size_t)counts.peak[run.location], graph_bytes, counts.held[run.location] - graph_bytes);
+           counts.peak[run.location], graph_bytes, counts.held[run.location] - graph_bytes);
     drop_graph(&run);
     kinhop_context_free(run.context);
 }

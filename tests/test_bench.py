@@ -1,0 +1,64 @@
+"""The benchmarks' own checks and bookkeeping. Nothing here is timed."""
+
+import gzip
+import math
+import sys
+from pathlib import Path
+
+import pytest
+
+sys.path.append(str(Path(__file__).resolve().parent.parent / "bench"))
+
+import workloads
+from processes import BenchmarkError, check_peer_top, check_top, json_lines
+from results import Results
+
+EXPECTED = [(7, 0.4), (3, 0.2), (9, 0.2), (1, 0.1)]
+
+
+def test_tied_vertices_may_swap():
+    check_top([(7, 0.4), (9, 0.2), (3, 0.2)], EXPECTED, count=3, tolerance=1e-4)
+    with pytest.raises(BenchmarkError, match="Vertex 1 "):
+        check_top([(7, 0.4), (9, 0.2), (1, 0.2)], EXPECTED, count=3, tolerance=1e-4)
+
+
+@pytest.mark.parametrize(
+    "found",
+    [[], [(7, 0.4)], [(3, 0.2), (7, 0.4)], [(7, 0.4), (3, 0.21)], [(7, 0.4), (3, math.nan)]],
+)
+def test_wrong_ranks_fail_for_kinhop_and_its_peers(found):
+    with pytest.raises(BenchmarkError):
+        check_top(found, EXPECTED, count=2, tolerance=1e-4)
+    with pytest.raises(BenchmarkError):
+        check_peer_top(found, EXPECTED, count=2)
+
+
+def test_only_peers_may_scale_their_ranks():
+    halved = [(vertex, rank / 2) for vertex, rank in EXPECTED]
+    check_peer_top(halved, EXPECTED, count=4)
+    with pytest.raises(BenchmarkError):
+        check_top(halved, EXPECTED, count=4, tolerance=1e-4)
+
+
+def test_rows_before_a_failure_are_kept():
+    rows = json_lines(["sh", "-c", """printf '{"task": "a", "ms": 1}\\n{"task": "b", '; exit 1"""])
+    assert next(rows) == ("a", {"ms": 1})
+    with pytest.raises(BenchmarkError, match="status 1"):
+        next(rows)
+
+
+def test_merging_replaces_rows_and_forgets_unused_runs(tmp_path):
+    results = Results({"old": "A", "peer": "A"}, {"own": {"run": "old"}, "gap": {"run": "peer"}})
+    results.merge(Results({"new": "B"}, {"own": {"run": "new"}}))
+    results.save(tmp_path / "results.json")
+    assert Results.load(tmp_path / "results.json") == Results(
+        {"new": "B", "peer": "A"}, {"own": {"run": "new"}, "gap": {"run": "peer"}}
+    )
+
+
+def test_gzip_members_join_up_in_order(tmp_path, monkeypatch):
+    monkeypatch.setattr(workloads, "GZIP_MEMBER_BYTES", 1000)
+    text = "".join(f"{i} {i * i}\n" for i in range(5000)).encode()
+    (tmp_path / "text").write_bytes(text)
+    workloads.write_gzip(tmp_path / "text", tmp_path / "text.gz")
+    assert gzip.decompress((tmp_path / "text.gz").read_bytes()) == text
