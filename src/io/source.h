@@ -4,6 +4,37 @@
 
 #include "core/memory.h"
 
+typedef struct kh_source {
+    const char *name; /* what a message calls the input */
+    kh_pool *pool;    /* holds the stream and the head */
+    struct gzFile_s *stream;
+    int descriptor;
+    bool compressed;
+    bool seekable;       /* a plain file, which threads may read anywhere at once */
+    uint64_t file_bytes; /* 0 for a pipe */
+    /* The first bytes, by which the format is known. Reading goes on after them. */
+    char *head;
+    size_t head_size;
+    bool head_is_all;
+} kh_source;
+
+/* Opens a file, or standard input for "-", and reads its head. Releasing `pool` closes it. */
+kinhop_status kh_source_open(kinhop_context *context, kh_pool *pool, const char *path,
+                             kh_source *source);
+
+/* Doubles the head. */
+kinhop_status kh_source_extend_head(kinhop_context *context, kh_source *source);
+
+/* Reads up to `size` bytes, below 2 GiB, and fewer only at the end. Unless the source is seekable,
+ * `offset` must follow on from the last read. A failure is negative, and is not yet recorded. */
+int64_t kh_source_read(const kh_source *source, uint64_t offset, char *buffer, size_t size);
+
+/* Records the failure that kh_source_read returned. */
+kinhop_status kh_source_fail(kinhop_context *context, const kh_source *source, int64_t failure);
+
+/* How many of the file's own bytes gave the first `offset` bytes; for the thread that read last. */
+uint64_t kh_source_consumed(const kh_source *source, uint64_t offset);
+
 /* A whole input in memory: a read-only mapping, or a heap block for a pipe or gzip. `data` is a
  * block of the reader's scratch pool, so kh_move(scratch, &graph->memory, data) keeps it. */
 typedef struct kh_bytes {
@@ -11,5 +42,8 @@ typedef struct kh_bytes {
     const unsigned char *data; /* aligned to 64 bytes */
     uint64_t size;
 } kh_bytes;
+
+/* The bytes lie in the source's pool. */
+kinhop_status kh_source_load(kinhop_context *context, kh_source *source, kh_bytes *bytes);
 
 #endif

@@ -1,0 +1,77 @@
+/* The vertices that --vertices declares: a count, or a file with a name a line. */
+#include "io/edges/naming.h"
+
+typedef struct list_reader {
+    kh_naming *naming;
+    kh_store store;
+    kh_table table;
+} list_reader;
+
+/* A name is kept as a loop, so that it is numbered as in an edge list. */
+static kinhop_status parse_batch(void *user, const kh_batch *batch) {
+    list_reader *reader = user;
+    kh_batch loops = *batch;
+    loops.columns[KH_TARGET] = loops.columns[KH_SOURCE];
+    kh_piece piece;
+    KH_TRY(kh_store_reserve(&reader->store, batch->chunk, batch->line, &piece));
+    KH_TRY(kh_name_batch(reader->naming, &loops, &piece));
+    return kh_store_commit(&reader->store, batch->chunk, &piece);
+}
+
+static kinhop_status parse_chunk(void *user, const kh_chunk *chunk) {
+    list_reader *reader = user;
+    return kh_split_chunk(&reader->table, chunk, parse_batch, reader);
+}
+
+static const char *skip_heading(const kh_text *text, kh_dialect dialect) {
+    kh_cursor cursor = kh_cursor_over(dialect, text->head, text->head_end);
+    kh_string first;
+    bool has_heading = kh_next_row(&cursor) && kh_take_fields(&cursor, &first, 1) > 0 &&
+                       kh_is_word(first, "vertex|vertices|node|nodes|id|name");
+    return has_heading ? cursor.at : text->head;
+}
+
+static kinhop_status read_list(kh_naming *naming, kh_pool *scratch, const char *path,
+                               kinhop_graph *graph) {
+    kinhop_context *context = naming->context;
+    kh_source source;
+    kh_text text;
+    list_reader reader = {.naming = naming,
+                          .table = {.dialect = {'\t', "#%", .quotes = true},
+                                    .columns = {0, KINHOP_NONE, KINHOP_NONE, KINHOP_NONE},
+                                    .width = 1,
+                                    .most_width = KINHOP_NONE}};
+    KH_TRY(kh_source_open(context, scratch, path, &source));
+    KH_TRY(kh_text_create(context, scratch, &text));
+    KH_TRY(kh_text_begin(&text, &source));
+    KH_TRY(kh_store_create(&text, &reader.store));
+    KH_TRY(kh_text_parse(&text, skip_heading(&text, reader.table.dialect), reader.table.dialect,
+                         context->threads, parse_chunk, &reader));
+    KH_TRY(kh_text_check(&text));
+    KH_TRY(kh_store_gather(&reader.store, graph));
+    if (reader.store.edge_count == 0)
+        return KH_FAIL(context, KINHOP_BAD_INPUT, "%s lists no vertices.", source.name);
+    return kh_number_vertices(naming, reader.store.pieces, reader.store.piece_count,
+                              &graph->memory);
+}
+
+kinhop_status kh_declare_vertices(kh_naming *naming, const kinhop_read_options *options,
+                                  kinhop_graph *graph) {
+    if (options->vertex_count != KINHOP_NONE) {
+        naming->is_declared = true;
+        naming->vertex_count = options->vertex_count;
+        return kh_check_vertex_count(naming->context, "The option --vertices",
+                                     options->vertex_count);
+    }
+    if (!options->vertex_file)
+        return KINHOP_OK;
+    kh_pool scratch = {0};
+    kinhop_status status = read_list(naming, &scratch, options->vertex_file, graph);
+    kh_pool_release(&scratch);
+    kh_pool_release(&naming->tables);
+    naming->is_declared = true;
+    if (status != KINHOP_OK || naming->names.kind == KH_NAMES_RANGE)
+        return status;
+    return kh_index_names(naming->context, &naming->tables, &naming->names, naming->vertex_count,
+                          &naming->index);
+}

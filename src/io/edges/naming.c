@@ -1,0 +1,188 @@
+/* What is done with each batch of names as it is read. */
+#include "io/edges/naming.h"
+
+#include <inttypes.h>
+
+enum {
+    BYTES_PER_VERTEX = 48 /* what a graph and a job on it take */
+};
+
+kinhop_status kh_naming_start(kinhop_context *context, kh_naming *naming) {
+    *naming = (kh_naming){.context = context};
+    KH_TRY(kh_strings_create(context, &naming->tables, 0, &naming->numbers));
+    return kh_strings_create(context, &naming->tables, 0, &naming->strings);
+}
+
+kinhop_status kh_check_vertex_count(kinhop_context *context, const char *who, uint64_t count) {
+    double gibibyte = 1 << 30;
+    if (count > KH_MAX_VERTICES)
+        return KH_FAIL(context, KINHOP_TOO_LARGE,
+                       "%s declares %" PRIu64 " vertices, but the limit is %u.", who, count,
+                       KH_MAX_VERTICES);
+    if (count * BYTES_PER_VERTEX > kh_host_memory_bytes())
+        return KH_FAIL(context, KINHOP_TOO_LARGE,
+                       "%s declares %" PRIu64 " vertices, which need about %.0f GiB of memory, "
+                       "and this machine has %.0f GiB.",
+                       who, count, (double)count * BYTES_PER_VERTEX / gibibyte,
+                       (double)kh_host_memory_bytes() / gibibyte);
+    return KINHOP_OK;
+}
+
+void kh_spell_numbers(const uint64_t *numbers, size_t count, kh_spellings *spellings) {
+    for (size_t i = 0; i < count; i++) {
+        char *end = spellings->digits[i] + KH_MAX_DIGITS;
+        const char *start = kh_spell_whole(numbers[i], end);
+        spellings->keys[i] = (kh_string){start, (size_t)(end - start)};
+    }
+}
+
+static size_t parse_wholes(const kh_batch *batch, kh_role role, uint64_t *numbers) {
+    const kh_chunk *chunk = batch->chunk;
+    return chunk->text->scanner->parse_wholes(chunk->bytes, batch->columns[role], batch->count,
+                                              numbers);
+}
+
+static void remark_on_empty_name(const kh_batch *batch, kh_role role, size_t row) {
+    KH_REMARK_ON_ROW(batch, row, KH_FAULT,
+                     "the %s is empty; check the row, or give --columns or --separator.",
+                     role == KH_SOURCE ? "source" : "target");
+}
+
+/* ---- Declared vertices ---- */
+
+static size_t find_keys(const kh_naming *naming, const kh_string *keys, size_t count,
+                        uint32_t *vertices) {
+    uint64_t places[KH_BATCH_ROWS];
+    kh_strings_find(naming->index, keys, count, places);
+    size_t found = 0;
+    for (; found < count && places[found] != KH_NO_PLACE; found++)
+        vertices[found] = (uint32_t)places[found];
+    return found;
+}
+
+size_t kh_find_numbers(const kh_naming *naming, const uint64_t *numbers, size_t count,
+                       uint32_t *vertices) {
+    if (naming->names.kind == KH_NAMES_RANGE) {
+        uint64_t first = naming->names.first;
+        uint64_t limit = naming->vertex_count;
+        size_t found = 0;
+        for (; found < count && numbers[found] - first < limit; found++)
+            vertices[found] = (uint32_t)(numbers[found] - first);
+        return found;
+    }
+    kh_spellings spellings;
+    spellings.keys[0] = (kh_string){0}; /* or GCC warns of a count of 0 */
+    if (naming->names.kind == KH_NAMES_TEXT)
+        kh_spell_numbers(numbers, count, &spellings);
+    else
+        for (size_t i = 0; i < count; i++)
+            spellings.keys[i] = kh_integer_key(&numbers[i]);
+    return find_keys(naming, spellings.keys, count, vertices);
+}
+
+static void find_column(const kh_naming *naming, const kh_batch *batch, kh_role role,
+                        uint32_t *vertices) {
+    size_t found;
+    if (naming->names.kind == KH_NAMES_TEXT) {
+        kh_string keys[KH_BATCH_ROWS] = {{0}};
+        for (size_t row = 0; row < batch->count; row++)
+            keys[row] = kh_field(batch, role, row);
+        found = find_keys(naming, keys, batch->count, vertices);
+    } else {
+        uint64_t numbers[KH_BATCH_ROWS];
+        found = kh_find_numbers(naming, numbers, parse_wholes(batch, role, numbers), vertices);
+    }
+    if (found == batch->count)
+        return;
+    kh_string name = kh_field(batch, role, found);
+    if (name.length == 0)
+        remark_on_empty_name(batch, role, found);
+    else
+        KH_REMARK_ON_ROW(batch, found, KH_FAULT,
+                         "\"%s\" is not among the %u vertices that --vertices declares.",
+                         kh_show(name).text, naming->vertex_count);
+}
+
+/* ---- Vertices as they occur ---- */
+
+kinhop_status kh_add_numbers(const kh_naming *naming, int thread, const uint64_t *numbers,
+                             size_t count, uint32_t *ids) {
+    kh_string keys[KH_BATCH_ROWS];
+    for (size_t i = 0; i < count; i++)
+        keys[i] = kh_integer_key(&numbers[i]);
+    return kh_strings_add(naming->context, naming->numbers, thread, keys, numbers, count, ids);
+}
+
+/* For fields of a chunk, which may be read past their end. */
+static inline bool same_field(kh_string a, kh_string b) {
+    if (a.length != b.length)
+        return false;
+    if (a.length - 1 >= 16)
+        return memcmp(a.bytes, b.bytes, a.length) == 0;
+    unsigned __int128 left;
+    unsigned __int128 right;
+    memcpy(&left, a.bytes, sizeof left);
+    memcpy(&right, b.bytes, sizeof right);
+    return (left ^ right) << (128 - 8 * a.length) == 0;
+}
+
+/* Files are often sorted, so a name that repeats the one above it is not looked up again. */
+static kinhop_status add_column(const kh_naming *naming, const kh_batch *batch, kh_role role,
+                                const kh_piece *piece) {
+    kh_string keys[KH_BATCH_ROWS];
+    uint64_t places[KH_BATCH_ROWS];
+    uint32_t key_of_row[KH_BATCH_ROWS];
+    uint32_t count = 0;
+    kh_string above = {NULL, SIZE_MAX};
+    for (size_t row = 0; row < batch->count; row++) {
+        kh_string name = kh_field(batch, role, row);
+        if (name.length == 0)
+            remark_on_empty_name(batch, role, row);
+        keys[count] = name;
+        places[count] = kh_place_of(piece, row, (int)role);
+        count += row == 0 || role != KH_SOURCE || !same_field(name, above);
+        key_of_row[row] = count - 1;
+        above = name;
+    }
+    uint32_t handles[KH_BATCH_ROWS];
+    KH_TRY(kh_strings_add(naming->context, naming->strings, batch->chunk->thread, keys, places,
+                          count, handles));
+    for (size_t row = 0; row < batch->count; row++)
+        piece->ends[role][row] = handles[key_of_row[row]];
+    return KINHOP_OK;
+}
+
+/* Returns all the bits that are set in any number. */
+static uint64_t narrow(const uint64_t *restrict numbers, size_t count, uint32_t *restrict ids) {
+    uint64_t bits = 0;
+    for (size_t i = 0; i < count; i++) {
+        bits |= numbers[i];
+        ids[i] = (uint32_t)numbers[i];
+    }
+    return bits;
+}
+
+kinhop_status kh_name_batch(const kh_naming *naming, const kh_batch *batch, kh_piece *piece) {
+    size_t count = batch->count;
+    piece->count = count;
+    if (naming->is_declared) {
+        find_column(naming, batch, KH_SOURCE, piece->ends[0]);
+        find_column(naming, batch, KH_TARGET, piece->ends[1]);
+        return KINHOP_OK;
+    }
+    uint64_t sources[KH_BATCH_ROWS];
+    uint64_t targets[KH_BATCH_ROWS];
+    if (parse_wholes(batch, KH_SOURCE, sources) < count ||
+        parse_wholes(batch, KH_TARGET, targets) < count) {
+        piece->kind = KH_TEXT_IDS;
+        KH_TRY(add_column(naming, batch, KH_SOURCE, piece));
+        return add_column(naming, batch, KH_TARGET, piece);
+    }
+    uint64_t bits = narrow(sources, count, piece->ends[0]) | narrow(targets, count, piece->ends[1]);
+    piece->id_bits = (uint32_t)bits;
+    if (bits <= UINT32_MAX)
+        return KINHOP_OK;
+    piece->kind = KH_WIDE_IDS;
+    KH_TRY(kh_add_numbers(naming, batch->chunk->thread, sources, count, piece->ends[0]));
+    return kh_add_numbers(naming, batch->chunk->thread, targets, count, piece->ends[1]);
+}

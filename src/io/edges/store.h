@@ -1,0 +1,82 @@
+/* Holds edges as they are parsed. Each thread fills slabs of its own and never moves them; the
+ * order of the file is kept by a list of pieces, which become the runs that are sorted. */
+#ifndef KH_IO_EDGES_STORE_H
+#define KH_IO_EDGES_STORE_H
+
+#include "graph/graph.h"
+#include "io/text/weights.h"
+
+/* What stands for a vertex until all are known. Each kind can be turned into the next. */
+typedef enum kh_id_kind {
+    KH_SMALL_IDS, /* the file's own numbers */
+    KH_WIDE_IDS,  /* handles of numbers */
+    KH_TEXT_IDS   /* handles of names */
+} kh_id_kind;
+
+/* Edges that follow one another in the file. */
+typedef struct kh_piece {
+    uint32_t *ends[2];
+    kh_value *weights;
+    bool *both_ways;
+    uint64_t count;
+    uint64_t line;   /* of the first, over all parts */
+    uint64_t serial; /* orders pieces that start on one line */
+    kh_id_kind kind;
+    uint32_t id_bits; /* all that are set in any small id */
+    bool real_weights;
+} kh_piece;
+
+typedef struct kh_store_lane {
+    _Alignas(64) kh_piece room; /* the unused end of the slab */
+    uint64_t slab_edges;
+    uint64_t chunk_line; /* of the last piece */
+    uint64_t chunk_edges;
+    kh_forms forms;
+    kh_piece *pieces, *slabs;
+    size_t piece_count, slab_count;
+} kh_store_lane;
+
+typedef struct kh_store {
+    kh_text *text;
+    bool has_weights;
+    bool has_directions;
+    kh_store_lane *lanes;
+    /* Set by kh_store_gather. */
+    kh_piece *pieces;
+    size_t piece_count;
+    uint64_t edge_count;
+    kh_forms forms;
+} kh_store;
+
+kinhop_status kh_store_create(kh_text *text, kh_store *store);
+
+/* Gives room for up to KH_BATCH_ROWS edges, as an empty piece that starts on the line. */
+kinhop_status kh_store_reserve(kh_store *store, const kh_chunk *chunk, uint64_t line,
+                               kh_piece *piece);
+
+/* Parses a batch's weights into the piece. */
+void kh_store_weights(kh_store *store, const kh_batch *batch, const char *advice, kh_piece *piece);
+
+/* Keeps the edges that the piece now counts. */
+kinhop_status kh_store_commit(kh_store *store, const kh_chunk *chunk, const kh_piece *piece);
+
+/* Splits a chunk as kh_split_chunk does, then says how many edges the whole may have. */
+kinhop_status kh_store_chunk(kh_store *store, const kh_table *table, const kh_chunk *chunk,
+                             kh_batch_parser *parse, void *user);
+void kh_store_anticipate(const kh_store *store, const kh_chunk *chunk);
+
+/* Puts all the pieces in the order of the file, and their weights in one type. If those cannot be
+ * used, it drops them and says why in `graph->weight_fault`. */
+kinhop_status kh_store_gather(kh_store *store, kinhop_graph *graph);
+
+/* Adds the reverse of each edge that is no loop; with directions, only of those marked. */
+kinhop_status kh_store_mirror(kh_store *store, bool negate_weights);
+
+/* Sorts the edges, whose ends are now vertices, into the graph. */
+kinhop_status kh_store_build(kh_store *store, uint32_t vertex_count, bool directed,
+                             kinhop_graph *graph);
+
+/* Makes room for one more item in an array of `count`, which doubles when it is full. */
+void *kh_make_room(kinhop_context *context, kh_pool *pool, void *items, size_t count, size_t size);
+
+#endif

@@ -1,0 +1,261 @@
+/* Edge lists: a row an edge, in one file or in parts. SNAP and KONECT describe theirs in comments,
+ * and Gephi gives each edge a Type. */
+#include "io/formats/formats.h"
+#include "io/layout/layout.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+static const char weight_advice[] = "; --columns picks another column";
+
+typedef struct list_reader {
+    kh_reading *reading;
+    kh_layout first, part;
+    bool has_first;
+    char shape[160];
+    kh_direction stated;
+    bool bipartite;
+    uint64_t stated_edges; /* 0 if no comment gives them */
+} list_reader;
+
+/* ---- Comments ---- */
+
+static void read_comment(list_reader *reader, bool is_first, kh_string line) {
+    enum {
+        WORDS = 4
+    };
+    kh_dialect blanks = {.separator = ' ', .comments = ""};
+    kh_cursor cursor = kh_cursor_over(blanks, line.bytes + 1, line.bytes + line.length);
+    kh_string words[WORDS];
+    kh_next_row(&cursor);
+    uint32_t count = kh_take_fields(&cursor, words, WORDS);
+    kh_format *format = &reader->reading->format;
+    if (is_first && *line.bytes == '%' && kh_is_word(words[0], "sym|asym|bip")) {
+        *format = *format == KH_ANY_FORMAT ? KH_KONECT : *format;
+        reader->bipartite = kh_is_word(words[0], "bip") && *format == KH_KONECT;
+        reader->stated = (kh_direction){kh_is_word(words[0], "asym"), "KONECT's first line"};
+    } else if (*format == KH_KONECT && count == 3) {
+        kh_parse_digits(words[0].bytes, words[0].length, &reader->stated_edges);
+    } else if (kh_is_word(words[0], "directed|undirected") &&
+               kh_is_word(words[1], "graph|graph:")) {
+        reader->stated = (kh_direction){kh_is_word(words[0], "directed"), "a comment"};
+    } else if (kh_is_word(words[0], "nodes:") && kh_is_word(words[2], "edges:")) {
+        kh_parse_digits(words[3].bytes, words[3].length, &reader->stated_edges);
+    }
+}
+
+static void read_comments(list_reader *reader) {
+    const kh_text *text = &reader->reading->text;
+    const char *end = text->head_end;
+    bool is_first = true;
+    for (const char *at = text->head; at < end && strchr("#%\r\n", *at);
+         at = kh_next_line(at, end)) {
+        if (kh_is_line_end(*at))
+            continue;
+        read_comment(reader, is_first, (kh_string){at, (size_t)(kh_line_end(at, end) - at)});
+        is_first = false;
+    }
+}
+
+/* ---- Rows ---- */
+
+static kinhop_status parse_batch(void *user, const kh_batch *batch) {
+    kh_reading *reading = ((list_reader *)user)->reading;
+    kh_store *store = &reading->store;
+    kh_piece piece;
+    KH_TRY(kh_store_reserve(store, batch->chunk, batch->line, &piece));
+    KH_TRY(kh_name_batch(&reading->naming, batch, &piece));
+    if (store->has_weights)
+        kh_store_weights(store, batch, weight_advice, &piece);
+    for (size_t row = 0; store->has_directions && row < batch->count; row++)
+        piece.both_ways[row] =
+            kh_same_word(kh_field(batch, KH_KIND, row), (kh_string){"undirected", 10});
+    return kh_store_commit(store, batch->chunk, &piece);
+}
+
+static kinhop_status parse_chunk(void *user, const kh_chunk *chunk) {
+    list_reader *reader = user;
+    return kh_store_chunk(&reader->reading->store, &reader->part.table, chunk, parse_batch, reader);
+}
+
+static const char *separator_name(char separator) {
+    static const char separators[] = " \t,;";
+    static const char *const names[] = {"blanks", "tabs", "commas", "semicolons"};
+    const char *known = strchr(separators, separator);
+    return known ? names[known - separators] : "the separator";
+}
+
+static void describe_rows(list_reader *reader) {
+    kh_table *table = &reader->part.table;
+    bool has_bound = table->most_width != KINHOP_NONE;
+    (void)snprintf(reader->shape, sizeof reader->shape,
+                   has_bound ? "the header has %u, split at %s; see --separator and --columns"
+                             : "an edge needs %u, split at %s; see --separator and --format",
+                   has_bound ? table->most_width : table->least_width,
+                   separator_name(table->dialect.separator));
+    table->shape = reader->shape;
+    table->notes_extra_fields &= reader->reading->format != KH_KONECT;
+}
+
+static kinhop_status keep(kinhop_context *context, kh_pool *pool, kh_string *string) {
+    char *copy = KH_NEW_ZEROED(context, pool, char, string->length + 1);
+    if (!copy)
+        return KINHOP_NO_MEMORY;
+    if (string->length > 0)
+        memcpy(copy, string->bytes, string->length);
+    string->bytes = copy;
+    return KINHOP_OK;
+}
+
+/* The first part with rows speaks for the whole input. */
+static kinhop_status adopt_layout(list_reader *reader) {
+    kh_reading *reading = reader->reading;
+    kh_layout *layout = &reader->first;
+    *layout = reader->part;
+    reader->has_first = true;
+    const uint32_t *columns = layout->table.columns;
+    reading->store.has_weights = columns[KH_WEIGHT] != KINHOP_NONE;
+    reading->store.has_directions = columns[KH_KIND] != KINHOP_NONE;
+
+    kinhop_graph_origin *origin = &reading->graph->origin;
+    origin->separator = layout->table.dialect.separator;
+    origin->header = layout->header.length > 0;
+    for (int role = 0; role <= KH_WEIGHT && columns[role] != KINHOP_NONE; role++) {
+        origin->columns[role] = columns[role] + 1;
+        if (origin->header) {
+            KH_TRY(keep(reading->context, &reading->graph->memory, &layout->headings[role]));
+            origin->column_names[role] = layout->headings[role].bytes;
+        }
+    }
+    return keep(reading->context, reading->text.scratch, &layout->header);
+}
+
+static kinhop_status read_part(list_reader *reader) {
+    kh_reading *reading = reader->reading;
+    kh_text *text = &reading->text;
+    KH_TRY(kh_find_layout(text, reading->options, reader->has_first ? &reader->first : NULL,
+                          &reader->part));
+    if (!reader->part.has_rows)
+        return KINHOP_OK;
+    if (!reader->has_first)
+        KH_TRY(adopt_layout(reader));
+    describe_rows(reader);
+    KH_TRY(kh_text_parse(text, reader->part.body, reader->part.table.dialect,
+                         reading->context->threads, parse_chunk, reader));
+    return kh_text_check(text);
+}
+
+static kinhop_status open_part(kh_reading *reading, const char *path) {
+    kh_pool_release(&reading->part_memory);
+    KH_TRY(kh_source_open(reading->context, &reading->part_memory, path, &reading->source));
+    KH_TRY(kh_refuse_containers(reading->context, &reading->source));
+    return kh_text_begin(&reading->text, &reading->source);
+}
+
+/* ---- The whole ---- */
+
+static void give_warnings(const list_reader *reader) {
+    const kh_reading *reading = reader->reading;
+    for (kh_remark_kind kind = KH_EXTRA_FIELDS; kind <= KH_REPEATED_HEADER; kind++) {
+        const char *sentence = kh_first_remark(&reading->text, kind);
+        if (sentence)
+            kh_warn(reading->context, "%s", sentence);
+    }
+    /* Some of SNAP's files list each edge both ways and count it once. */
+    uint64_t edges = reading->store.edge_count;
+    uint64_t stated = reader->stated_edges;
+    if (stated > 0 && edges != stated && edges != 2 * stated && reading->parts.count == 1)
+        kh_warn(reading->context, "%s has %" PRIu64 " edges, but its comment says %" PRIu64 ".",
+                reading->name, edges, stated);
+}
+
+/* A third column that nothing calls a weight, with no number in it, holds labels. */
+static void forget_labels(const list_reader *reader) {
+    kinhop_graph *graph = reader->reading->graph;
+    if (reader->first.weight_is_named || reader->reading->store.forms != 1U << KH_NOT_A_NUMBER)
+        return;
+    graph->weight_fault = NULL;
+    graph->origin.columns[KH_WEIGHT] = 0;
+    graph->origin.column_names[KH_WEIGHT] = NULL;
+}
+
+/* Each column of a bipartite graph counts from 1, so the second is moved past the first. */
+static kinhop_status separate_sides(kh_reading *reading) {
+    const kh_store *store = &reading->store;
+    uint32_t left = 0;
+    uint32_t right = 0;
+    bool fits = !reading->naming.is_declared;
+#pragma omp parallel for num_threads(reading->context->threads) reduction(max : left, right)       \
+    reduction(&& : fits)
+    for (size_t i = 0; i < store->piece_count; i++) {
+        const kh_piece *piece = &store->pieces[i];
+        fits = fits && piece->kind == KH_SMALL_IDS;
+        for (uint64_t row = 0; fits && row < piece->count; row++) {
+            left = (uint32_t)kh_max(left, piece->ends[0][row]);
+            right = (uint32_t)kh_max(right, piece->ends[1][row]);
+            fits = piece->ends[1][row] > 0;
+        }
+    }
+    if (!fits || right > UINT32_MAX - left)
+        return KH_FAIL(reading->context, KINHOP_BAD_INPUT,
+                       "%s is bipartite, so each column must number its own vertices from 1, "
+                       "without --vertices; --format edgelist reads them as one set of names.",
+                       reading->name);
+#pragma omp parallel for num_threads(reading->context->threads)
+    for (size_t i = 0; i < store->piece_count; i++) {
+        kh_piece *piece = &store->pieces[i];
+        for (uint64_t row = 0; row < piece->count; row++)
+            piece->id_bits |= piece->ends[1][row] += left;
+    }
+    kh_warn(reading->context,
+            "%s is bipartite, so %u is added to the ids of its second column to keep them apart.",
+            reading->name, left);
+    return KINHOP_OK;
+}
+
+/* With both types of edge the graph is directed, and an undirected edge is an arc each way. */
+static kinhop_status apply_types(kh_reading *reading, kh_direction *direction) {
+    kh_store *store = &reading->store;
+    bool some_one_way = false;
+    bool some_both_ways = false;
+    for (size_t i = 0; i < store->piece_count; i++) {
+        const kh_piece *piece = &store->pieces[i];
+        some_one_way = some_one_way || memchr(piece->both_ways, false, piece->count);
+        some_both_ways = some_both_ways || memchr(piece->both_ways, true, piece->count);
+    }
+    if (!some_both_ways)
+        return KINHOP_OK;
+    *direction = (kh_direction){some_one_way, "the Type column"};
+    return some_one_way ? kh_store_mirror(store, false) : KINHOP_OK;
+}
+
+kinhop_status kh_read_edge_list(kh_reading *reading) {
+    list_reader reader = {.reading = reading, .stated = {true, "the default"}};
+    read_comments(&reader);
+    KH_TRY(read_part(&reader));
+    for (size_t part = 1; part < reading->parts.count; part++) {
+        KH_TRY(open_part(reading, reading->parts.paths[part]));
+        KH_TRY(read_part(&reader));
+    }
+    kh_store *store = &reading->store;
+    kinhop_graph *graph = reading->graph;
+    kh_begin_phase(reading->context, "name", KINHOP_HOST);
+    KH_TRY(kh_store_gather(store, graph));
+    if (store->edge_count == 0 && !reading->naming.is_declared)
+        return KH_FAIL(reading->context, KINHOP_BAD_INPUT, "%s has no edges%s.", reading->name,
+                       graph->origin.header ? ", only a header; --no-header reads it as one" : "");
+    give_warnings(&reader);
+    forget_labels(&reader);
+    if (reader.bipartite)
+        KH_TRY(separate_sides(reading));
+    KH_TRY(kh_number_vertices(&reading->naming, store->pieces, store->piece_count, &graph->memory));
+
+    kh_direction direction = kh_choose_direction(reading->options, reader.stated);
+    if (store->has_directions)
+        KH_TRY(apply_types(reading, &direction));
+    if (reading->format == KH_ANY_FORMAT)
+        reading->format = graph->origin.separator == ',' || graph->origin.separator == ';'
+                              ? KH_CSV
+                              : KH_EDGE_LIST;
+    return kh_finish_reading(reading, direction);
+}

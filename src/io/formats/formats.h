@@ -1,0 +1,89 @@
+/* The text formats, a file each, and what their readers are given. */
+#ifndef KH_IO_FORMATS_FORMATS_H
+#define KH_IO_FORMATS_FORMATS_H
+
+#include "io/edges/naming.h"
+
+typedef enum kh_format {
+    KH_EDGE_LIST,
+    KH_CSV,
+    KH_KONECT,
+    KH_MATRIX_MARKET,
+    KH_DIMACS,
+    KH_METIS,
+    KH_NPY,
+    KH_KHG,
+    KH_ANY_FORMAT
+} kh_format;
+
+/* As kinhop_read_options and kinhop_graph_origin have it. */
+const char *kh_format_name(kh_format format);
+
+/* The files of an input: itself, or those in its folder. */
+typedef struct kh_parts {
+    const char **paths;
+    size_t count;
+    uint64_t bytes;
+} kh_parts;
+
+kinhop_status kh_list_parts(kinhop_context *context, kh_pool *pool, const char *path,
+                            kh_parts *parts);
+
+/* One graph that is being read from text. The reader finds the first part begun. */
+typedef struct kh_reading {
+    kinhop_context *context;
+    const kinhop_read_options *options;
+    const char *name; /* of the whole input */
+    kh_format format;
+    kh_parts parts;
+    kh_pool part_memory; /* released between parts */
+    kh_source source;
+    kh_text text;
+    kh_store store;
+    kh_naming naming;
+    kinhop_graph *graph;
+} kh_reading;
+
+kinhop_status kh_read_edge_list(kh_reading *reading);
+kinhop_status kh_read_matrix_market(kh_reading *reading);
+kinhop_status kh_read_dimacs(kh_reading *reading);
+kinhop_status kh_read_metis(kh_reading *reading);
+
+/* ---- Telling formats apart ---- */
+
+/* KH_NPY or KH_KHG by their magic, else KH_ANY_FORMAT. */
+kh_format kh_binary_format(const kh_source *source);
+
+/* Fails, with a way forward, for a container such as Parquet or zstd. */
+kinhop_status kh_refuse_containers(kinhop_context *context, const kh_source *source);
+
+/* Fails for text in a format that is known but not read. */
+kinhop_status kh_text_format(const kh_text *text, kh_format *format);
+
+/* ---- The last step of each reader ---- */
+
+typedef struct kh_direction {
+    bool directed;
+    const char *reason;
+} kh_direction;
+
+/* The options overrule what the file says. */
+static inline kh_direction kh_choose_direction(const kinhop_read_options *options,
+                                               kh_direction stated) {
+    if (options->directed == KINHOP_DETECT)
+        return stated;
+    bool directed = options->directed == KINHOP_YES;
+    return (kh_direction){directed, directed ? "--directed" : "--undirected"};
+}
+
+/* Sorts the stored edges, between the naming's vertices, into the graph. */
+static inline kinhop_status kh_finish_reading(kh_reading *reading, kh_direction direction) {
+    kinhop_graph *graph = reading->graph;
+    graph->names = reading->naming.names;
+    graph->origin.format = kh_format_name(reading->format);
+    graph->origin.direction_reason = direction.reason;
+    kh_pool_release(&reading->naming.tables);
+    return kh_store_build(&reading->store, reading->naming.vertex_count, direction.directed, graph);
+}
+
+#endif

@@ -1,0 +1,220 @@
+/* Gives each column its role: by --columns, else by its heading, else by its position. */
+#include "io/layout/layout.h"
+
+#include <inttypes.h>
+
+static const char weight_headings[] = "weight|weights|edgeweight|wt";
+
+/* Stands for the weight column of a part that lacks one. */
+#define ABSENT_COLUMN (KINHOP_NONE - 1)
+
+kinhop_status kh_parse_columns(kinhop_context *context, const char *columns,
+                               kh_wanted_columns *wanted) {
+    *wanted = (kh_wanted_columns){.numbers = {KINHOP_NONE, KINHOP_NONE, KINHOP_NONE}};
+    if (!columns)
+        return KINHOP_OK;
+    kh_dialect list = {.separator = ',', .comments = "", .quotes = true};
+    kh_cursor cursor = kh_cursor_over(list, columns, columns + strlen(columns));
+    kh_next_row(&cursor);
+    wanted->count = kh_take_fields(&cursor, wanted->names, 3);
+    bool is_valid = wanted->count == cursor.column && wanted->count >= 2 && wanted->count <= 3;
+    for (uint32_t i = 0; is_valid && i < wanted->count; i++) {
+        uint64_t number;
+        if (kh_parse_digits(wanted->names[i].bytes, wanted->names[i].length, &number)) {
+            is_valid = number >= 1 && number < ABSENT_COLUMN;
+            wanted->numbers[i] = (uint32_t)number - 1;
+        } else {
+            is_valid = wanted->names[i].length > 0;
+            wanted->has_names = true;
+        }
+    }
+    if (is_valid && !kh_same_string(wanted->names[0], wanted->names[1]))
+        return KINHOP_OK;
+    return KH_FAIL(context, KINHOP_BAD_ARGUMENT,
+                   "The columns \"%s\" must be a source, another for the target, and perhaps a "
+                   "weight: names or numbers from 1, with commas between.",
+                   columns);
+}
+
+/* A heading in the same case is taken before one in another. */
+static uint32_t column_called(const kh_sample *sample, uint32_t row, kh_string name) {
+    uint32_t found = KINHOP_NONE;
+    kh_cursor cursor = kh_sample_cursor(sample, row);
+    for (kh_string field; kh_next_field(&cursor, &field);) {
+        if (kh_same_string(field, name))
+            return cursor.column - 1;
+        if (found == KINHOP_NONE && kh_same_word(field, name))
+            found = cursor.column - 1;
+    }
+    return found;
+}
+
+/* Returns how many of the wanted columns the row has, before the first that it lacks. */
+static uint32_t locate_wanted(const kh_sample *sample, uint32_t row,
+                              const kh_wanted_columns *wanted, uint32_t *columns) {
+    for (uint32_t i = 0; i < wanted->count; i++) {
+        columns[i] = wanted->numbers[i] != KINHOP_NONE
+                         ? wanted->numbers[i]
+                         : column_called(sample, row, wanted->names[i]);
+        if (columns[i] == KINHOP_NONE)
+            return i;
+    }
+    return wanted->count;
+}
+
+static kinhop_status find_wanted_header(const kh_text *text, const kh_sample *sample,
+                                        const kh_wanted_columns *wanted, kh_table_top *top) {
+    uint32_t columns[3];
+    uint32_t best_row = 0;
+    uint32_t most = 0;
+    for (uint32_t row = 0; row < sample->count && row <= KH_MAX_TITLE_ROWS; row++) {
+        uint32_t found = locate_wanted(sample, row, wanted, columns);
+        if (found == wanted->count) {
+            *top = (kh_table_top){row + 1, true};
+            return KINHOP_OK;
+        }
+        if (found > most) {
+            most = found;
+            best_row = row;
+        }
+    }
+    return KH_FAIL_IN_HEAD(text, sample->rows[best_row].start,
+                           "no column is called \"%s\" in \"%s\"; --columns also takes numbers.",
+                           kh_show(wanted->names[most]).text,
+                           kh_show(kh_sample_line(sample, best_row)).text);
+}
+
+/* A later part has a header only if that is plain to see. */
+static kh_table_top find_top_of_part(const kh_sample *sample, const kh_layout *first,
+                                     const kh_wanted_columns *wanted) {
+    uint32_t columns[3];
+    for (uint32_t row = 0; row < sample->count && row <= KH_MAX_TITLE_ROWS; row++) {
+        bool is_header = kh_same_string(kh_sample_line(sample, row), first->header);
+        if (row == 0 && wanted->has_names)
+            is_header |= locate_wanted(sample, row, wanted, columns) == wanted->count;
+        else if (row == 0)
+            is_header |= kh_find_headings(sample, row, columns) >=
+                         (first->header.length > 0 ? KH_USUAL_HEADING : KH_CERTAIN_HEADING);
+        if (is_header)
+            return (kh_table_top){row + 1, true};
+    }
+    return (kh_table_top){0, false};
+}
+
+/* Without usual names, the ends are the first columns that are neither weight nor row number. */
+static void choose_ends(const kh_sample *sample, uint32_t row, uint32_t *columns) {
+    if (kh_find_headings(sample, row, columns) != KH_NO_HEADING)
+        return;
+    uint32_t next = sample->rows[row].width > 2 && kh_sample_field(sample, row, 0).length == 0;
+    for (int end = 0; end < 2; end++) {
+        next += next == columns[KH_WEIGHT] && sample->rows[row].width > 2;
+        columns[end] = next++;
+    }
+}
+
+static bool is_free(const uint32_t *columns, uint32_t column) {
+    return column != columns[KH_SOURCE] && column != columns[KH_TARGET];
+}
+
+static void assign_by_header(const kh_sample *sample, uint32_t row, const kh_wanted_columns *wanted,
+                             kh_layout *layout) {
+    uint32_t *columns = layout->table.columns;
+    columns[KH_WEIGHT] = kh_find_heading(sample, row, weight_headings);
+    columns[KH_KIND] = kh_find_heading(sample, row, "type");
+    if (wanted->count > 0)
+        locate_wanted(sample, row, wanted, columns);
+    else
+        choose_ends(sample, row, columns);
+    if (!is_free(columns, columns[KH_KIND]))
+        columns[KH_KIND] = KINHOP_NONE;
+    if (wanted->count < 3 && !is_free(columns, columns[KH_WEIGHT]))
+        columns[KH_WEIGHT] = KINHOP_NONE;
+    layout->weight_is_named = columns[KH_WEIGHT] != KINHOP_NONE;
+
+    /* A column of row numbers, as pandas writes, does not count. */
+    uint32_t third = kh_sample_field(sample, row, 0).length == 0 ? 3 : 2;
+    if (!layout->weight_is_named && wanted->count == 0 && sample->rows[row].width > third &&
+        is_free(columns, third) && !kh_is_word(kh_sample_field(sample, row, third), "id|type"))
+        columns[KH_WEIGHT] = third;
+    layout->header = kh_sample_line(sample, row);
+    for (int role = 0; role <= KH_WEIGHT; role++)
+        layout->headings[role] = kh_sample_field(sample, row, columns[role]);
+    if (wanted->count == 0 && sample->rows[row].width > 1)
+        layout->table.most_width = sample->rows[row].fields;
+}
+
+static void assign_by_position(const kh_sample *sample, uint32_t first_row,
+                               const kh_wanted_columns *wanted, kh_layout *layout) {
+    uint32_t *columns = layout->table.columns;
+    if (wanted->count > 0) {
+        memcpy(columns, wanted->numbers, sizeof wanted->numbers);
+        layout->weight_is_named = wanted->count == 3;
+        return;
+    }
+    layout->table.notes_extra_fields = true;
+    for (uint32_t row = first_row; row < sample->count; row++)
+        if (sample->rows[row].width > 2)
+            columns[KH_WEIGHT] = 2;
+}
+
+/* All parts have weights, and a Type column, if the first does. */
+static void follow_first_part(const kh_layout *first, kh_layout *layout) {
+    for (int role = KH_WEIGHT; role < KH_ROLES; role++) {
+        uint32_t *column = &layout->table.columns[role];
+        if (first->table.columns[role] == KINHOP_NONE)
+            *column = KINHOP_NONE;
+        else if (*column == KINHOP_NONE)
+            *column = ABSENT_COLUMN;
+    }
+}
+
+static void finish_table(const kh_sample *sample, kh_table_top top,
+                         const kinhop_read_options *options, kh_layout *layout) {
+    kh_table *table = &layout->table;
+    table->dialect = sample->dialect;
+    table->least_width = (uint32_t)kh_max(table->columns[0], table->columns[1]) + 1;
+    table->width = table->least_width;
+    if (top.first_row < sample->count)
+        table->width = (uint32_t)kh_max(table->width, kh_usual_row(sample, top.first_row)->fields);
+    table->width = (uint32_t)kh_min(table->width, table->most_width);
+    table->header = options->header == KINHOP_DETECT ? layout->header : (kh_string){"", 0};
+    if (!options->weights)
+        table->columns[KH_WEIGHT] = KINHOP_NONE;
+    if (options->directed != KINHOP_DETECT)
+        table->columns[KH_KIND] = KINHOP_NONE;
+}
+
+kinhop_status kh_find_layout(const kh_text *text, const kinhop_read_options *options,
+                             const kh_layout *first, kh_layout *layout) {
+    kh_wanted_columns wanted;
+    KH_TRY(kh_parse_columns(text->context, options->columns, &wanted));
+    kh_sample sample;
+    char separator = first ? first->table.dialect.separator : options->separator;
+    kh_take_sample(text->head, text->head_end, separator, 2, &sample);
+    *layout = (kh_layout){
+        .table = {.columns = {0, 1, KINHOP_NONE, KINHOP_NONE}, .most_width = KINHOP_NONE},
+        .body = sample.begin,
+        .has_rows = sample.count > 0 || !text->source->head_is_all};
+
+    kh_table_top top = {0};
+    if (first && options->header != KINHOP_NO)
+        top = find_top_of_part(&sample, first, &wanted);
+    else if (wanted.has_names && sample.count > 0)
+        KH_TRY(find_wanted_header(text, &sample, &wanted, &top));
+    else
+        top = kh_find_top(text, &sample, options->header,
+                          wanted.count > 0 ? wanted.numbers : layout->table.columns);
+
+    if (top.has_header)
+        assign_by_header(&sample, top.first_row - 1, &wanted, layout);
+    else if (first)
+        *layout = (kh_layout){first->table, layout->body, true, .header = first->header};
+    else if (!wanted.has_names)
+        assign_by_position(&sample, top.first_row, &wanted, layout);
+    if (top.first_row > 0)
+        layout->body = sample.rows[top.first_row - 1].next;
+    if (first)
+        follow_first_part(first, layout);
+    finish_table(&sample, top, options, layout);
+    return KINHOP_OK;
+}

@@ -1,0 +1,166 @@
+/* Plain files are read by position. All else goes through zlib, which passes plain bytes along. */
+#include "io/source.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+
+enum {
+    HEAD_BYTES = 1 << 16,
+    ZLIB_BUFFER_BYTES = 1 << 16, /* reads of twice this go straight to the caller's buffer */
+    PIPE_BYTES = 1 << 20,        /* the most that Linux grants; the writer then waits less often */
+    LARGEST_READ = 1 << 30,
+    /* Failures are these or errno's values, negated. */
+    GZIP_CUT_OFF = 1 << 20,
+    GZIP_DAMAGED,
+    FILE_SHRANK
+};
+
+static int64_t read_file(const kh_source *source, uint64_t offset, char *buffer, size_t size) {
+    size = kh_min(size, source->file_bytes - kh_min(offset, source->file_bytes));
+    for (size_t done = 0; done < size;) {
+        ssize_t got = pread(source->descriptor, buffer + done, size - done, (off_t)(offset + done));
+        if (got == 0)
+            return -FILE_SHRANK;
+        if (got > 0)
+            done += (size_t)got;
+        else if (errno != EINTR)
+            return -errno;
+    }
+    return (int64_t)size;
+}
+
+static int stream_status(gzFile stream) {
+    int status;
+    gzerror(stream, &status);
+    return status;
+}
+
+static int64_t read_stream(gzFile stream, char *buffer, size_t size) {
+    int got = gzread(stream, buffer, (unsigned)size);
+    if ((size_t)got < size && stream_status(stream) == Z_OK && !gzdirect(stream)) {
+        /* gzread misses a cut that falls just where a buffer filled, until it is made to look. */
+        gzclearerr(stream);
+        got += gzread(stream, buffer + got, (unsigned)size - (unsigned)got);
+    }
+    switch (stream_status(stream)) {
+    case Z_OK:
+        return got;
+    case Z_BUF_ERROR:
+        return -GZIP_CUT_OFF;
+    case Z_MEM_ERROR:
+        return -ENOMEM;
+    case Z_ERRNO:
+        return -errno;
+    default:
+        return -GZIP_DAMAGED;
+    }
+}
+
+int64_t kh_source_read(const kh_source *source, uint64_t offset, char *buffer, size_t size) {
+    return source->seekable ? read_file(source, offset, buffer, size)
+                            : read_stream(source->stream, buffer, size);
+}
+
+kinhop_status kh_source_fail(kinhop_context *context, const kh_source *source, int64_t failure) {
+    const char *name = source->name;
+    if (failure == -GZIP_CUT_OFF)
+        return KH_FAIL(context, KINHOP_BAD_INPUT,
+                       "%s: the gzip stream is cut off before its end; the file is truncated.",
+                       name);
+    if (failure == -GZIP_DAMAGED)
+        return KH_FAIL(context, KINHOP_BAD_INPUT, "%s: the gzip stream is damaged.", name);
+    if (failure == -FILE_SHRANK)
+        return KH_FAIL(context, KINHOP_IO_ERROR, "%s got shorter while it was being read.", name);
+    errno = (int)-failure;
+    return KH_FAIL(context, errno == ENOMEM ? KINHOP_NO_MEMORY : KINHOP_IO_ERROR,
+                   "%s cannot be read: %m.", name);
+}
+
+uint64_t kh_source_consumed(const kh_source *source, uint64_t offset) {
+    return source->compressed && source->file_bytes > 0 ? (uint64_t)gzoffset(source->stream)
+                                                        : offset;
+}
+
+kinhop_status kh_source_extend_head(kinhop_context *context, kh_source *source) {
+    size_t capacity = kh_max(2 * source->head_size, HEAD_BYTES);
+    char *head = kh_reallocate(context, source->pool, source->head, capacity, 1);
+    if (!head)
+        return KINHOP_NO_MEMORY;
+    source->head = head;
+    while (source->head_size < capacity && !source->head_is_all) {
+        size_t wanted = kh_min(capacity - source->head_size, LARGEST_READ);
+        int64_t got = kh_source_read(source, source->head_size, head + source->head_size, wanted);
+        if (got < 0)
+            return kh_source_fail(context, source, got);
+        source->head_size += (size_t)got;
+        source->head_is_all = (size_t)got < wanted;
+    }
+    return KINHOP_OK;
+}
+
+static void close_stream(void *stream, size_t bytes) {
+    (void)bytes;
+    gzclose_r(stream);
+}
+
+static void inspect(kh_source *source) {
+    int descriptor = source->descriptor;
+    struct stat status;
+    if (fstat(descriptor, &status) != 0)
+        return;
+    if (S_ISFIFO(status.st_mode))
+        fcntl(descriptor, F_SETPIPE_SZ, PIPE_BYTES);
+    unsigned char magic[2];
+    if (S_ISREG(status.st_mode) && status.st_size > 0 && lseek(descriptor, 0, SEEK_CUR) == 0 &&
+        pread(descriptor, magic, 2, 0) == 2) {
+        source->file_bytes = (uint64_t)status.st_size;
+        source->seekable = magic[0] != 0x1F || magic[1] != 0x8B;
+    }
+}
+
+kinhop_status kh_source_open(kinhop_context *context, kh_pool *pool, const char *path,
+                             kh_source *source) {
+    bool is_stdin = strcmp(path, "-") == 0;
+    *source = (kh_source){.name = is_stdin ? "Standard input" : path, .pool = pool};
+    source->descriptor =
+        is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
+    if (source->descriptor < 0)
+        return KH_FAIL(context, KINHOP_IO_ERROR, "%s cannot be opened: %m.", source->name);
+    inspect(source);
+    source->stream = gzdopen(source->descriptor, "rb");
+    if (!source->stream) {
+        close(source->descriptor);
+        return kh_source_fail(context, source, -ENOMEM);
+    }
+    KH_TRY(kh_adopt(context, pool, source->stream, 0, close_stream));
+    gzbuffer(source->stream, ZLIB_BUFFER_BYTES);
+    KH_TRY(kh_source_extend_head(context, source));
+    source->compressed = !source->seekable && !gzdirect(source->stream);
+    return KINHOP_OK;
+}
+
+static void unmap(void *memory, size_t bytes) {
+    munmap(memory, bytes);
+}
+
+kinhop_status kh_source_load(kinhop_context *context, kh_source *source, kh_bytes *bytes) {
+    if (source->seekable) {
+        void *data = mmap(NULL, source->file_bytes, PROT_READ, MAP_PRIVATE, source->descriptor, 0);
+        if (data == MAP_FAILED)
+            return kh_source_fail(context, source, -errno);
+        *bytes = (kh_bytes){source->name, data, source->file_bytes};
+        return kh_adopt(context, source->pool, data, source->file_bytes, unmap);
+    }
+    while (!source->head_is_all) {
+        KH_TRY(kh_progress(context, kh_source_consumed(source, source->head_size),
+                           source->file_bytes));
+        KH_TRY(kh_source_extend_head(context, source));
+    }
+    *bytes = (kh_bytes){source->name, (const unsigned char *)source->head, source->head_size};
+    return KINHOP_OK;
+}

@@ -1,0 +1,101 @@
+/* Reading text on all threads: a look at its head, then chunks of whole rows.
+ *
+ * A thread does not fail or warn as it meets something, since another may yet meet an earlier line.
+ * It leaves a remark, and the first remark of each kind is the one that the user hears. */
+#ifndef KH_IO_TEXT_TEXT_H
+#define KH_IO_TEXT_TEXT_H
+
+#include "io/source.h"
+#include "io/text/cursor.h"
+
+typedef enum kh_remark_kind {
+    KH_FAULT, /* ends the reading */
+    KH_WEIGHT_FAULT,
+    KH_UNCLEAR_COMMA, /* a weight such as 1,500 */
+    KH_UNCLEAR_POINT, /* and one such as 1.500 */
+    KH_EXTRA_FIELDS,
+    KH_REPEATED_HEADER,
+    KH_REMARK_KINDS
+} kh_remark_kind;
+
+/* What one thread has to itself. */
+typedef struct kh_lane {
+    _Alignas(64) char *buffer;
+    size_t capacity;
+    struct kh_splitter *splitter;
+    uint64_t remark_lines[KH_REMARK_KINDS]; /* over all parts; 0 for no remark */
+    char remarks[KH_REMARK_KINDS][KH_SENTENCE_BYTES];
+} kh_lane;
+
+/* One input, which may come in several parts. */
+typedef struct kh_text {
+    kinhop_context *context;
+    kh_pool *scratch;
+    const kh_scanner *scanner;
+    kh_lane *lanes;
+    uint64_t total_bytes; /* of all the files; 0 if unknown */
+
+    /* The part under way, and the whole lines of its head. */
+    kh_source *source;
+    const char *head, *head_end;
+    uint64_t bytes_before, lines_before;
+    uint64_t lines;       /* how many it has, once it is read */
+    int64_t read_failure; /* from kh_source_read */
+} kh_text;
+
+kinhop_status kh_text_create(kinhop_context *context, kh_pool *scratch, kh_text *text);
+
+/* Goes on to a part, and makes sure that it is text and that its head has some rows. */
+kinhop_status kh_text_begin(kh_text *text, kh_source *source);
+
+/* The number of the line that `at`, in the head, is on. */
+uint64_t kh_head_line(const kh_text *text, const char *at);
+
+/* Whole rows, the last with a line end too. A zero byte and padding follow. */
+typedef struct kh_chunk {
+    kh_text *text;
+    int thread;
+    char *bytes;
+    uint32_t size;
+    uint64_t line; /* of its first byte */
+    double share;  /* of the whole input, by estimate */
+} kh_chunk;
+
+/* Fails only for want of memory; what is wrong with the text goes in remarks. */
+typedef kinhop_status kh_chunk_parser(void *user, const kh_chunk *chunk);
+
+/* Parses the part from `body`, a line of its head, up to its end or a fault. */
+kinhop_status kh_text_parse(kh_text *text, const char *body, kh_dialect dialect, int threads,
+                            kh_chunk_parser *parse, void *user);
+
+/* Fails with the first fault so far, if there is one. */
+kinhop_status kh_text_check(const kh_text *text);
+
+/* The sentence of the first remark of a kind, or NULL. */
+const char *kh_first_remark(const kh_text *text, kh_remark_kind kind);
+
+/* Leaves a remark on a line of the part under way; the file and line are put before it. */
+#define KH_REMARK(text, thread, kind, line, ...)                                                   \
+    (kh_would_be_first(text, thread, kind, line)                                                   \
+         ? kh_remark(text, thread, kind, line, __VA_ARGS__)                                        \
+         : (void)0)
+
+/* Fails at once, on a line of the head. */
+#define KH_FAIL_IN_HEAD(text, at, ...)                                                             \
+    (kh_remark(text, 0, KH_FAULT, kh_head_line(text, at), __VA_ARGS__), (void)kh_text_check(text), \
+     KINHOP_BAD_INPUT)
+
+void kh_remark(const kh_text *text, int thread, kh_remark_kind kind, uint64_t line,
+               const char *format, ...) __attribute__((format(printf, 5, 6)));
+
+static inline bool kh_would_be_first(const kh_text *text, int thread, kh_remark_kind kind,
+                                     uint64_t line) {
+    uint64_t earliest = text->lanes[thread].remark_lines[kind];
+    return earliest == 0 || text->lines_before + line < earliest;
+}
+
+static inline bool kh_has_remark(const kh_chunk *chunk, kh_remark_kind kind) {
+    return chunk->text->lanes[chunk->thread].remark_lines[kind] != 0;
+}
+
+#endif
