@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Runs benchmarks beside their peers, checks each result, and updates docs/benchmarks.md.
 
-run.py                                   everything; needs about 40 GiB of memory and 25 of disk
+run.py                                   everything; takes tens of GB of memory and of disk
 run.py pagerank-cpu --graphs kron20      one benchmark, on another graph
 run.py --results new.json --no-render    only measure, for example on another machine
 run.py --merge new.json                  add such figures, and render

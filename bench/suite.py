@@ -29,7 +29,7 @@ from workloads import HERE, Workloads
 
 PEERS = ["cusparse", "gap", "scipy", "igraph", "gzip"]
 TOLERANCE = "1e-7"  # kinhop's default
-GAP_MAX_STEPS = 100  # Gauss-Seidel needs half of these, unless float32 rounding keeps it going
+GAP_MAX_STEPS = 70  # Gauss-Seidel needs half of these, unless float32 rounding keeps it going
 GAP_SAMPLING_SECONDS = 1.0
 
 Rows = Iterator[tuple[str, Figures]]  # by program
