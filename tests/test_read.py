@@ -1,0 +1,231 @@
+"""Edge lists as people save them, and input that is no graph."""
+
+import bz2
+import csv
+import gzip
+import io
+import lzma
+import zipfile
+
+import pytest
+from conftest import parse_table
+from hypothesis import given
+from hypothesis import strategies as st
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content, name="graph.txt"):
+        path = tmp_path / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return save
+
+
+def edges_of(kinhop, *arguments, **options):
+    """The edges, sorted, and what was said on the way."""
+    done = kinhop("convert", arguments[0], "-", *arguments[1:], **options)
+    rows = [row for row in parse_table(done.stdout) if not row[0].startswith("# ")][1:]
+    return sorted((*row[:2], *map(float, row[2:3])) for row in rows), done.stderr
+
+
+TRIANGLE = [("1", "2", 1.5), ("2", "3", 2), ("3", "1", 1250)]
+SAME_TRIANGLE = [
+    "1 2 1.5\n2 3 2\n3 1 1250",
+    "\ufeff1\t2\t1.5\r\n2\t3\t2\r\n3\t1\t1250\r\n",
+    "1,2,1.5\r2,3,2\r3,1,1250\r",
+    "  1   2 \t1.5 \n\n# no\n2 3 +2\n  % no\n3 1 1.25e3\n\n\n",
+    "1 2\t1.5\n2 3\t2\n3 1\t1250\n",
+    "1 2 1,5\n2 3 2,0\n3 1 1250,0\n",
+    "1;2;1,5\n2;3;2\n;;\n3;1;1.250,0\n",
+    "1;2;1,500\n2;3;2,0\n3;1;1250\n",
+    '1,2,1.5\n2,3,2\n3,1,"1,250"\n',
+    "1, 2, 1.5\n2 , 3 , 2\n3, 1, 1250\n",
+    "1|2|1.5\n2|3|2\n3|1|1250\n",
+    "sep=;\n1;2;1,5\n2;3;2\n3;1;1250\n",
+    '"1","2","1.5"\n"2","3","2"\n"3","1","1250"\n',
+    "Our links, by month\n\nSource,Target,Weight\n1,2,1.5\n2,3,2\n3,1,1250\n",
+    "Links;;\n;;\nwho;whom;count\n1;2;1,5\n2;3;2\n3;1;1250\n",
+    "WEIGHT\tto_id\tFromNodeId\n1.5\t2\t1\n2\t3\t2\n1250\t1\t3\n",
+    ",a,b,c\n0,1,2,1.5\n1,2,3,2\n2,3,1,1250\n",
+    "source target distance\n1 2 1.5\n2 3 2\n3 1 1250\n",
+    'source,note,target,weight\n1,"a,\n""b""",2,1.5\n2,,3,2\n3,5" nail,1,1250\n',
+    "1 2 {'weight': 1.5}\n2 3 {'a': 1, 'weight': 2}\n3 1 {'weight': np.int64(1250), 'b': 0}\n",
+]
+
+
+@pytest.mark.parametrize("text", SAME_TRIANGLE)
+def test_a_messy_file_reads_as_the_clean_one(kinhop, text):
+    edges, said = edges_of(kinhop, "-", stdin=text)
+    assert edges == TRIANGLE
+    assert "warning" not in said
+
+
+@pytest.mark.parametrize(
+    ("text", "edges", "warning"),
+    [
+        ("007 7\nc# 7\n", [("007", "7"), ("c#", "7")], None),
+        ("New York,Rome\nRome,La Paz\n", [("New York", "Rome"), ("Rome", "La Paz")], None),
+        ('"Up"_(film)\ta\na\tb\n', [('"Up"_(film)', "a"), ("a", "b")], None),
+        ("a b road\nb c rail\n", [("a", "b"), ("b", "c")], None),
+        ("a b {}\nb c {}\n", [("a", "b"), ("b", "c")], None),
+        ("u v\nv w\n", [("u", "v"), ("v", "w")], None),
+        ("node1 node2\nnode3 node4\n", [("node1", "node2"), ("node3", "node4")], None),
+        ("node1,node2\nAnn,Bob\n", [("Ann", "Bob")], None),
+        ("Title\n1 2\n", [("1", "2")], None),
+        ("who,whom\nAnn,Bob\n", [("Ann", "Bob"), ("who", "whom")], "--header"),
+        ("start end\nend x\n", [("end", "x"), ("start", "end")], "--header"),
+        ("from,to\na,b\nfrom,to\nb,c\n", [("a", "b"), ("b", "c")], "line 3: the header"),
+        ("a b\nb c\nc d e\na d\n", [("a", "b"), ("a", "d"), ("b", "c"), ("c", "d")], "line 3"),
+        ("# Nodes: 2 Edges: 5\n1 2\n", [("1", "2")], "says 5"),
+        ("% bip\n1 1\n2 1\n", [("1", "3"), ("2", "3")], "bipartite"),
+        (
+            "Source,Target,Type\na,b,Undirected\nb,c,Directed\nc,c,undirected\n",
+            [("a", "b"), ("b", "a"), ("b", "c"), ("c", "c")],
+            None,
+        ),
+    ],
+)
+def test_names_headers_and_doubts(kinhop, text, edges, warning):
+    found, said = edges_of(kinhop, "-", stdin=text)
+    assert found == edges
+    assert warning in said if warning else "warning" not in said
+
+
+@pytest.mark.parametrize(
+    ("options", "edges"),
+    [
+        (["--header"], [("a", "b,c", 1)]),
+        (["--columns", "Y,x,w"], [("b,c", "a", 1)]),
+        (["--no-header", "--columns", "3,1"], [("1", "a"), ("w", "x")]),
+    ],
+)
+def test_options_overrule_detection(kinhop, options, edges):
+    text = "x:y:w\na:b,c:1\n"
+    assert edges_of(kinhop, "-", "--separator", ":", *options, stdin=text)[0] == edges
+
+
+def zipped(content):
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as writer:
+        writer.writestr("edges.txt", content)
+    return archive.getvalue()
+
+
+BAD_INPUT = {
+    "empty": (b"", "is empty"),
+    "comments": ("# nothing\n", "no edges"),
+    "header": ("source,target\n", "only a header"),
+    "short": ("1 2\n\n3\n4 5\n6\n", 'line 3: the row "3" has 1 field'),
+    "no target": ("a,b\nc,\nb,c\n", "line 2: the target is empty"),
+    "long": ("source,target,weight\na,b,1\nb,c,1,5\n", "line 3: the row"),
+    "open quote": ('a,b\nb,"c\nc,d\n', "line 2: a quote"),
+    "stray quote": ('a,b\nb,c\n"c,"d,e\n', "line 3: a quoted field"),
+    "after quotes": ('a,"b\n\nb"\nc\nb,c\n', "line 4"),
+    "binary": (bytes(range(256)), "binary"),
+    "late zero": (b"1 2\n" * 50000 + b"3 \x004\n", "line 50001: there is a zero byte"),
+    "utf-16": ("1 2\n".encode("utf-16"), "iconv"),
+    "cut gzip": (gzip.compress(b"1 2\n" * 400000)[:-9], "cut off"),
+    "damaged gzip": (gzip.compress(b"1 2\n")[:-8] + bytes(8), "damaged"),
+    "parquet": (b"PAR1\x15\x04", "read_parquet"),
+    "zstd": (b"\x28\xb5\x2f\xfd\x00", "zstd -dc"),
+    "bzip2": (bz2.compress(b"1 2\n"), "bzip2 -dc"),
+    "xz": (lzma.compress(b"1 2\n"), "xz -dc"),
+    "zip": (zipped("1 2\n"), "unzip -p"),
+    "graphml": ('<?xml version="1.0"?>\n<graphml>\n', "GraphML"),
+    "labelled": ("t 2 1\nv 0 0 1\nv 1 0 1\ne 0 1\n", "not supported"),
+}
+
+
+@pytest.mark.parametrize("case", BAD_INPUT)
+def test_bad_input_names_its_file_and_cause(kinhop, saved, case):
+    content, cause = BAD_INPUT[case]
+    path = saved(content)
+    message = kinhop("info", path, status=1).stderr
+    assert str(path) in message
+    assert cause in message
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("a,b,1\nb,c,\nc,a,x\n", "line 2: the weight is empty"),
+        ("a b 1\nb c NaN\n", 'line 2: the weight "NaN"'),
+        ("a b 1\nb c 1e999\n", 'line 2: the weight "1e999"'),
+        ("source,target,weight\na,b,heavy\n", 'line 2: the weight "heavy"'),
+        ("a;b;2\nb;c;1,500\n", 'line 2: the comma in the weight "1,500"'),
+        ("a;b;2,5\nb;c;1.500\n", 'line 2: the point in the weight "1.500"'),
+    ],
+)
+def test_a_bad_weight_stops_only_a_job_that_uses_it(kinhop, text, cause):
+    assert sum(kinhop.ranks("-", stdin=text).values()) == pytest.approx(1)
+    assert cause in kinhop("pagerank", "-", "--weighted", stdin=text, status=1).stderr
+
+
+def test_whole_weights_stay_exact(kinhop):
+    assert "\t9007199254740993\n" in kinhop("convert", "-", "-", stdin="a b 9007199254740993").stdout
+
+
+@pytest.mark.parametrize("names", [["30", "7", "5000000000"], ["3", "2", "4"], ["c", "1", "a b"]])
+def test_a_file_declares_the_vertices(kinhop, saved, names):
+    declared = ["--vertices", saved("vertex\n" + "\r\n".join(names), "vertices")]
+    edge = f"{names[0]}\t{names[1]}\n"
+    assert set(kinhop.ranks("-", *declared, stdin=edge)) == set(names)
+    refusal = kinhop("info", "-", *declared, stdin=f"{edge}{names[0]}\t9\n", status=1).stderr
+    assert 'line 2: "9" is not among' in refusal
+
+
+def test_a_count_declares_the_vertices(kinhop):
+    assert kinhop.info("-", "--vertices", 5, stdin="0 4\n")["isolated"] == "3"
+    assert 'line 1: "5"' in kinhop("info", "-", "--vertices", 5, stdin="0 5\n", status=1).stderr
+
+
+def test_a_folder_is_its_parts(kinhop, saved):
+    saved("source,target\na,b\n", "parts/part-1.csv")
+    saved(gzip.compress(b"target,source\nc,b\n"), "parts/part-2.csv.gz")
+    saved("", "parts/part-3.csv")
+    saved("c,d", "parts/part-10.csv")
+    saved("\0", "parts/.part-1.csv.crc")
+    folder = saved("done", "parts/_SUCCESS").parent
+    assert edges_of(kinhop, folder)[0] == [("a", "b"), ("b", "c"), ("c", "d")]
+    saved("d,e\nf\n", "parts/part-11.csv")
+    assert "part-11.csv, line 2" in kinhop("info", folder, status=1).stderr
+
+
+def test_gzip_members_are_joined(kinhop):
+    members = gzip.compress(b"1 2\n2 ") + gzip.compress(b"3\n")
+    assert edges_of(kinhop, "-", stdin=members)[0] == [("1", "2"), ("2", "3")]
+
+
+@pytest.mark.parametrize("text", ["Title\nname;share\na;0,5\nb;3\na;0,5\n", "b 3,0\r\na 1,0"])
+def test_vertex_weights_add_up_in_any_dialect(kinhop, saved, text):
+    ranks = kinhop.ranks("-", "--alpha", 0, "--personalize", saved(text), stdin="a b\nb c\n")
+    assert ranks == pytest.approx({"a": 0.25, "b": 0.75, "c": 0})
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"), [("a 1\nz 2\n", 'line 2: the graph has no vertex "z"'), ("a x\nb 1\n", "line 1")]
+)
+def test_bad_vertex_weights(kinhop, saved, text, cause):
+    done = kinhop("pagerank", "-", "--personalize", saved(text), stdin="a b\n", status=1)
+    assert cause in done.stderr
+
+
+NAMES = st.text("ab07 ,;\t\"'\r\n%{é", min_size=1, max_size=20) | st.integers(0, 2**64).map(str)
+WEIGHTS = st.floats(allow_nan=False, allow_infinity=False)
+
+
+@given(
+    st.lists(st.tuples(NAMES, NAMES, WEIGHTS), min_size=1, max_size=30),
+    st.sampled_from(",;\t "),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+)
+def test_quoted_tables_keep_every_byte(kinhop, edges, separator, line_end):
+    text = io.StringIO(newline="")
+    writer = csv.writer(
+        text, delimiter=separator, lineterminator=line_end, quoting=csv.QUOTE_NONNUMERIC
+    )
+    writer.writerows([("source", "target", "weight"), *edges])
+    assert edges_of(kinhop, "-", stdin=text.getvalue())[0] == sorted(edges)
