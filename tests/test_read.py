@@ -27,8 +27,11 @@ def saved(tmp_path):
 def edges_of(kinhop, *arguments, **options):
     """The edges, sorted, and what was said on the way."""
     done = kinhop("convert", arguments[0], "-", *arguments[1:], **options)
-    rows = [row for row in parse_table(done.stdout) if not row[0].startswith("# ")][1:]
-    return sorted((*row[:2], *map(float, row[2:3])) for row in rows), done.stderr
+    header, *rows = parse_table(done.stdout)
+    weights = [header.index("weight")] if "weight" in header else []
+    return sorted(
+        (*row[:2], *(float(row[i]) for i in weights)) for row in rows
+    ), done.stderr
 
 
 TRIANGLE = [("1", "2", 1.5), ("2", "3", 2), ("3", "1", 1250)]
@@ -67,7 +70,11 @@ def test_a_messy_file_reads_as_the_clean_one(kinhop, text):
     ("text", "edges", "warning"),
     [
         ("007 7\nc# 7\n", [("007", "7"), ("c#", "7")], None),
-        ("New York,Rome\nRome,La Paz\n", [("New York", "Rome"), ("Rome", "La Paz")], None),
+        (
+            "New York,Rome\nRome,La Paz\n",
+            [("New York", "Rome"), ("Rome", "La Paz")],
+            None,
+        ),
         ('"Up"_(film)\ta\na\tb\n', [('"Up"_(film)', "a"), ("a", "b")], None),
         ("a b road\nb c rail\n", [("a", "b"), ("b", "c")], None),
         ("a b {}\nb c {}\n", [("a", "b"), ("b", "c")], None),
@@ -77,8 +84,16 @@ def test_a_messy_file_reads_as_the_clean_one(kinhop, text):
         ("Title\n1 2\n", [("1", "2")], None),
         ("who,whom\nAnn,Bob\n", [("Ann", "Bob"), ("who", "whom")], "--header"),
         ("start end\nend x\n", [("end", "x"), ("start", "end")], "--header"),
-        ("from,to\na,b\nfrom,to\nb,c\n", [("a", "b"), ("b", "c")], "line 3: the header"),
-        ("a b\nb c\nc d e\na d\n", [("a", "b"), ("a", "d"), ("b", "c"), ("c", "d")], "line 3"),
+        (
+            "from,to\na,b\nfrom,to\nb,c\n",
+            [("a", "b"), ("b", "c")],
+            "line 3: the header",
+        ),
+        (
+            "a b\nb c\nc d e\na d\n",
+            [("a", "b"), ("a", "d"), ("b", "c"), ("c", "d")],
+            "line 3",
+        ),
         ("# Nodes: 2 Edges: 5\n1 2\n", [("1", "2")], "says 5"),
         ("% bip\n1 1\n2 1\n", [("1", "3"), ("2", "3")], "bipartite"),
         (
@@ -165,21 +180,31 @@ def test_a_bad_weight_stops_only_a_job_that_uses_it(kinhop, text, cause):
 
 
 def test_whole_weights_stay_exact(kinhop):
-    assert "\t9007199254740993\n" in kinhop("convert", "-", "-", stdin="a b 9007199254740993").stdout
+    assert (
+        "\t9007199254740993\n"
+        in kinhop("convert", "-", "-", stdin="a b 9007199254740993").stdout
+    )
 
 
-@pytest.mark.parametrize("names", [["30", "7", "5000000000"], ["3", "2", "4"], ["c", "1", "a b"]])
+@pytest.mark.parametrize(
+    "names", [["30", "7", "5000000000"], ["3", "2", "4"], ["c", "1", "a b"]]
+)
 def test_a_file_declares_the_vertices(kinhop, saved, names):
     declared = ["--vertices", saved("vertex\n" + "\r\n".join(names), "vertices")]
     edge = f"{names[0]}\t{names[1]}\n"
     assert set(kinhop.ranks("-", *declared, stdin=edge)) == set(names)
-    refusal = kinhop("info", "-", *declared, stdin=f"{edge}{names[0]}\t9\n", status=1).stderr
+    refusal = kinhop(
+        "info", "-", *declared, stdin=f"{edge}{names[0]}\t9\n", status=1
+    ).stderr
     assert 'line 2: "9" is not among' in refusal
 
 
 def test_a_count_declares_the_vertices(kinhop):
     assert kinhop.info("-", "--vertices", 5, stdin="0 4\n")["isolated"] == "3"
-    assert 'line 1: "5"' in kinhop("info", "-", "--vertices", 5, stdin="0 5\n", status=1).stderr
+    assert (
+        'line 1: "5"'
+        in kinhop("info", "-", "--vertices", 5, stdin="0 5\n", status=1).stderr
+    )
 
 
 def test_a_folder_is_its_parts(kinhop, saved):
@@ -199,21 +224,30 @@ def test_gzip_members_are_joined(kinhop):
     assert edges_of(kinhop, "-", stdin=members)[0] == [("1", "2"), ("2", "3")]
 
 
-@pytest.mark.parametrize("text", ["Title\nname;share\na;0,5\nb;3\na;0,5\n", "b 3,0\r\na 1,0"])
+@pytest.mark.parametrize(
+    "text", ["Title\nname;share\na;0,5\nb;3\na;0,5\n", "b 3,0\r\na 1,0"]
+)
 def test_vertex_weights_add_up_in_any_dialect(kinhop, saved, text):
-    ranks = kinhop.ranks("-", "--alpha", 0, "--personalize", saved(text), stdin="a b\nb c\n")
+    ranks = kinhop.ranks(
+        "-", "--alpha", 0, "--personalize", saved(text), stdin="a b\nb c\n"
+    )
     assert ranks == pytest.approx({"a": 0.25, "b": 0.75, "c": 0})
 
 
 @pytest.mark.parametrize(
-    ("text", "cause"), [("a 1\nz 2\n", 'line 2: the graph has no vertex "z"'), ("a x\nb 1\n", "line 1")]
+    ("text", "cause"),
+    [("a 1\nz 2\n", 'line 2: the graph has no vertex "z"'), ("a x\nb 1\n", "line 1")],
 )
 def test_bad_vertex_weights(kinhop, saved, text, cause):
-    done = kinhop("pagerank", "-", "--personalize", saved(text), stdin="a b\n", status=1)
+    done = kinhop(
+        "pagerank", "-", "--personalize", saved(text), stdin="a b\n", status=1
+    )
     assert cause in done.stderr
 
 
-NAMES = st.text("ab07 ,;\t\"'\r\n%{é", min_size=1, max_size=20) | st.integers(0, 2**64).map(str)
+NAMES = st.text("ab07 ,;\t\"'\r\n%{é", min_size=1, max_size=20) | st.integers(
+    0, 2**64
+).map(str)
 WEIGHTS = st.floats(allow_nan=False, allow_infinity=False)
 
 

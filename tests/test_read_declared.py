@@ -11,9 +11,21 @@ BANNER = "%%MatrixMarket matrix {}\n".format
     ("text", "options", "edges"),
     [
         (REAL + "3 3 2\n 01  2 .5\n% no\n\n3 1 -2E1", [], [(1, 2, 0.5), (3, 1, -20)]),
-        (BANNER("array real general") + "2 2\n0\n3\n% no\n4\n0.0\n", [], [(1, 2, 4), (2, 1, 3)]),
-        (BANNER("array integer symmetric") + "2 2\n0\n3\n4\n", [], [(1, 2, 3), (2, 2, 4)]),
-        (BANNER("array real skew-symmetric") + "3 3\n0\n0\n2\n", [], [(2, 3, -2), (3, 2, 2)]),
+        (
+            BANNER("array real general") + "2 2\n0\n3\n% no\n4\n0.0\n",
+            [],
+            [(1, 2, 4), (2, 1, 3)],
+        ),
+        (
+            BANNER("array integer symmetric") + "2 2\n0\n3\n4\n",
+            [],
+            [(1, 2, 3), (2, 2, 4)],
+        ),
+        (
+            BANNER("array real skew-symmetric") + "3 3\n0\n0\n2\n",
+            [],
+            [(2, 3, -2), (3, 2, 2)],
+        ),
         (
             BANNER("coordinate pattern symmetric") + "2 2 2\n2 1\n2 2\n",
             ["--directed"],
@@ -30,7 +42,9 @@ BANNER = "%%MatrixMarket matrix {}\n".format
 )
 def test_entries_become_edges(kinhop, text, options, edges):
     found, _ = edges_of(kinhop, "-", *options, stdin=text)
-    assert found == [(str(source), str(target), *rest) for source, target, *rest in edges]
+    assert found == [
+        (str(source), str(target), *rest) for source, target, *rest in edges
+    ]
 
 
 @pytest.mark.parametrize(
@@ -40,13 +54,25 @@ def test_entries_become_edges(kinhop, text, options, edges):
         ("mtx", BANNER("coordinate quaternion general"), '"quaternion"'),
         ("mtx", REAL + "3 3\n", "line 2: the sizes"),
         ("mtx", REAL + "2 2 1\n1 2\n", "line 3: the row"),
-        ("mtx", REAL + "2 2 1\n1 2 3\n%\n\n2 1 3\n9 9 9\n", "line 6: there are more entries"),
+        (
+            "mtx",
+            REAL + "2 2 1\n1 2 3\n%\n\n2 1 3\n9 9 9\n",
+            "line 6: there are more entries",
+        ),
         ("mtx", REAL + "2 2 1\n1 x 3\n2 1 3\n", 'line 3: the index "x"'),
         ("mtx", REAL + "2 2 60000000000\n1 2 3\n", "after 1 of the 60000000000"),
-        ("mtx", REAL + "2000000000 2000000000 1\n1 2 3\n", "declares 2000000000 vertices"),
+        (
+            "mtx",
+            REAL + "2000000000 2000000000 1\n1 2 3\n",
+            "declares 2000000000 vertices",
+        ),
         ("mtx", REAL + "20000000 20000000 1\n1 2 3\n", "declares 20000000 vertices"),
         ("mtx", REAL + "9000000000 9000000000 1\n1 2 3\n", "the limit is 4294967294"),
-        ("mtx", BANNER("array real general") + "100000 100000\n1\n", "the limit is 65000"),
+        (
+            "mtx",
+            BANNER("array real general") + "100000 100000\n1\n",
+            "the limit is 65000",
+        ),
         ("dimacs", "p sp 2 2\na 1 2 3\nb 2 1 3\n", 'line 3: the line begins with "b"'),
         ("dimacs", "p sp 2 2\na 1 2 3\na 2 1\n", "line 3: the row"),
         ("dimacs", "p sp 2 1\na 0 1 3\n", 'line 2: the index "0"'),
@@ -64,6 +90,8 @@ def test_a_body_must_match_its_header(kinhop, form, text, cause):
 
 
 def test_options_for_tables_are_not_ignored(kinhop):
-    done = kinhop("info", "-", "--vertices", 9, stdin=REAL + "2 2 1\n1 2 3\n", status=None)
+    done = kinhop(
+        "info", "-", "--vertices", 9, stdin=REAL + "2 2 1\n1 2 3\n", status=None
+    )
     assert done.returncode != 0
     assert "--vertices does not apply" in done.stderr

@@ -108,13 +108,13 @@ static double convert_by_library(const char *begin, size_t length) {
 static inline double convert(const decimal *number, const char *begin, const char *end) {
     int64_t exponent = number->exponent;
     if (number->significant <= EXACT_DIGITS) {
-        if (number->digits == 0)
-            return 0;
         double digits = (double)number->digits;
+        if (number->digits == 0 || exponent == 0)
+            return digits;
         if (number->digits <= (uint64_t)1 << 53 && llabs(exponent) <= EXACT_POWER_OF_TEN)
             return exponent < 0 ? digits / powers_of_ten[-exponent]
                                 : digits * powers_of_ten[exponent];
-        if (exponent <= 0 && exponent >= -EXACT_POWER_OF_FIVE)
+        if (exponent < 0 && exponent >= -EXACT_POWER_OF_FIVE)
             return divide_exactly(number->digits, (int)-exponent);
     }
     return convert_by_library(begin, (size_t)(end - begin));
