@@ -30,9 +30,8 @@ kinhop_status kh_index_names(kinhop_context *context, kh_pool *pool, const kh_na
                              uint32_t count, const kh_strings **index) {
     kh_strings *table;
     KH_TRY(kh_strings_create(context, pool, count, &table));
-    int status = KINHOP_OK;
-#pragma omp parallel for num_threads(context->threads) if (count > FEW_NAMES) reduction(max        \
-                                                                                        : status)
+    _Atomic int failure = KINHOP_OK;
+#pragma omp parallel for num_threads(context->threads) if (count > FEW_NAMES)
     for (uint64_t first = 0; first < count; first += BATCH) {
         kh_string keys[BATCH];
         uint64_t places[BATCH];
@@ -40,12 +39,14 @@ kinhop_status kh_index_names(kinhop_context *context, kh_pool *pool, const kh_na
         size_t batch = gather_keys(names, first, count, keys);
         for (size_t i = 0; i < batch; i++)
             places[i] = first + i;
-        if (status == KINHOP_OK)
-            status = (int)kh_strings_add(context, table, omp_get_thread_num(), keys, places, batch,
-                                         handles);
+        kinhop_status status = failure ? KINHOP_OK
+                                       : kh_strings_add(context, table, omp_get_thread_num(), keys,
+                                                        places, batch, handles);
+        if (status != KINHOP_OK)
+            failure = (int)status;
     }
     *index = table;
-    return (kinhop_status)status;
+    return (kinhop_status)failure;
 }
 
 static kinhop_status refuse_repeats(kinhop_context *context, kh_pool *scratch,

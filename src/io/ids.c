@@ -51,18 +51,17 @@ static kinhop_status number_ids(kh_naming *naming, kh_pool *scratch, const uint6
     kh_piece *pieces = KH_NEW(naming->context, scratch, kh_piece, piece_count);
     if (!pieces)
         return KINHOP_NO_MEMORY;
-    int status = KINHOP_OK;
-#pragma omp parallel for num_threads(naming->context->threads) if (piece_count > 1)                \
-    reduction(max                                                                                  \
-              : status)
+    _Atomic int failure = KINHOP_OK;
+#pragma omp parallel for num_threads(naming->context->threads) if (piece_count > 1)
     for (size_t i = 0; i < piece_count; i++) {
         uint64_t first = i * PIECE_IDS;
         pieces[i] = (kh_piece){.count = kh_min(PIECE_IDS, count - first)};
         pieces[i].ends[0] = vertices + first;
-        if (status == KINHOP_OK)
-            status = (int)fill_piece(naming, ids + first, &pieces[i]);
+        kinhop_status status = failure ? KINHOP_OK : fill_piece(naming, ids + first, &pieces[i]);
+        if (status != KINHOP_OK)
+            failure = (int)status;
     }
-    KH_TRY((kinhop_status)status);
+    KH_TRY((kinhop_status)failure);
     return kh_number_vertices(naming, pieces, piece_count, home);
 }
 
