@@ -79,7 +79,7 @@ static kinhop_status read_text(kh_reading *reading, kh_pool *scratch) {
     reading->text.total_bytes = reading->parts.bytes;
     KH_TRY(kh_text_begin(&reading->text, &reading->source));
     KH_TRY(kh_store_create(&reading->text, &reading->store));
-    if (reading->format == KH_ANY_FORMAT && !reading->options->columns)
+    if (reading->format == KH_ANY_FORMAT)
         KH_TRY(kh_text_format(&reading->text, &reading->format));
 
     if (reading->format <= KH_KONECT || reading->format == KH_ANY_FORMAT) {

@@ -39,7 +39,7 @@ kinhop_status kh_read_dimacs(kh_reading *reading) {
         !kh_parse_sizes(words + 2, 2, sizes))
         return KH_FAIL_IN_HEAD(text, cursor.row,
                                "there is no \"p sp vertices arcs\" line before the first arc; "
-                               "--columns 2,3,4 reads the arcs as an edge list.");
+                               "--format edgelist --columns 2,3,4 reads the arcs as an edge list.");
 
     kh_entries entries = {.reading = reading};
     KH_TRY(kh_entries_start(&entries, sizes[0], sizes[1]));
