@@ -50,7 +50,7 @@ static void mark_together(uint32_t *bitmap, kh_id_run run) {
 static void mark_ids(const ranking *job) {
 #pragma omp parallel for num_threads(job->threads) schedule(dynamic, 4)
     for (size_t run = 0; run < job->run_count; run++) {
-        uint64_t copy = (uint64_t)(omp_get_thread_num() % job->copies);
+        uint64_t copy = (uint64_t)(omp_get_thread_num() * job->copies / omp_get_num_threads());
         uint32_t *bitmap = job->bitmaps + copy * job->stripes * STRIPE_WORDS;
         if (job->copies == job->threads)
             mark_alone(bitmap, job->runs[run]);
@@ -113,7 +113,7 @@ kinhop_status kh_rank_ids(kinhop_context *context, kh_pool *pool, const kh_id_ru
                    .threads = count > FEW_IDS ? context->threads : 1,
                    .stripes = kh_divide_up(kh_max(bound, 1), 32ULL * STRIPE_WORDS)};
     uint64_t words = job.stripes * STRIPE_WORDS;
-    job.copies = (int)kh_min(count / (words * sizeof(uint32_t)) + 1, (uint64_t)job.threads);
+    job.copies = 1 + (int)kh_min(count / (words * sizeof(uint32_t)), (uint64_t)job.threads - 1);
     job.bitmaps = KH_NEW_ZEROED(context, pool, uint32_t, words * (uint64_t)job.copies);
     job.words = KH_NEW(context, pool, kh_rank_word, words);
     job.stripe_starts = KH_NEW(context, pool, uint64_t, job.stripes);

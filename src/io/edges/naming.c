@@ -115,40 +115,63 @@ kinhop_status kh_add_numbers(const kh_naming *naming, int thread, const uint64_t
 
 /* For fields of a chunk, which may be read past their end. */
 static inline bool same_field(kh_string a, kh_string b) {
-    if (a.length != b.length)
-        return false;
-    if (a.length - 1 >= 16)
-        return memcmp(a.bytes, b.bytes, a.length) == 0;
-    unsigned __int128 left;
-    unsigned __int128 right;
-    memcpy(&left, a.bytes, sizeof left);
-    memcpy(&right, b.bytes, sizeof right);
-    return (left ^ right) << (128 - 8 * a.length) == 0;
+    uint64_t left[2];
+    uint64_t right[2];
+    if (a.length - 1 >= sizeof left || a.length != b.length)
+        return kh_same_string(a, b);
+    memcpy(left, a.bytes, sizeof left);
+    memcpy(right, b.bytes, sizeof right);
+    if (a.length <= 8)
+        return (left[0] ^ right[0]) << (64 - 8 * a.length) == 0;
+    return ((left[0] ^ right[0]) | (left[1] ^ right[1]) << (128 - 8 * a.length)) == 0;
 }
 
-/* Files are often sorted, so a name that repeats the one above it is not looked up again. */
-static kinhop_status add_column(const kh_naming *naming, const kh_batch *batch, kh_role role,
-                                const kh_piece *piece) {
+static void check_names(const kh_batch *batch, kh_role role) {
+    const kh_span *spans = batch->columns[role];
+    uint32_t empties = 0;
+    for (size_t row = 0; row < batch->count; row++)
+        empties += spans[row].start == spans[row].end;
+    for (size_t row = 0; empties > 0 && row < batch->count; row++)
+        if (spans[row].start == spans[row].end)
+            remark_on_empty_name(batch, role, row);
+}
+
+/* The batch and the piece are passed by value, so that the loops keep them in registers. */
+static kinhop_status add_targets(const kh_naming *naming, kh_batch batch, kh_piece piece) {
     kh_string keys[KH_BATCH_ROWS];
     uint64_t places[KH_BATCH_ROWS];
-    uint32_t key_of_row[KH_BATCH_ROWS];
-    uint32_t count = 0;
-    kh_string above = {NULL, SIZE_MAX};
-    for (size_t row = 0; row < batch->count; row++) {
-        kh_string name = kh_field(batch, role, row);
-        if (name.length == 0)
-            remark_on_empty_name(batch, role, row);
+    size_t row = 0;
+    do {
+        keys[row] = kh_field(&batch, KH_TARGET, row);
+        places[row] = kh_place_of(&piece, row, KH_TARGET);
+    } while (++row < batch.count);
+    return kh_strings_add(naming->context, naming->strings, batch.chunk->thread, keys, places,
+                          batch.count, piece.ends[KH_TARGET]);
+}
+
+/* Files are often sorted, so a source that repeats the one above it is not looked up again. */
+static kinhop_status add_sources(const kh_naming *naming, kh_batch batch, kh_piece piece) {
+    kh_string keys[KH_BATCH_ROWS];
+    uint64_t places[KH_BATCH_ROWS];
+    size_t run_ends[KH_BATCH_ROWS];
+    size_t count = 0;
+    size_t row = 0;
+    do {
+        kh_string name = kh_field(&batch, KH_SOURCE, row);
         keys[count] = name;
-        places[count] = kh_place_of(piece, row, (int)role);
-        count += row == 0 || role != KH_SOURCE || !same_field(name, above);
-        key_of_row[row] = count - 1;
-        above = name;
-    }
+        places[count] = kh_place_of(&piece, row, KH_SOURCE);
+        while (++row < batch.count && same_field(name, kh_field(&batch, KH_SOURCE, row))) {
+        }
+        run_ends[count++] = row;
+    } while (row < batch.count);
+
     uint32_t handles[KH_BATCH_ROWS];
-    KH_TRY(kh_strings_add(naming->context, naming->strings, batch->chunk->thread, keys, places,
+    KH_TRY(kh_strings_add(naming->context, naming->strings, batch.chunk->thread, keys, places,
                           count, handles));
-    for (size_t row = 0; row < batch->count; row++)
-        piece->ends[role][row] = handles[key_of_row[row]];
+    row = 0;
+    for (size_t run = 0; run < count; run++)
+        while (row < run_ends[run])
+            piece.ends[KH_SOURCE][row++] = handles[run];
     return KINHOP_OK;
 }
 
@@ -175,8 +198,10 @@ kinhop_status kh_name_batch(const kh_naming *naming, const kh_batch *batch, kh_p
     if (parse_wholes(batch, KH_SOURCE, sources) < count ||
         parse_wholes(batch, KH_TARGET, targets) < count) {
         piece->kind = KH_TEXT_IDS;
-        KH_TRY(add_column(naming, batch, KH_SOURCE, piece));
-        return add_column(naming, batch, KH_TARGET, piece);
+        check_names(batch, KH_SOURCE);
+        check_names(batch, KH_TARGET);
+        KH_TRY(add_sources(naming, *batch, *piece));
+        return add_targets(naming, *batch, *piece);
     }
     uint64_t bits = narrow(sources, count, piece->ends[0]) | narrow(targets, count, piece->ends[1]);
     piece->id_bits = (uint32_t)bits;

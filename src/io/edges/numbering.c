@@ -31,7 +31,7 @@ static kinhop_status convert_batch(const numbering *job, const kh_piece *piece, 
     uint32_t *ids = piece->ends[end] + first;
     uint64_t numbers[KH_BATCH_ROWS] = {0};
     for (size_t i = 0; i < count; i++)
-        numbers[i] = piece->kind == KH_SMALL_IDS
+        numbers[i] = piece->kind == KH_SMALL_IDS || job->kind != KH_TEXT_IDS
                          ? ids[i]
                          : job->wide.strings[job->wide.numbers[ids[i]]].place;
     if (job->kind == KH_WIDE_IDS)

@@ -132,7 +132,7 @@ static void pass_turn(relay *shared) {
 }
 
 static kinhop_status reserve(const kh_text *text, char **buffer, size_t *capacity, size_t size) {
-    if (size <= *capacity)
+    if (*buffer && size <= *capacity)
         return KINHOP_OK;
     size = kh_max(size, 2 * *capacity);
     char *larger = kh_reallocate(text->context, text->scratch, *buffer, size, 1);

@@ -111,7 +111,8 @@ static inline double convert(const decimal *number, const char *begin, const cha
         double digits = (double)number->digits;
         if (number->digits == 0 || exponent == 0)
             return digits;
-        if (number->digits <= (uint64_t)1 << 53 && llabs(exponent) <= EXACT_POWER_OF_TEN)
+        if (number->digits <= (uint64_t)1 << 53 && exponent >= -EXACT_POWER_OF_TEN &&
+            exponent <= EXACT_POWER_OF_TEN)
             return exponent < 0 ? digits / powers_of_ten[-exponent]
                                 : digits * powers_of_ten[exponent];
         if (exponent < 0 && exponent >= -EXACT_POWER_OF_FIVE)

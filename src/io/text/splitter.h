@@ -28,7 +28,7 @@ typedef struct kh_table {
     kh_string header;           /* a line to skip if it comes again, or empty */
 } kh_table;
 
-/* Rows that begin on consecutive lines. */
+/* One or more rows that begin on consecutive lines. */
 typedef struct kh_batch {
     const kh_chunk *chunk;
     uint64_t line;

@@ -36,7 +36,8 @@ static kinhop_status require_text(kinhop_context *context, const kh_source *sour
     return KINHOP_OK;
 }
 
-/* Sets the head to its whole lines, and returns how many are rows, up to HEAD_ROWS. */
+/* Sets the head to its whole lines, and returns how many are rows, up to HEAD_ROWS. What may be
+ * DIMACS's comments count as one. */
 static int frame_head(kh_text *text) {
     static const char byte_order_mark[] = "\xEF\xBB\xBF";
     const kh_source *source = text->source;
@@ -54,7 +55,7 @@ static int frame_head(kh_text *text) {
     int rows = 0;
     kh_string first;
     while (rows < HEAD_ROWS && kh_next_row(&cursor) && kh_next_field(&cursor, &first))
-        rows += !kh_is_word(first, "c");
+        rows += rows == 0 || !kh_is_word(first, "c");
     return rows;
 }
 

@@ -1,0 +1,146 @@
+/* Reading through the C API: names, origins, and a failure or a cancellation at every step. */
+#include <kinhop/kinhop.h>
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+
+typedef struct saved_file {
+    char path[32];
+} saved_file;
+
+/* The format takes a row's number twice. */
+static saved_file save(const char *top, const char *format, int rows) {
+    saved_file saved = {"/tmp/kinhop-read-XXXXXX"};
+    FILE *file = fdopen(mkstemp(saved.path), "w");
+    assert_non_null(file);
+    assert_true(fputs(top, file) >= 0);
+    for (int row = 0; row < rows; row++)
+        assert_true(fprintf(file, format, row, row) > 0);
+    assert_int_equal(fclose(file), 0);
+    return saved;
+}
+
+static void names_lead_back_to_their_vertices(void **state) {
+    (void)state;
+    const char *const formats[] = {"1%d,1%d\n", "1%d000000000,7%d1\n", "a long name, %d;b%d\n"};
+    const char *const tops[] = {"to,from\n", "to,from\n", "to;from\n"};
+    kinhop_context *context;
+    assert_int_equal(kinhop_context_create(NULL, &context), KINHOP_OK);
+    for (int i = 0; i < 3; i++) {
+        saved_file saved = save(tops[i], formats[i], i == 0 ? 10 : 20000);
+        kinhop_graph *graph;
+        assert_int_equal(kinhop_graph_read(context, saved.path, NULL, &graph), KINHOP_OK);
+        unlink(saved.path);
+        kinhop_graph_origin origin = {.size = sizeof origin};
+        kinhop_graph_get_origin(graph, &origin);
+        assert_int_equal(origin.columns[0], 2);
+        assert_string_equal(origin.column_names[0], "from");
+
+        uint32_t count = kinhop_graph_vertex_count(graph);
+        assert_int_equal(count, i == 0 ? 10 : 40000);
+        kinhop_name_buffer buffer;
+        uint32_t found;
+        for (uint32_t vertex = 0; vertex < count; vertex++) {
+            size_t length;
+            const char *name = kinhop_graph_name(graph, vertex, &buffer, &length);
+            assert_int_equal(strlen(name), length);
+            assert_int_equal(kinhop_graph_find(context, graph, name, length, &found), KINHOP_OK);
+            assert_int_equal(found, vertex);
+        }
+        assert_null(kinhop_graph_name(graph, count, &buffer, NULL));
+        assert_int_equal(kinhop_graph_find(context, graph, "010", 3, &found), KINHOP_OK);
+        assert_int_equal(found, KINHOP_NONE);
+        kinhop_graph_free(graph);
+    }
+    kinhop_context_free(context);
+}
+
+/* Allocations, or else reports of progress, succeed until `steps_left` runs out. */
+typedef struct budget {
+    bool cancels;
+    atomic_long steps_left;
+    atomic_long blocks;
+} budget;
+
+static void *allocate(void *user, size_t bytes, kinhop_location location) {
+    (void)location;
+    budget *limit = user;
+    if (!limit->cancels && limit->steps_left-- == 0)
+        return NULL;
+    limit->blocks++;
+    return aligned_alloc(64, (bytes + 63) / 64 * 64);
+}
+
+static void release(void *user, void *memory, size_t bytes, kinhop_location location) {
+    (void)bytes;
+    (void)location;
+    ((budget *)user)->blocks--;
+    free(memory);
+}
+
+static bool progress(void *user, const char *phase, uint64_t done, uint64_t total) {
+    (void)phase;
+    budget *limit = user;
+    assert_true(total == 0 || done <= total);
+    return !limit->cancels || limit->steps_left-- != 0;
+}
+
+static void stop_at_each_step(const char *path, bool cancels) {
+    for (long steps = 0;; steps++) {
+        budget limit = {cancels, steps, 0};
+        kinhop_context_options options;
+        kinhop_context_options_init(&options, sizeof options);
+        options.device = KINHOP_DEVICE_CPU;
+        options.threads = 2;
+        options.allocator = (kinhop_allocator){allocate, release, &limit};
+        options.progress = progress;
+        options.user = &limit;
+        kinhop_context *context;
+        assert_int_equal(kinhop_context_create(&options, &context), KINHOP_OK);
+        kinhop_graph *graph;
+        kinhop_status status = kinhop_graph_read(context, path, NULL, &graph);
+        bool was_stopped = limit.steps_left < 0;
+        assert_int_equal(status, !was_stopped ? KINHOP_OK
+                                 : cancels    ? KINHOP_CANCELLED
+                                              : KINHOP_NO_MEMORY);
+        assert_int_equal(graph == NULL, was_stopped);
+        kinhop_graph_free(graph);
+        kinhop_context_free(context);
+        assert_int_equal(limit.blocks, 0);
+        if (!was_stopped) {
+            assert_true(steps > 0);
+            return;
+        }
+    }
+}
+
+static void any_step_may_fail(void **state) {
+    (void)state;
+    const saved_file files[] = {
+        save("source,target,type,weight\n1,2,directed,1\n", "%d,%d,undirected,x\n", 9),
+        save("", "%d 1%d0000000000\n", 9),
+        save("", "a-name-that-is-too-long-for-a-slot-%d and-another-like-it-%d\n", 6000),
+        save("%%MatrixMarket matrix array real skew-symmetric\n3 3\n", "%d.%d\n", 3),
+        save("p sp 99 9\n", "a 1%d 1 %d\n", 9),
+    };
+    for (size_t i = 0; i < sizeof files / sizeof *files; i++) {
+        stop_at_each_step(files[i].path, false);
+        stop_at_each_step(files[i].path, true);
+        unlink(files[i].path);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(names_lead_back_to_their_vertices),
+        cmocka_unit_test(any_step_may_fail),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
