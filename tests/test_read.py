@@ -46,6 +46,7 @@ SAME_TRIANGLE = [
     "1;2;1,500\n2;3;2,0\n3;1;1250\n",
     '1,2,1.5\n2,3,2\n3,1,"1,250"\n',
     "1, 2, 1.5\n2 , 3 , 2\n3, 1, 1250\n",
+    "1 -> 2 1.5\n2 -> 3 2\n3 -> 1 1250\n",
     "1|2|1.5\n2|3|2\n3|1|1250\n",
     "sep=;\n1;2;1,5\n2;3;2\n3;1;1250\n",
     '"1","2","1.5"\n"2","3","2"\n"3","1","1250"\n',
@@ -81,6 +82,7 @@ def test_a_messy_file_reads_as_the_clean_one(kinhop, text):
         ("u v\nv w\n", [("u", "v"), ("v", "w")], None),
         ("node1 node2\nnode3 node4\n", [("node1", "node2"), ("node3", "node4")], None),
         ("node1,node2\nAnn,Bob\n", [("Ann", "Bob")], None),
+        ("a,b\nfrom,to\n", [("a", "b"), ("from", "to")], "--header"),
         ("Title\n1 2\n", [("1", "2")], None),
         ("who,whom\nAnn,Bob\n", [("Ann", "Bob"), ("who", "whom")], "--header"),
         ("start end\nend x\n", [("end", "x"), ("start", "end")], "--header"),
@@ -150,6 +152,8 @@ BAD_INPUT = {
     "xz": (lzma.compress(b"1 2\n"), "xz -dc"),
     "zip": (zipped("1 2\n"), "unzip -p"),
     "graphml": ('<?xml version="1.0"?>\n<graphml>\n', "GraphML"),
+    "json": ('[{"source": 1, "target": 2}]', "JSON"),
+    "dot": ("digraph G {\n a -> b\n}\n", "DOT"),
     "labelled": ("t 2 1\nv 0 0 1\nv 1 0 1\ne 0 1\n", "not supported"),
 }
 

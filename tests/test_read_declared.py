@@ -91,8 +91,6 @@ def test_a_body_must_match_its_header(kinhop, form, text, cause):
 
 @pytest.mark.parametrize("option", [["--vertices", 9], ["--columns", "1,2"]])
 def test_options_for_tables_are_not_ignored(kinhop, option):
-    done = kinhop(
-        "info", "-", *option, stdin=REAL + "2 2 1\n1 2 3\n", status=None
-    )
+    done = kinhop("info", "-", *option, stdin=REAL + "2 2 1\n1 2 3\n", status=None)
     assert done.returncode != 0
     assert f"{option[0]} does not apply" in done.stderr

@@ -146,6 +146,18 @@ static const char *foreign_reader(const kh_text *text, const char **what) {
     return NULL;
 }
 
+/* JSON and DOT would pass for tables, and have no one way to be converted. */
+static const char *nested_language(const kh_text *text) {
+    kh_cursor cursor = words_of(text, "#%");
+    kh_string words[4];
+    uint32_t count = take_words(&cursor, words);
+    kh_string start = {words[0].bytes, kh_min(words[0].length, 2)};
+    if (kh_is_word(start, "{|[|{\"|[{|[["))
+        return start.length == 2 || count == 1 ? "JSON" : NULL;
+    bool opens_block = kh_is_word(words[1], "{") || kh_is_word(words[2], "{");
+    return opens_block && kh_is_word(words[0], "graph|digraph|strict") ? "DOT" : NULL;
+}
+
 kinhop_status kh_text_format(const kh_text *text, kh_format *format) {
     const char *name = text->source->name;
     const char *what;
@@ -156,6 +168,12 @@ kinhop_status kh_text_format(const kh_text *text, kh_format *format) {
                        "networkx.write_edgelist(networkx.%s(file), \"edges.tsv\", "
                        "delimiter=\"\\t\").",
                        name, what, reader);
+    what = nested_language(text);
+    if (what)
+        return KH_FAIL(text->context, KINHOP_BAD_INPUT,
+                       "%s seems to be %s, which is not supported; write its edges a line each, or "
+                       "give --format edgelist if they already are.",
+                       name, what);
     if (is_labelled(text))
         return KH_FAIL(text->context, KINHOP_BAD_INPUT,
                        "%s is a labelled graph of t, v and e lines, which is not supported; "

@@ -38,7 +38,7 @@ uint64_t kh_line_of_entry(const kh_entries *entries, uint64_t entry);
 uint64_t kh_entry_on_line(const kh_entries *entries, uint64_t line);
 
 /* Parses `source target [weight]` entries; a kh_batch_parser for a kh_entries. */
-kinhop_status kh_parse_entries(void *entries, const kh_batch *batch);
+kinhop_status kh_parse_entries(void *user, const kh_batch *batch);
 
 /* Parses the body, checks that it has the declared entries, called `noun`, and gathers them. */
 kinhop_status kh_read_entries(kh_entries *entries, const char *body, kh_batch_parser *parse,

@@ -96,6 +96,9 @@ static bool has_usual_headings(const judge *job, uint32_t row) {
          look_alike(kh_sample_field(sample, 0, columns[0]),
                     kh_sample_field(sample, 1, columns[0]))))
         return false;
+    /* Below a row like itself, it is more likely an edge between common words. */
+    if (row > 0 && sample->rows[row - 1].width == sample->rows[row].width)
+        return false;
     return !names_recur(sample, row, columns);
 }
 

@@ -152,9 +152,12 @@ static void assign_by_position(const kh_sample *sample, uint32_t first_row,
         return;
     }
     layout->table.notes_extra_fields = true;
+    if (first_row < sample->count && sample->rows[first_row].width > 2 &&
+        kh_is_word(kh_sample_field(sample, first_row, 1), "->"))
+        columns[KH_TARGET] = 2;
     for (uint32_t row = first_row; row < sample->count; row++)
-        if (sample->rows[row].width > 2)
-            columns[KH_WEIGHT] = 2;
+        if (sample->rows[row].width > columns[KH_TARGET] + 1)
+            columns[KH_WEIGHT] = columns[KH_TARGET] + 1;
 }
 
 /* All parts have weights, and a Type column, if the first does. */

@@ -8,6 +8,7 @@
 #include "io/text/text.h"
 
 #include <omp.h>
+#include <sched.h>
 #include <stdatomic.h>
 
 enum {
@@ -108,8 +109,10 @@ static void survey_block(const relay *shared, block *next) {
 static void await_turn(relay *shared, uint64_t index) {
     double since = omp_get_wtime();
     while (shared->turn != index) {
-        if (omp_get_wtime() - since < SPIN_SECONDS)
+        if (omp_get_wtime() - since < SPIN_SECONDS) {
+            sched_yield(); /* with more threads than cores, the turn may be waiting for this core */
             continue;
+        }
         pthread_mutex_lock(&shared->sleeping);
         shared->sleepers++;
         if (shared->turn != index)

@@ -214,7 +214,7 @@ static bool check_row(const kh_splitter *splitter, const kh_cursor *cursor, kh_s
     } else {
         if (width > table->width && table->notes_extra_fields)
             REMARK_HERE(splitter, KH_EXTRA_FIELDS,
-                        "the row has %u fields where most have %u, and the rest are ignored; "
+                        "the row has %u fields where most have %u; "
                         "check the separator, or give --columns.",
                         width, table->width);
         return true;
