@@ -58,7 +58,7 @@ typedef struct kh_profile {
     double max;
     double sum;
     bool has_nan;
-    bool needs_float64; /* some value would change as a float32 */
+    bool needs_float64; /* of floats: some value would change as a float32 */
     bool falls;         /* some value is below the one before it */
 } kh_profile;
 

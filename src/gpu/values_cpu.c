@@ -18,16 +18,39 @@ void kh_convert_cpu(kinhop_context *context, const kh_conversion *conversion,
     *first_misfit = first;
 }
 
+static kh_profile profile_values(const void *values, kinhop_type type, uint64_t begin,
+                                 uint64_t end) {
+    kh_profile profile = kh_empty_profile();
+    for (uint64_t i = begin; i < end; i++)
+        kh_profile_value(&profile, values, type, i);
+    return profile;
+}
+
+/* The same for vertex ids, in a form that vectorises: every edge array passes through here. */
+static kh_profile profile_ids(const uint32_t *ids, uint64_t begin, uint64_t end) {
+    uint32_t min = ids[begin];
+    uint32_t max = ids[begin];
+    uint64_t sum = ids[begin];
+    uint32_t falls = begin > 0 && ids[begin] < ids[begin - 1];
+    for (uint64_t i = begin + 1; i < end; i++) {
+        min = ids[i] < min ? ids[i] : min;
+        max = ids[i] > max ? ids[i] : max;
+        sum += ids[i];
+        falls |= ids[i] < ids[i - 1];
+    }
+    return (kh_profile){.min = min, .max = max, .sum = (double)sum, .falls = falls};
+}
+
 void kh_profile_cpu(kinhop_context *context, const void *values, kinhop_type type, uint64_t count,
                     kh_profile *profile) {
     kh_profile parts[PROFILE_PARTS];
 #pragma omp parallel for num_threads(context->threads) if (count >= MIN_PARALLEL_VALUES)
     for (uint64_t part = 0; part < PROFILE_PARTS; part++) {
-        kh_profile own = kh_empty_profile();
+        uint64_t begin = count * part / PROFILE_PARTS;
         uint64_t end = count * (part + 1) / PROFILE_PARTS;
-        for (uint64_t i = count * part / PROFILE_PARTS; i < end; i++)
-            kh_profile_value(&own, values, type, i);
-        parts[part] = own;
+        parts[part] = type == KINHOP_UINT32 && begin < end
+                          ? profile_ids(values, begin, end)
+                          : profile_values(values, type, begin, end);
     }
     *profile = kh_empty_profile();
     for (int part = 0; part < PROFILE_PARTS; part++)

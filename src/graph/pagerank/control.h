@@ -38,8 +38,20 @@ typedef struct kh_control {
 
     /* What has been seen. */
     uint32_t steps;
+    uint32_t run;      /* steps since momentum was last switched on or off */
+    uint32_t setbacks; /* times that momentum lost to plain steps */
     double change;
+    double shrink; /* the last change over the one before */
+    double pace;   /* the change that plain steps would be sure to have reached by now */
 } kh_control;
+
+enum {
+    KH_STEPS_TO_JUDGE = 3, /* the first ratios of a run say little about the rate */
+    KH_MAX_SETBACKS = 2    /* each costs a few steps; a third try gained nothing on real graphs */
+};
+
+/* With momentum the change wavers. This much over its best course is not yet a setback. */
+#define KH_PACE_SLACK 1.5
 
 /* `linked` is the starting rank of the vertices that have links. */
 KH_SHARED void kh_control_begin(kh_control *control, double linked) {
@@ -50,17 +62,62 @@ KH_SHARED void kh_control_begin(kh_control *control, double linked) {
         control->outcome = control->fixed ? KH_FINISHED : KH_EXHAUSTED;
 }
 
-KH_SHARED void kh_control_advance(kh_control *control, double change, double linked) {
-    control->steps++;
-    if (!control->fixed && change < control->tolerance)
+KH_SHARED void kh_set_momentum(kh_control *control, double momentum) {
+    control->momentum = momentum;
+    control->run = 0;
+    control->pace = control->change;
+}
+
+KH_SHARED void kh_judge_momentum_step(kh_control *control) {
+    control->pace = fmin(control->pace * control->alpha, control->change * KH_PACE_SLACK);
+    if (control->change * fmin(control->shrink, 1.0) < control->tolerance) {
+        kh_set_momentum(control, 0); /* the next step should be the last */
+    } else if (control->run > 1 && control->change > control->pace) {
+        control->setbacks++;
+        kh_set_momentum(control, 0);
+    }
+}
+
+KH_SHARED void kh_judge_plain_step(kh_control *control) {
+    double shrink = control->shrink;
+    if (control->change < control->tolerance) {
         control->outcome = KH_FINISHED;
+    } else if (control->change == 0 ||
+               (control->change <= control->noise && control->run > 1 && shrink >= 1)) {
+        control->outcome = KH_AT_NOISE;
+    }
+    if (!control->may_accelerate || control->setbacks == KH_MAX_SETBACKS ||
+        control->run < KH_STEPS_TO_JUDGE || control->outcome != KH_RUNNING)
+        return;
+    double rate = control->alpha / (1 + sqrt(1 - control->alpha * control->alpha));
+    bool slow = shrink > (rate + control->alpha) / 2;
+    bool far = control->change * shrink * shrink * shrink > control->tolerance;
+    /* Less momentum tolerates eigenvalues that lie further off the real line. */
+    if (slow && far)
+        kh_set_momentum(control, rate * rate / (1 + control->setbacks));
+}
+
+KH_SHARED void kh_control_advance(kh_control *control, double change, double linked) {
+    control->shrink = control->change > 0 ? change / control->change : 0;
     control->change = change;
+    control->steps++;
+    control->run++;
+    if (control->momentum > 0)
+        kh_judge_momentum_step(control);
+    else if (!control->fixed)
+        kh_judge_plain_step(control);
     kh_control_begin(control, linked);
 }
 
-/* About how many steps the whole job takes, for a progress bar; 0 if it is too early to say. */
+/* About how many steps the whole job takes, at the latest rate; 0 if there is no saying. */
 KH_SHARED uint32_t kh_control_expected_steps(const kh_control *control) {
-    return control->fixed ? control->limit : 0;
+    if (control->fixed)
+        return control->limit;
+    if (!(control->shrink > 0 && control->shrink < 1))
+        return 0;
+    double goal = fmax(control->tolerance, control->noise / 100);
+    double left = fmax(ceil(log(goal / control->change) / log(control->shrink)), 1.0);
+    return (uint32_t)fmin(control->steps + left, (double)control->limit);
 }
 
 #endif

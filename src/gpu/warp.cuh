@@ -1,0 +1,93 @@
+/* Helpers for kernels: loops over a grid, and sums over a warp or a block. Every sum adds in a
+ * fixed order, so its rounding is repeatable. Collective helpers need all 32 lanes. */
+#ifndef KH_GPU_WARP_CUH
+#define KH_GPU_WARP_CUH
+
+#include "gpu/gpu.cuh"
+
+#include <cuda_pipeline_primitives.h>
+
+#define KH_WARP 32
+#define KH_ALL_LANES 0xffffffffu
+
+/* Each thread of the grid takes every so-manyth index. */
+#define KH_FOR_EACH(index, count)                                                                  \
+    for (uint64_t index = (uint64_t)blockIdx.x * blockDim.x + threadIdx.x; index < (count);        \
+         index += (uint64_t)gridDim.x * blockDim.x)
+
+/* The same with warps kept whole, for bodies that vote: `index` may pass `count` by up to 31. */
+#define KH_FOR_EACH_IN_WARPS(index, count) KH_FOR_EACH (index, kh_round_up(count, KH_WARP))
+
+static __device__ inline unsigned kh_lane() {
+    return threadIdx.x % KH_WARP;
+}
+
+/* How many of the lanes in `mask` come before this one. */
+static __device__ inline unsigned kh_lanes_before(unsigned mask) {
+    return __popc(mask & ((1u << kh_lane()) - 1));
+}
+
+/* The block's dynamic shared memory, aligned to 16 bytes. */
+static __device__ inline void *kh_shared_memory() {
+#ifdef __CUDACC__
+    extern __shared__ uint4 dynamic_shared_memory[];
+    return dynamic_shared_memory;
+#else
+    return simt::shared_memory();
+#endif
+}
+
+/* The whole block copies, with all of its loads in flight at once where the GPU can do that. Both
+ * arrays are aligned and padded to 16 bytes. A barrier must follow. */
+template <typename Value>
+static __device__ void kh_copy_to_shared(Value *to, const Value *from, unsigned count) {
+    const unsigned at_once = 16 / sizeof(Value);
+    for (unsigned i = threadIdx.x * at_once; i < count; i += blockDim.x * at_once)
+        __pipeline_memcpy_async(to + i, from + i, 16);
+    __pipeline_commit();
+    __pipeline_wait_prior(0);
+}
+
+/* Every lane gets the result. */
+template <typename Value>
+static __device__ Value kh_warp_sum(Value value) {
+    for (int distance = KH_WARP / 2; distance > 0; distance /= 2)
+        value += __shfl_xor_sync(KH_ALL_LANES, value, distance);
+    return value;
+}
+
+template <typename Value>
+static __device__ Value kh_warp_max(Value value) {
+    for (int distance = KH_WARP / 2; distance > 0; distance /= 2) {
+        Value other = __shfl_xor_sync(KH_ALL_LANES, value, distance);
+        value = other > value ? other : value;
+    }
+    return value;
+}
+
+/* Every thread of the block calls it and gets the result. */
+static __device__ inline double kh_block_sum(double value) {
+    __shared__ double warp_sums[KH_WARP];
+    value = kh_warp_sum(value);
+    if (kh_lane() == 0)
+        warp_sums[threadIdx.x / KH_WARP] = value;
+    __syncthreads();
+    value = kh_lane() < blockDim.x / KH_WARP ? warp_sums[kh_lane()] : 0;
+    __syncthreads();
+    return kh_warp_sum(value);
+}
+
+/* True in the one block of the grid that gets here last, which then sees all that the others'
+ * threads 0 wrote before. `arrivals` starts at zero, and is left so. */
+static __device__ inline bool kh_is_last_block(unsigned *arrivals) {
+    __shared__ bool last;
+    if (threadIdx.x == 0) {
+        __threadfence();
+        last = atomicInc(arrivals, gridDim.x - 1) == gridDim.x - 1;
+        __threadfence();
+    }
+    __syncthreads();
+    return last;
+}
+
+#endif

@@ -1,0 +1,194 @@
+#include "fibres.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <memory>
+#include <numeric>
+#include <random>
+#include <sys/mman.h>
+#include <ucontext.h>
+#include <vector>
+
+/* Present under AddressSanitizer, which must be told which stack is in use. */
+extern "C" __attribute__((weak)) void __sanitizer_start_switch_fiber(void **, const void *, size_t);
+extern "C" __attribute__((weak)) void __sanitizer_finish_switch_fiber(void *, const void **,
+                                                                      size_t *);
+
+__thread dim3 threadIdx, blockIdx, blockDim, gridDim;
+
+namespace simt {
+namespace {
+
+constexpr unsigned WARP = 32;
+constexpr unsigned MAX_THREADS = 1024;
+constexpr size_t STACK_BYTES = 128 << 10;
+
+struct Fibre {
+    void *resume_at[5];
+    const void *stack;
+    size_t stack_bytes;
+    void *sanitizer_state;
+};
+
+struct Warp {
+    uint64_t words[2][WARP]; /* in turn, since a fast lane offers while a slow one still reads */
+    unsigned turn;
+    unsigned arrived;
+};
+
+struct Scheduler {
+    Fibre host{};
+    Fibre fibres[MAX_THREADS]{};
+    Warp warps[MAX_THREADS / WARP]{};
+    std::vector<unsigned> ready;
+    std::vector<unsigned> at_barrier;
+    unsigned alive = 0;
+    void (*kernel)(void *) = nullptr;
+    void *arguments = nullptr;
+    void *shared = nullptr;
+    std::minstd_rand random;
+
+    ~Scheduler() {
+        for (Fibre &fibre : fibres)
+            if (fibre.stack)
+                munmap(const_cast<void *>(fibre.stack), STACK_BYTES);
+    }
+};
+
+thread_local std::unique_ptr<Scheduler> owner;
+__thread Scheduler *scheduler;
+
+[[noreturn]] void fail(const char *cause) {
+    fprintf(stderr, "In block %u of a kernel, %s.\n", blockIdx.x, cause);
+    abort();
+}
+
+/* The builtins save only what the compiler needs, where swapcontext would make a system call. */
+__attribute__((noinline, noreturn)) void jump(Fibre &to) {
+    __builtin_longjmp(to.resume_at, 1);
+}
+
+__attribute__((noinline)) void switch_fibres(Fibre &from, Fibre &to, const ucontext_t *first_time) {
+    if (__builtin_setjmp(from.resume_at) == 0) {
+        if (__sanitizer_start_switch_fiber)
+            __sanitizer_start_switch_fiber(&from.sanitizer_state, to.stack, to.stack_bytes);
+        if (first_time)
+            setcontext(first_time);
+        jump(to);
+    }
+    if (__sanitizer_finish_switch_fiber)
+        __sanitizer_finish_switch_fiber(from.sanitizer_state, nullptr, nullptr);
+}
+
+void suspend() {
+    switch_fibres(scheduler->fibres[threadIdx.x], scheduler->host, nullptr);
+}
+
+/* A fibre lives as long as its thread, and plays the same CUDA thread in block after block. */
+void serve() {
+    if (__sanitizer_finish_switch_fiber)
+        __sanitizer_finish_switch_fiber(nullptr, &scheduler->host.stack,
+                                        &scheduler->host.stack_bytes);
+    while (true) {
+        scheduler->kernel(scheduler->arguments);
+        scheduler->alive--;
+        suspend();
+    }
+}
+
+void resume(unsigned thread) {
+    threadIdx = {thread, 0, 0};
+    Fibre &fibre = scheduler->fibres[thread];
+    if (fibre.stack) {
+        switch_fibres(scheduler->host, fibre, nullptr);
+        return;
+    }
+    ucontext_t start;
+    getcontext(&start);
+    fibre.stack = start.uc_stack.ss_sp =
+        mmap(nullptr, STACK_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    fibre.stack_bytes = start.uc_stack.ss_size = STACK_BYTES;
+    if (fibre.stack == MAP_FAILED)
+        fail("there is no memory for a stack");
+    makecontext(&start, serve, 0);
+    switch_fibres(scheduler->host, fibre, &start);
+}
+
+void run_block() {
+    Scheduler &state = *scheduler;
+    state.alive = blockDim.x;
+    state.at_barrier.resize(blockDim.x);
+    std::iota(state.at_barrier.begin(), state.at_barrier.end(), 0);
+    while (state.alive > 0) {
+        if (state.at_barrier.size() != state.alive)
+            fail("some lanes of a warp wait for others that never come");
+        state.ready.swap(state.at_barrier);
+        while (!state.ready.empty()) {
+            std::swap(state.ready[state.random() % state.ready.size()], state.ready.back());
+            unsigned thread = state.ready.back();
+            state.ready.pop_back();
+            resume(thread);
+        }
+        if (!state.at_barrier.empty() && state.at_barrier.size() != blockDim.x)
+            fail("only some of the threads reach a barrier");
+    }
+}
+
+} // namespace
+
+void run_grid(unsigned blocks, unsigned threads, size_t shared_bytes, void (*kernel)(void *),
+              void *arguments) {
+    if (!owner) {
+        owner = std::make_unique<Scheduler>();
+        scheduler = owner.get();
+        const char *seed = getenv("KINHOP_FIBRE_SEED");
+        scheduler->random.seed(seed ? strtoul(seed, nullptr, 10) : 1);
+    }
+    if (threads == 0 || threads > MAX_THREADS || threads % WARP != 0)
+        fail("the threads are not 1 to 32 whole warps");
+    gridDim = {blocks, 1, 1};
+    blockDim = {threads, 1, 1};
+    scheduler->kernel = kernel;
+    scheduler->arguments = arguments;
+    scheduler->shared = malloc(shared_bytes + (shared_bytes == 0));
+
+    std::vector<unsigned> order(blocks);
+    std::iota(order.begin(), order.end(), 0);
+    std::shuffle(order.begin(), order.end(), scheduler->random);
+    for (unsigned block : order) {
+        blockIdx = {block, 0, 0};
+        memset(scheduler->shared, 0xff, shared_bytes); /* a NaN, or an index out of range */
+        run_block();
+    }
+    free(scheduler->shared);
+}
+
+void *shared_memory() {
+    return scheduler->shared;
+}
+
+void sync_block() {
+    scheduler->at_barrier.push_back(threadIdx.x);
+    suspend();
+}
+
+const uint64_t *exchange(unsigned lanes, uint64_t word) {
+    if (lanes != ~0U)
+        fail("an exchange leaves out some lanes, which the fibres do not model");
+    unsigned lane = threadIdx.x % WARP;
+    Warp &warp = scheduler->warps[threadIdx.x / WARP];
+    uint64_t *words = warp.words[warp.turn];
+    words[lane] = word;
+    if (++warp.arrived == WARP) {
+        warp.arrived = 0;
+        warp.turn ^= 1;
+        for (unsigned other = 0; other < WARP; other++)
+            scheduler->ready.push_back(threadIdx.x - lane + other);
+    }
+    suspend();
+    return words;
+}
+
+} // namespace simt

@@ -1,0 +1,109 @@
+/* CUDA's keywords and device functions, for kernels that run as fibres. A fibre is never
+ * interrupted, so an atomic is a plain update. */
+#ifndef KINHOP_SIMT_INTRINSICS_H
+#define KINHOP_SIMT_INTRINSICS_H
+
+#include "fibres.h"
+
+#include <math.h>
+#include <string.h>
+
+#define __global__
+#define __device__
+#define __host__
+#define __shared__ static __thread
+#define __launch_bounds__(...)
+
+struct alignas(16) uint4 {
+    unsigned x, y, z, w;
+};
+
+inline void __syncthreads() {
+    simt::sync_block();
+}
+
+inline void __syncwarp() {
+    simt::exchange(~0U, 0);
+}
+
+inline void __threadfence() {}
+
+inline unsigned __ballot_sync(unsigned lanes, bool vote) {
+    const uint64_t *votes = simt::exchange(lanes, vote);
+    unsigned ballot = 0;
+    for (unsigned lane = 0; lane < 32; lane++)
+        ballot |= (unsigned)votes[lane] << lane;
+    return ballot;
+}
+
+template <typename Value>
+Value __shfl_sync(unsigned lanes, Value value, unsigned from) {
+    uint64_t word = 0;
+    memcpy(&word, &value, sizeof value);
+    memcpy(&value, &simt::exchange(lanes, word)[from % 32], sizeof value);
+    return value;
+}
+
+template <typename Value>
+Value __shfl_up_sync(unsigned lanes, Value value, unsigned distance) {
+    unsigned lane = threadIdx.x % 32;
+    return __shfl_sync(lanes, value, lane >= distance ? lane - distance : lane);
+}
+
+template <typename Value>
+Value __shfl_xor_sync(unsigned lanes, Value value, unsigned flipped) {
+    return __shfl_sync(lanes, value, threadIdx.x ^ flipped);
+}
+
+inline int __popc(unsigned bits) {
+    return __builtin_popcount(bits);
+}
+
+inline int __clz(unsigned bits) {
+    return bits ? __builtin_clz(bits) : 32;
+}
+
+inline unsigned min(unsigned a, unsigned b) {
+    return a < b ? a : b;
+}
+
+inline unsigned max(unsigned a, unsigned b) {
+    return a > b ? a : b;
+}
+
+template <typename Value>
+Value __ldg(const Value *from) {
+    return *from;
+}
+
+template <typename Value>
+Value __ldcs(const Value *from) {
+    return *from;
+}
+
+template <typename Value>
+void __stcs(Value *to, Value value) {
+    *to = value;
+}
+
+template <typename Value>
+Value atomicAdd(Value *to, Value value) {
+    Value old = *to;
+    *to = old + value;
+    return old;
+}
+
+template <typename Value>
+Value atomicMin(Value *to, Value value) {
+    Value old = *to;
+    *to = value < old ? value : old;
+    return old;
+}
+
+inline unsigned atomicInc(unsigned *to, unsigned last) {
+    unsigned old = *to;
+    *to = old >= last ? 0 : old + 1;
+    return old;
+}
+
+#endif

@@ -1,0 +1,214 @@
+/* Contexts, pools and copies, and what a job does when memory runs out or it is cancelled. */
+#include "support/samples.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void bad_options_leave_a_sentence(void **state) {
+    (void)state;
+    kinhop_context_options options;
+    kinhop_context_options_init(&options, sizeof options);
+    options.threads = -3;
+    kinhop_context *context = NULL;
+    ASSERT_FAILS(context, kinhop_context_create(&options, &context), KINHOP_BAD_ARGUMENT, "-3");
+    kinhop_context_free(context);
+    options.size = 0;
+    ASSERT_FAILS(context, kinhop_context_create(&options, &context), KINHOP_BAD_ARGUMENT, "_init");
+    kinhop_context_free(context);
+}
+
+/* A program built when the struct ended at `threads` neither overflows it nor is misread. */
+static void shorter_options_get_defaults(void **state) {
+    (void)state;
+    size_t size = offsetof(kinhop_context_options, stream);
+    kinhop_context_options options;
+    memset(&options, 0xff, sizeof options);
+    kinhop_context_options_init(&options, size);
+    assert_int_equal(((const unsigned char *)&options)[size], 0xff);
+    options.threads = 3;
+    kinhop_context *context = NULL;
+    assert_int_equal(kinhop_context_create(&options, &context), KINHOP_OK);
+    assert_int_equal(kinhop_context_threads(context), 3);
+    assert_null(context->options.progress);
+    kinhop_context_free(context);
+}
+
+static void a_missing_gpu_is_never_replaced(void **state) {
+    (void)state;
+    kinhop_context_options options;
+    kinhop_context_options_init(&options, sizeof options);
+    options.device = KINHOP_DEVICE_GPU;
+    options.gpu = 999;
+    kinhop_context *context = NULL;
+    kinhop_graph *graph = NULL;
+    kinhop_array ids = kinhop_vector((uint32_t[]){0}, KINHOP_UINT32, 1, KINHOP_HOST);
+    assert_int_equal(kinhop_context_create(&options, &context), KINHOP_OK);
+    assert_int_equal(kinhop_graph_from_edges(context, &ids, &ids, NULL, &graph), KINHOP_NO_GPU);
+    kinhop_context_free(context);
+}
+
+static void auto_takes_the_gpu_only_when_it_pays(void **state) {
+    backend *on = backend_of(state);
+    kinhop_context *context = NULL;
+    assert_int_equal(kinhop_context_create(NULL, &context), KINHOP_OK);
+    context->options.user = on;
+    context->options.warning = on->context->options.warning;
+    const kh_job_cost costs[] = {{.cpu_seconds = 0.1},
+                                 {.cpu_seconds = 1e6},
+                                 {.cpu_seconds = 1e6, .gpu_bytes = UINT64_MAX},
+                                 {.input_on_gpu = true}};
+    for (size_t i = 0; i < KH_COUNT_OF(costs); i++) {
+        kinhop_location location = KINHOP_HOST;
+        kh_anticipate_job(context, &costs[i]);
+        ASSERT_OK(context, kh_choose_location(context, &costs[i], &location));
+        assert_int_equal(location, i % 2 ? KINHOP_GPU : KINHOP_HOST);
+        assert_int_equal(on->warnings, i >= 2);
+    }
+    kinhop_context_free(context);
+}
+
+static void host_memory_is_not_taken_for_the_gpus(void **state) {
+    backend *on = backend_of(state);
+    kinhop_array ids = kinhop_vector((uint32_t[]){0}, KINHOP_UINT32, 1, KINHOP_GPU);
+    kinhop_graph *graph = NULL;
+    ASSERT_FAILS(on->context, kinhop_graph_from_edges(on->context, &ids, &ids, NULL, &graph),
+                 KINHOP_BAD_ARGUMENT, "is on the host");
+}
+
+/* Long enough to pass through the pinned buffers, and not a multiple of their size. */
+static void large_copies_arrive_whole(void **state) {
+    backend *on = backend_of(state);
+    uint64_t count = 9000001;
+    uint32_t *values = ALLOCATE(on, uint32_t, count);
+    for (uint32_t i = 0; i < count; i++)
+        values[i] = i;
+    kinhop_array copy = place(on, values, KINHOP_UINT32, count);
+    assert_int_equal(memcmp(fetch(on, &copy), values, count * sizeof *values), 0);
+}
+
+static void pools_find_their_blocks(void **state) {
+    backend *on = backend_of(state);
+    kh_pool pool = {0};
+    char *blocks[3000];
+    for (int i = 0; i < 3000; i++)
+        blocks[i] = KH_NEW(on->context, &pool, char, 1 + i % 50);
+    for (int i = 0; i < 3000; i += 3) {
+        kh_free(&pool, blocks[i]);
+        kh_move(&pool, &on->memory, blocks[i + 1]);
+        kh_free(&pool, blocks[i + 1]);
+        kh_free(&pool, blocks[i + 2] + 1);
+    }
+    assert_int_equal(pool.count, 1000);
+    assert_int_equal(on->memory.count, 1000);
+    kh_pool_release(&pool);
+    assert_null(kh_allocate(on->context, &pool, UINT64_MAX / 2, 4));
+    assert_sentence_has(kinhop_error(on->context), "Out of memory");
+}
+
+/* ---- Faults ---- */
+
+/* Lets `countdown` allocations or progress calls pass, and fails the next. */
+typedef struct saboteur {
+    backend *on;
+    bool cancels;
+    atomic_int countdown;
+    atomic_int live_blocks;
+} saboteur;
+
+static void *allocate_or_fail(void *user, size_t bytes, kinhop_location location) {
+    saboteur *fault = user;
+    if (!fault->cancels && fault->countdown-- == 0)
+        return NULL;
+    fault->live_blocks++;
+    return kh_allocate_at(fault->on->context, &fault->on->memory, location, bytes, 1);
+}
+
+static void release(void *user, void *memory, size_t bytes, kinhop_location location) {
+    (void)bytes;
+    (void)location;
+    saboteur *fault = user;
+    fault->live_blocks--;
+    kh_free(&fault->on->memory, memory);
+}
+
+static bool continue_or_cancel(void *user, const char *phase, uint64_t done, uint64_t total) {
+    saboteur *fault = user;
+    assert_true(phase[0] != '\0' && (total == 0 || done <= total));
+    return !fault->cancels || fault->countdown-- != 0;
+}
+
+/* Builds and ranks. Whichever call fails is made again, and must then work. Returns whether one
+ * did. */
+static bool rank_despite(saboteur *fault, const sample *edges, double *ranks) {
+    kinhop_context_options options = backend_options(fault->on);
+    options.allocator = (kinhop_allocator){allocate_or_fail, release, fault};
+    options.user = fault;
+    options.progress = continue_or_cancel;
+    kinhop_context *context = NULL;
+    assert_int_equal(kinhop_context_create(&options, &context), KINHOP_OK);
+
+    uint64_t count = edges->edge_count;
+    kinhop_array sources = kinhop_vector(edges->sources, KINHOP_INT32, count, KINHOP_HOST);
+    kinhop_array targets = kinhop_vector(edges->targets, KINHOP_UINT32, count, KINHOP_HOST);
+    kinhop_array weights = kinhop_vector(edges->weights, KINHOP_FLOAT64, count, KINHOP_HOST);
+    kinhop_array out = kinhop_vector(ranks, KINHOP_FLOAT64, edges->vertex_count, KINHOP_HOST);
+    kinhop_graph_options building;
+    kinhop_graph_options_init(&building, sizeof building);
+    building.vertex_count = edges->vertex_count;
+    building.weights = &weights;
+    kinhop_pagerank_options ranking;
+    kinhop_pagerank_options_init(&ranking, sizeof ranking);
+    ranking.weighted = true;
+    ranking.iterations = 1;
+
+    kinhop_graph *graph = NULL;
+    int failures = 0;
+    for (int stage = 0; stage < 2;) {
+        kinhop_status status =
+            stage == 0 ? kinhop_graph_from_edges(context, &sources, &targets, &building, &graph)
+                       : kinhop_pagerank(context, graph, &ranking, &out, NULL);
+        if (status == KINHOP_OK) {
+            stage++;
+            continue;
+        }
+        assert_int_equal(status, fault->cancels ? KINHOP_CANCELLED : KINHOP_NO_MEMORY);
+        assert_sentence_has(kinhop_error(context), fault->cancels ? "cancelled" : "memory");
+        assert_int_equal(++failures, 1);
+    }
+    kinhop_context_free(context); /* the graph outlives it */
+    kinhop_graph_free(graph);
+    assert_int_equal(fault->live_blocks, 0);
+    return failures > 0;
+}
+
+static void every_fault_is_survived(void **state) {
+    backend *on = backend_of(state);
+    for (int variant = 0; variant < 4; variant++) {
+        sample edges = make_sample(on, variant % 2 ? IN_STAR : LOCAL, 40, 300, 1);
+        add_weights(on, &edges, 1);
+        double expected[40];
+        double ranks[40];
+        assert_false(rank_despite(&(saboteur){on, false, -1, 0}, &edges, expected));
+        int passes = 0;
+        for (; rank_despite(&(saboteur){on, variant / 2, passes, 0}, &edges, ranks); passes++)
+            assert_memory_equal(ranks, expected, sizeof ranks);
+        assert_true(passes >= 2);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(bad_options_leave_a_sentence),
+        cmocka_unit_test(shorter_options_get_defaults),
+        cmocka_unit_test(a_missing_gpu_is_never_replaced),
+        cmocka_unit_test_setup_teardown(auto_takes_the_gpu_only_when_it_pays, open_gpu,
+                                        close_backend),
+        cmocka_unit_test_setup_teardown(host_memory_is_not_taken_for_the_gpus, open_gpu,
+                                        close_backend),
+        cmocka_unit_test_setup_teardown(large_copies_arrive_whole, open_gpu, close_backend),
+        cmocka_unit_test_setup_teardown(pools_find_their_blocks, open_cpu, close_backend),
+        ON_EVERY_BACKEND(every_fault_is_survived),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,294 @@
+/* PageRank on every back end, against the textbook version. */
+#include "support/textbook.h"
+
+#include <float.h>
+#include <math.h>
+#include <pthread.h>
+#include <string.h>
+
+static kinhop_pagerank_options default_options(void) {
+    kinhop_pagerank_options options;
+    kinhop_pagerank_options_init(&options, sizeof options);
+    return options;
+}
+
+/* Runs with every array at the back end's location. */
+static const double *rank(backend *on, const kinhop_graph *graph, kinhop_pagerank_options options,
+                          kinhop_pagerank_result *result) {
+    uint32_t count = kinhop_graph_vertex_count(graph);
+    kinhop_array placed[2];
+    const kinhop_array **inputs[] = {&options.personalization, &options.start};
+    for (int i = 0; i < 2; i++) {
+        if (*inputs[i]) {
+            placed[i] = place(on, (*inputs[i])->data, KINHOP_FLOAT64, count);
+            *inputs[i] = &placed[i];
+        }
+    }
+    double *poison = memset(ALLOCATE(on, double, count), 0xff, count * sizeof(double));
+    kinhop_array ranks = place(on, poison, KINHOP_FLOAT64, count);
+    *result = (kinhop_pagerank_result){.size = sizeof *result};
+    ASSERT_OK(on->context, kinhop_pagerank(on->context, graph, &options, &ranks, result));
+    assert_int_equal(result->location, on->location);
+    return fetch(on, &ranks);
+}
+
+static void assert_ranks_near(const double *ranks, const double *expected, uint32_t count,
+                              double bound) {
+    double error = 0;
+    for (uint32_t v = 0; v < count; v++) {
+        assert_true(ranks[v] >= 0);
+        error += fabs(ranks[v] - expected[v]);
+    }
+    if (!(error <= bound))
+        fail_msg("the L1 error is %g, over %g", error, bound);
+}
+
+/* Returns the steps that it took. */
+static uint32_t check_ranks(backend *on, const sample *edges, const kinhop_graph *graph,
+                            kinhop_pagerank_options options) {
+    kinhop_pagerank_result result;
+    const double *ranks = rank(on, graph, options, &result);
+    double mass = options.classic ? edges->vertex_count : 1;
+    double bound = mass * (options.precision == KINHOP_FLOAT32 ? 4e-6 : 1e-12);
+    if (options.iterations == KINHOP_NONE)
+        bound += (result.residual + options.tolerance * mass / 500) * options.alpha /
+                 (1 - options.alpha);
+    else
+        assert_int_equal(result.iterations, options.iterations);
+    if (options.iterations == KINHOP_NONE && options.precision == KINHOP_FLOAT64)
+        assert_true(result.residual < options.tolerance);
+    assert_ranks_near(ranks, textbook_pagerank(on, edges, &options), edges->vertex_count, bound);
+    return result.iterations;
+}
+
+/* Mostly zeros, so that some ranks are exactly zero. */
+static kinhop_array sparse_vector(backend *on, uint32_t count, uint64_t *seed) {
+    double *values = ALLOCATE(on, double, count);
+    for (uint32_t i = 0; i <= count / 8; i++)
+        values[next_random(seed) % count] = (double)(1 + next_random(seed) % 9) / count;
+    return kinhop_vector(values, KINHOP_FLOAT64, count, KINHOP_HOST);
+}
+
+static void random_options_match_the_textbook(void **state) {
+    backend *on = backend_of(state);
+    for (uint64_t round = 0; round < (on->fibres ? 40 : 200); round++) {
+        uint64_t seed = round;
+        uint32_t count = 1 + (uint32_t)(next_random(&seed) % (round % 3 ? 600 : 5));
+        sample edges = make_sample(on, (shape)(round % SHAPE_COUNT), count,
+                                   next_random(&seed) % (6 * (uint64_t)count), seed);
+        edges.directed = next_random(&seed) % 3 != 0;
+        add_weights(on, &edges, seed);
+        kinhop_array jump = sparse_vector(on, count, &seed);
+        kinhop_array start = sparse_vector(on, count, &seed);
+
+        kinhop_pagerank_options options = default_options();
+        options.alpha = (double[]){0, 0.5, 0.85, 0.85}[next_random(&seed) % 4];
+        options.iterations = next_random(&seed) % 2 ? KINHOP_NONE : next_random(&seed) % 6;
+        options.dangling = (kinhop_dangling)(next_random(&seed) % 2);
+        options.precision = next_random(&seed) % 3 ? KINHOP_FLOAT64 : KINHOP_FLOAT32;
+        options.classic = next_random(&seed) % 5 == 0;
+        options.weighted = next_random(&seed) % 2;
+        options.personalization = next_random(&seed) % 3 ? NULL : &jump;
+        options.start = next_random(&seed) % 3 ? NULL : &start;
+        kinhop_graph *graph = build_sample(on, &edges);
+        check_ranks(on, &edges, graph, options);
+        kinhop_graph_free(graph);
+    }
+}
+
+/* Large enough for several segments, tasks and waves of bands on the GPU at hand. */
+static void large_graphs_match_the_textbook(void **state) {
+    backend *on = backend_of(state);
+    uint32_t count = on->location == KINHOP_GPU && !on->fibres ? 400009 : 9001;
+    for (shape kind = UNIFORM; kind < SHAPE_COUNT; kind++) {
+        sample edges =
+            make_sample(on, kind, count, (kind == SKEWED ? 9 : 3) * (uint64_t)count, kind);
+        edges.directed = kind != SKEWED;
+        add_weights(on, &edges, kind);
+        kinhop_graph *graph = build_sample(on, &edges);
+        for (int variant = 0; variant < 4; variant++) {
+            kinhop_pagerank_options options = default_options();
+            options.iterations = 2;
+            options.weighted = variant % 2;
+            options.precision = variant / 2 ? KINHOP_FLOAT32 : KINHOP_FLOAT64;
+            check_ranks(on, &edges, graph, options);
+        }
+        kinhop_graph_free(graph);
+    }
+}
+
+static void many_ids_with_few_links(void **state) {
+    backend *on = backend_of(state);
+    sample edges = make_sample(on, UNIFORM, on->fibres ? 150001 : 4000037, 3000, 1);
+    kinhop_graph *graph = build_sample(on, &edges);
+    kinhop_pagerank_options options = default_options();
+    options.iterations = 2;
+    check_ranks(on, &edges, graph, options);
+    kinhop_graph_free(graph);
+}
+
+static void momentum_halves_the_steps_on_a_slow_graph(void **state) {
+    backend *on = backend_of(state);
+    sample edges = make_sample(on, LOCAL, 500, 700, 1);
+    edges.directed = false;
+    kinhop_graph *graph = build_sample(on, &edges);
+    kinhop_pagerank_options options = default_options();
+    uint32_t accelerated = check_ranks(on, &edges, graph, options);
+    options.method = KINHOP_PAGERANK_POWER;
+    assert_in_range(2 * accelerated, 2, check_ranks(on, &edges, graph, options));
+    kinhop_graph_free(graph);
+}
+
+/* A directed cycle has complex eigenvalues, on which momentum diverges. */
+static void momentum_is_given_up_on_a_cycle(void **state) {
+    backend *on = backend_of(state);
+    sample edges = {5, 5, true, (uint32_t[]){0, 1, 2, 3, 4}, (uint32_t[]){1, 2, 3, 0, 0}, NULL};
+    kinhop_graph *graph = build_sample(on, &edges);
+    kinhop_pagerank_options options = default_options();
+    uint32_t accelerated = check_ranks(on, &edges, graph, options);
+    options.method = KINHOP_PAGERANK_POWER;
+    assert_in_range(accelerated, 1, check_ranks(on, &edges, graph, options) * 5 / 4);
+    kinhop_graph_free(graph);
+}
+
+static void a_tolerance_below_the_noise_ends_with_a_warning(void **state) {
+    backend *on = backend_of(state);
+    sample edges = make_sample(on, SKEWED, 300, 2000, 1);
+    kinhop_graph *graph = build_sample(on, &edges);
+    kinhop_pagerank_options options = default_options();
+    options.tolerance = 1e-12;
+    const double *expected = textbook_pagerank(on, &edges, &options);
+    options.tolerance = 0;
+    for (int wide = 0; wide < 2; wide++) {
+        kinhop_pagerank_result result;
+        options.precision = wide ? KINHOP_FLOAT64 : KINHOP_FLOAT32;
+        assert_ranks_near(rank(on, graph, options, &result), expected, 300, wide ? 1e-13 : 2e-6);
+        assert_in_range(result.iterations, 5, 300);
+        assert_int_equal(on->warnings, wide + 1);
+    }
+    kinhop_graph_free(graph);
+}
+
+static void running_out_of_steps_leaves_the_ranks_alone(void **state) {
+    backend *on = backend_of(state);
+    sample edges = make_sample(on, LOCAL, 100, 200, 1);
+    kinhop_graph *graph = build_sample(on, &edges);
+    kinhop_pagerank_options options = default_options();
+    options.max_iterations = 5;
+    const double *zeros = ALLOCATE(on, double, 100);
+    kinhop_array ranks = place(on, zeros, KINHOP_FLOAT64, 100);
+    kinhop_pagerank_result result = {.size = sizeof result};
+    ASSERT_FAILS(on->context, kinhop_pagerank(on->context, graph, &options, &ranks, &result),
+                 KINHOP_NOT_CONVERGED, "5 iterations");
+    assert_int_equal(result.iterations, 5);
+    assert_true(result.residual > options.tolerance);
+    assert_memory_equal(fetch(on, &ranks), zeros, 100 * sizeof(double));
+    kinhop_graph_free(graph);
+}
+
+static void weights_of_any_scale_give_the_same_ranks(void **state) {
+    backend *on = backend_of(state);
+    double weights[] = {1, 3, 2, 2};
+    sample edges = {3, 4, true, (uint32_t[]){0, 0, 1, 1}, (uint32_t[]){1, 2, 0, 2}, weights};
+    kinhop_pagerank_options options = default_options();
+    options.weighted = true;
+    const double *expected = textbook_pagerank(on, &edges, &options);
+    edges.weights = (double[]){DBL_MAX / 3, DBL_MAX, DBL_TRUE_MIN, DBL_TRUE_MIN};
+    kinhop_array jump =
+        kinhop_vector((double[]){DBL_MAX, DBL_MAX, DBL_MAX}, KINHOP_FLOAT64, 3, KINHOP_HOST);
+    options.personalization = &jump;
+    kinhop_graph *graph = build_sample(on, &edges);
+    kinhop_pagerank_result result;
+    assert_ranks_near(rank(on, graph, options, &result), expected, 3, 1e-6);
+    kinhop_graph_free(graph);
+}
+
+static void bad_arguments_are_refused(void **state) {
+    backend *on = backend_of(state);
+    kinhop_context *context = on->context;
+    sample edges = {2, 2, true, (uint32_t[]){0, 1}, (uint32_t[]){1, 0}, (double[]){1, -2}};
+    kinhop_graph *graph = build_sample(on, &edges);
+    kinhop_array ranks = place(on, (double[]){0, 0}, KINHOP_FLOAT64, 2);
+    kinhop_array not_a_number = place(on, (double[]){1, NAN}, KINHOP_FLOAT64, 2);
+    kinhop_array too_short = place(on, (double[]){1}, KINHOP_FLOAT64, 1);
+    kinhop_pagerank_options bad[6];
+    for (int i = 0; i < 6; i++)
+        bad[i] = default_options();
+    bad[0].alpha = NAN;
+    bad[1].tolerance = -1;
+    bad[2].start = &too_short;
+    bad[3].weighted = true;
+    bad[4].personalization = &ranks;
+    bad[5].start = &not_a_number;
+    const char *words[] = {"Alpha", "tolerance", "2 rows", "is -2", "all zero", "is nan"};
+    for (int i = 0; i < 6; i++)
+        ASSERT_FAILS(context, kinhop_pagerank(context, graph, &bad[i], &ranks, NULL),
+                     i < 3 ? KINHOP_BAD_ARGUMENT : KINHOP_BAD_INPUT, words[i]);
+    kinhop_graph_free(graph);
+}
+
+typedef struct rival {
+    kinhop_context_options options;
+    const kinhop_graph *graph;
+    kinhop_array ranks;
+    kinhop_status status;
+} rival;
+
+static void *rank_in_own_context(void *argument) {
+    rival *job = argument;
+    kinhop_context *context = NULL;
+    kinhop_pagerank_options options = default_options();
+    options.iterations = 4;
+    job->status = kinhop_context_create(&job->options, &context);
+    if (job->status == KINHOP_OK)
+        job->status = kinhop_pagerank(context, job->graph, &options, &job->ranks, NULL);
+    kinhop_context_free(context);
+    return NULL;
+}
+
+/* The threads race to prepare one graph, with different thread counts and on both devices. */
+static void contexts_share_a_graph_and_agree(void **state) {
+    backend *on = backend_of(state);
+    uint32_t count = on->fibres ? 3000 : 100000;
+    sample edges = make_sample(on, SKEWED, count, 4 * (uint64_t)count, 1);
+    kinhop_graph *graph = build_sample(on, &edges);
+    rival rivals[3];
+    pthread_t threads[3];
+    for (int i = 0; i < 3; i++) {
+        double *ranks = ALLOCATE(on, double, count);
+        rivals[i] = (rival){backend_options(on), graph,
+                            kinhop_vector(ranks, KINHOP_FLOAT64, count, KINHOP_HOST), KINHOP_OK};
+        rivals[i].options.threads = 1 + i;
+    }
+    rivals[2].options.device = KINHOP_DEVICE_CPU;
+    for (int i = 0; i < 3; i++)
+        assert_int_equal(pthread_create(&threads[i], NULL, rank_in_own_context, &rivals[i]), 0);
+    for (int i = 0; i < 3; i++)
+        pthread_join(threads[i], NULL);
+    for (int i = 0; i < 3; i++)
+        assert_int_equal(rivals[i].status, KINHOP_OK);
+    assert_memory_equal(rivals[0].ranks.data, rivals[1].ranks.data, count * sizeof(double));
+    assert_ranks_near(rivals[0].ranks.data, rivals[2].ranks.data, count, 1e-12);
+
+    kinhop_graph_trim(graph);
+    rank_in_own_context(&rivals[0]);
+    assert_int_equal(rivals[0].status, KINHOP_OK);
+    assert_memory_equal(rivals[0].ranks.data, rivals[1].ranks.data, count * sizeof(double));
+    kinhop_graph_free(graph);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        ON_EVERY_BACKEND(random_options_match_the_textbook),
+        ON_EVERY_BACKEND(large_graphs_match_the_textbook),
+        ON_EVERY_BACKEND(many_ids_with_few_links),
+        ON_EVERY_BACKEND(momentum_halves_the_steps_on_a_slow_graph),
+        ON_EVERY_BACKEND(momentum_is_given_up_on_a_cycle),
+        ON_EVERY_BACKEND(a_tolerance_below_the_noise_ends_with_a_warning),
+        ON_EVERY_BACKEND(running_out_of_steps_leaves_the_ranks_alone),
+        ON_EVERY_BACKEND(weights_of_any_scale_give_the_same_ranks),
+        ON_EVERY_BACKEND(bad_arguments_are_refused),
+        ON_EVERY_BACKEND(contexts_share_a_graph_and_agree),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
