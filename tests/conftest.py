@@ -84,7 +84,7 @@ def data():
 
 @pytest.fixture(scope="session")
 def gpu(kinhop):
-    """What `kinhop devices` says of the first GPU. KINHOP_REQUIRE_GPU makes having none a failure."""
+    """Describes the first GPU. Having none skips the test, or fails it under KINHOP_REQUIRE_GPU."""
     _, usable, description = parse_table(kinhop("devices").stdout)[2]
     if usable != "yes":
         (pytest.fail if os.environ.get("KINHOP_REQUIRE_GPU") else pytest.skip)(description)

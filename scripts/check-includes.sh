@@ -1,0 +1,25 @@
+#!/bin/sh
+# Checks that includes point one way: core < gpu < hash < graph < io. The public headers, the command
+# and the examples see none of src/, and only src/gpu/ sees CUDA's own headers.
+set -eu
+
+status=0
+
+forbid() { # PATTERN PATH...
+    pattern=$1
+    shift
+    if grep -rnE "^[[:space:]]*#[[:space:]]*include[[:space:]]*[\"<]($pattern)" "$@"; then
+        status=1
+    fi
+}
+
+above='\.\.'
+for layer in io graph hash gpu core; do
+    forbid "($above)/" "src/$layer"
+    above="$above|$layer"
+done
+forbid "($above)/" include cli examples
+forbid 'cuda|cub/|thrust/' --exclude-dir=gpu src include cli
+
+[ $status = 0 ] || echo "The includes above point the wrong way." >&2
+exit $status

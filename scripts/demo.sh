@@ -1,0 +1,35 @@
+#!/bin/sh
+# Runs kinhop on input that every machine with a compiler has. To add a step, add a `show`.
+#
+#     demo.sh COMMAND FOLDER
+set -eu
+
+PATH=$(cd "$(dirname "$1")" && pwd):$PATH
+mkdir -p "$2"
+cd "$2"
+
+show() { # CAPTION COMMAND...
+    printf '\n# %s\n' "$1"
+    shift
+    echo "\$ $*"
+    "$@" 2>&1
+}
+
+# An edge for each #include, with headers named as a program would include them.
+list_includes() {
+    printf 'source\ttarget\n'
+    cd /usr/include
+    grep -rsIE '^[[:space:]]*#[[:space:]]*include[[:space:]]*<[^>]+>' . |
+        sed -E 's|^\./([^/]*-linux-[^/]*/)?([^:]*):[^<]*<([^>]*)>.*|\2\t\3|'
+}
+
+(list_includes) >includes.tsv
+echo "$2/includes.tsv says which of the headers in /usr/include includes which."
+
+show "What can this machine run on?" kinhop devices
+show "How is the file understood?" kinhop info includes.tsv
+show "Which headers matter most?" kinhop pagerank includes.tsv --top 10
+echo stdio.h 1 >start.txt
+show "And as seen from stdio.h?" kinhop pagerank includes.tsv --personalize start.txt --top 5
+show "A .khg file opens without parsing." kinhop convert includes.tsv includes.khg
+show "Where does the time go?" kinhop pagerank includes.khg --top 3 --stats

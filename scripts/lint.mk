@@ -1,0 +1,45 @@
+# The formatters and linters, for `make lint`. clang-tidy is slow, so a file that has passed gets a
+# stamp, and is checked again only when it or a header that it includes changes.
+
+FOLDERS := include src cli tests bench examples
+SOURCES := $(shell find $(FOLDERS) -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh' -o -name '*.cpp')
+CUDA_HEADERS := $(patsubst %/bin/nvcc,%/include,$(shell command -v nvcc))
+NEED_CUDA := bench/cusparse.c
+FOR_X86 := $(filter %_avx2.c %_avx512.c,$(SOURCES))
+TIDIED := $(filter-out $(if $(CUDA_HEADERS),,$(NEED_CUDA)) \
+    $(if $(filter x86_64,$(shell uname -m)),,$(FOR_X86)),$(filter %.c,$(SOURCES)))
+STAMPS := $(TIDIED:%=build/lint/%.passed)
+VENV := .venv/bin
+
+FLAGS := -std=gnu11 -fopenmp -D_GNU_SOURCE -DKH_HAVE_GPU=1 -Iinclude -Isrc -Itests \
+    $(CUDA_HEADERS:%=-isystem %)
+build/lint/%_avx2.c.passed: FLAGS += -march=x86-64-v3
+build/lint/%_avx512.c.passed: FLAGS += -march=x86-64-v4
+
+.PHONY: all layout python scripts format
+all: layout python scripts $(STAMPS)
+
+layout:
+	@clang-format --dry-run --Werror $(SOURCES)
+	scripts/check-includes.sh
+
+python:
+	$(VENV)/ruff format --check .
+	$(VENV)/ruff check .
+	$(VENV)/mypy
+
+scripts:
+	shellcheck scripts/*.sh .ci/run
+
+build/lint/%.passed: % .clang-tidy scripts/lint.mk
+	@echo clang-tidy $<
+	@mkdir -p $(@D)
+	@$(CC) $(FLAGS) -MM -MP -MT $@ -MF $@.d $<
+	@clang-tidy --quiet $< -- $(FLAGS) -fno-caret-diagnostics
+	@touch $@
+
+format:
+	@clang-format -i $(SOURCES)
+	$(VENV)/ruff format .
+
+-include $(STAMPS:=.d)

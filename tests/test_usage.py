@@ -1,0 +1,207 @@
+"""The command line, and how the command treats output files, pipes, signals and terminals."""
+
+import os
+import pty
+import re
+import resource
+import signal
+import stat
+import subprocess
+import time
+
+import pytest
+
+GRAPH = "1 2\n2 3\n3 1\n3 2\n"
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("", "Usage"),
+        ("pagernak g", "Did you mean pagerank?"),
+        ("pagerank", "GRAPH is missing"),
+        ("convert g", "OUT is missing"),
+        ("pagerank g h", '"h" is one argument too many'),
+        ("pagerank g --personalise p", "Did you mean --personalize?"),
+        ("pagerank g -top 3", "Did you mean --top?"),
+        ("info g --alpha 1", "info has no option --alpha"),
+        ("pagerank g --top", "--top needs a value"),
+        ("pagerank g -o --quiet", "--output needs a value"),
+        ("pagerank g --classic=no", "takes no value"),
+        ("pagerank g --top 10x", "whole number"),
+        ("pagerank g --top -1", "whole number"),
+        ("pagerank g --top 4294967297", "whole number"),
+        ("pagerank g --vertices -5", "whole number"),
+        ("pagerank g --threads 0", "from 1 to 1024"),
+        ("pagerank g --alpha 1.5", "from 0 to 1"),
+        ("pagerank g --alpha 0,85", "from 0 to 1"),
+        ("pagerank g --tol nan", "--tol must be a number"),
+        ("pagerank g --precision 16", "64|32"),
+        ("pagerank g --device gpu:x", "GPU's number"),
+        ("pagerank g --separator ab", "tab|comma"),
+        ("pagerank g --directed --undirected", "contradicts"),
+        ("pagerank g --dangling spread --classic", "--classic"),
+        ("pagerank - --personalize -", "Only one input"),
+        ("pagerank g -o r.khg", ".tsv, .csv or .npy"),
+        ("convert g h.parquet", ".khg, .mtx"),
+        ("completions csh", "bash, zsh or fish"),
+    ],
+)
+def test_wrong_usage(kinhop, tmp_path, line, words):
+    done = kinhop(*line.split(), status=2, cwd=tmp_path)
+    assert words in done.stderr
+    assert done.stdout == ""
+
+
+def test_help_and_version(kinhop):
+    assert re.fullmatch(r"kinhop \d+\.\d+\.\d+\n", kinhop("--version").stdout)
+    commands = re.findall(r"^  ([a-z]+)  ", kinhop("--help").stdout, re.MULTILINE)
+    assert {"pagerank", "info", "convert", "devices"} <= set(commands)
+    for command in commands:
+        text = kinhop(command, "--help").stdout
+        assert f"kinhop {command}" in text.split("Example:")[1]
+        assert kinhop("help", command).stdout == text
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [("pa", "pagerank"), ("pagerank --per", "--personalize"), ("info g --device c", "cpu")],
+)
+def test_bash_completes(kinhop, typed, offered):
+    script = kinhop("completions", "bash").stdout
+    script += f"COMP_WORDS=(kinhop {typed}); COMP_CWORD={len(typed.split())}; _kinhop; "
+    script += 'echo "${COMPREPLY[@]}"'
+    assert subprocess.check_output(["bash", "-c", script], text=True) == offered + "\n"
+
+
+def test_a_gpu_that_is_not_there_is_never_replaced(kinhop):
+    assert kinhop("devices").stdout.splitlines()[1].startswith("cpu\tyes\t")
+    done = kinhop("pagerank", "-", "--device", "gpu:99", stdin=GRAPH, status=1)
+    assert done.stdout == ""
+    assert re.search("GPU|CUDA", done.stderr)
+
+
+@pytest.mark.parametrize("output", ["missing/r.tsv", ".", "loop"])
+def test_an_unwritable_path_is_refused_before_reading(kinhop, tmp_path, output):
+    (tmp_path / "loop").symlink_to("loop")
+    for job in ["pagerank", "absent", "-o", output], ["convert", "absent", output]:
+        assert f"{output} cannot be written" in kinhop(*job, status=1, cwd=tmp_path).stderr
+
+
+@pytest.fixture
+def old(tmp_path):
+    """An output that must come through unchanged, with nothing left beside it."""
+    path = tmp_path / "out" / "r.tsv"
+    path.parent.mkdir()
+    path.write_text("old")
+    yield path
+    assert os.listdir(path.parent) == [path.name]
+    assert path.read_text() == "old"
+
+
+def test_a_failed_job_leaves_the_old_output(kinhop, old):
+    assert "line 2" in kinhop("pagerank", "-", "-o", old, stdin="1 2\n3\n4 5\n", status=1).stderr
+    kinhop("pagerank", "-", "-o", old, "--max-iter", 1, stdin=GRAPH, status=1)
+
+
+def test_a_failed_write_leaves_the_old_output(kinhop, old):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20, 20))
+
+    done = kinhop("pagerank", "-", "-o", old, stdin=GRAPH, status=1, preexec_fn=limit)
+    assert "File too large" in done.stderr
+
+
+def test_a_full_disk_is_a_failure(kinhop):
+    for command in "pagerank", "info":
+        with open("/dev/full", "w") as full:
+            done = subprocess.run(
+                [kinhop.path, command, "-"],
+                input=GRAPH,
+                stdout=full,
+                stderr=subprocess.PIPE,
+                text=True,
+            )
+        assert done.returncode == 1
+        assert "No space left" in done.stderr
+
+
+def test_mode_and_links_are_kept(kinhop, tmp_path):
+    link, file = tmp_path / "link.tsv", tmp_path / "file.tsv"
+    link.symlink_to(file.name)
+    kinhop("pagerank", "-", "-o", link, stdin="1 1\n", umask=0o027)
+    assert stat.S_IMODE(file.stat().st_mode) == 0o640
+    file.chmod(0o604)
+    kinhop("pagerank", "-", "-o", link, stdin=GRAPH)
+    assert stat.S_IMODE(file.stat().st_mode) == 0o604
+    assert link.is_symlink()
+    assert file.read_text() == kinhop("pagerank", "-", stdin=GRAPH).stdout
+
+
+def test_a_named_pipe_is_written_directly(kinhop, tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with open(os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK)) as reader:
+        kinhop("pagerank", "-", "-o", tmp_path / "pipe", stdin=GRAPH)
+        assert reader.read() == kinhop("pagerank", "-", stdin=GRAPH).stdout
+
+
+@pytest.fixture
+def start(kinhop, tmp_path):
+    """Starts ranking a small graph on the CPU, and leaves no process behind."""
+    (tmp_path / "g.txt").write_text(GRAPH)
+    processes = []
+
+    def start_ranking(*arguments, **options):
+        line = [
+            kinhop.path,
+            "pagerank",
+            tmp_path / "g.txt",
+            "--device",
+            "cpu",
+            *map(str, arguments),
+        ]
+        # A shell starts a background job with Ctrl-C ignored.
+        options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+        processes.append(subprocess.Popen(line, **options))
+        return processes[-1]
+
+    yield start_ranking
+    for process in processes:
+        process.kill()
+        process.wait()
+
+
+def test_a_closed_pipe_ends_quietly(start):
+    process = start("--vertices", 50_000, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    assert process.stdout.readline() == b"vertex\trank\n"
+    process.stdout.close()
+    assert process.stderr.read() == b""
+    assert process.wait() == 0
+
+
+def test_a_terminal_gets_a_bar_that_ctrl_c_erases(start, old):
+    screen, terminal = pty.openpty()
+    process = start("--iterations", 4 * 10**9, "-o", old, stderr=terminal)
+    shown = b""
+    os.close(terminal)
+    while not shown.endswith(b"%\x1b[K"):
+        shown += os.read(screen, 4096)
+    process.send_signal(signal.SIGINT)
+    assert process.wait(timeout=60) == -signal.SIGINT
+    assert os.read(screen, 4096).endswith(b"\r\x1b[K")
+    os.close(screen)
+
+
+def test_ctrl_c_while_writing_leaves_the_old_output(start, old):
+    process = start("--vertices", 3_000_000, "--iterations", 1, "--threads", 1, "-o", old)
+
+    def is_writing():
+        try:
+            return any(path != old and path.stat().st_size for path in old.parent.iterdir())
+        except FileNotFoundError:  # the trial before the work
+            return False
+
+    while process.poll() is None and not is_writing():
+        time.sleep(0.001)
+    process.send_signal(signal.SIGINT)
+    assert process.wait(timeout=60) == -signal.SIGINT
