@@ -14,7 +14,7 @@ void print_overview(FILE *stream) {
     fprintf(stream,
             "\nExample:\n  %s\n\n"
             "kinhop COMMAND --help describes a command; kinhop --version gives the version.\n",
-            commands[0]->example);
+            pagerank_command.example);
 }
 
 static void print_option(const option *shown) {
