@@ -99,7 +99,11 @@ def test_graph_is_ranked(kinhop, data, device, name, job):
 
 
 def matches(info, expected):
-    total = float(info["weight_sum"]) if "weight_sum" in info else None
+    total, expected_total = info.get("weight_sum"), expected.get("weight_sum")
+    if total is None or expected_total is None:
+        same_weights = total is expected_total
+    else:
+        same_weights = math.isclose(float(total), expected_total, rel_tol=1e-9)
     return "refuse" not in expected and (
         int(info["vertices"]) == expected["vertices"]
         and int(info["edges"]) == expected["edges"]
@@ -107,7 +111,7 @@ def matches(info, expected):
         and int(info["loops"]) == expected["self_loops"]
         and (info["direction"] == "directed") == expected["directed"]
         and info["format"] == expected["format"]
-        and total == pytest.approx(expected["weight_sum"], rel=1e-9)
+        and same_weights
     )
 
 
