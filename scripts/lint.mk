@@ -4,7 +4,7 @@
 FOLDERS := include src cli tests bench examples
 SOURCES := $(shell find $(FOLDERS) -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh' -o -name '*.cpp')
 CUDA_HEADERS := $(patsubst %/bin/nvcc,%/include,$(shell command -v nvcc))
-NEED_CUDA := bench/cusparse.c
+NEED_CUDA := bench/buffers.c bench/cusparse.c
 FOR_X86 := $(filter %_avx2.c %_avx512.c,$(SOURCES))
 TIDIED := $(filter-out $(if $(CUDA_HEADERS),,$(NEED_CUDA)) \
     $(if $(filter x86_64,$(shell uname -m)),,$(FOR_X86)),$(filter %.c,$(SOURCES)))
@@ -13,6 +13,7 @@ VENV := .venv/bin
 
 FLAGS := -std=gnu11 -fopenmp -D_GNU_SOURCE -DKH_HAVE_GPU=1 -Iinclude -Isrc -Itests \
     $(CUDA_HEADERS:%=-isystem %)
+$(NEED_CUDA:%=build/lint/%.passed): FLAGS += -DBENCH_CUDA
 build/lint/%_avx2.c.passed: FLAGS += -march=x86-64-v3
 build/lint/%_avx512.c.passed: FLAGS += -march=x86-64-v4
 
@@ -31,7 +32,7 @@ python:
 scripts:
 	shellcheck scripts/*.sh .ci/run
 
-build/lint/%.passed: % .clang-tidy scripts/lint.mk
+build/lint/%.passed: % .clang-tidy
 	@echo clang-tidy $<
 	@mkdir -p $(@D)
 	@$(CC) $(FLAGS) -MM -MP -MT $@ -MF $@.d $<

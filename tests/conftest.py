@@ -11,20 +11,21 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 
 ROOT = Path(__file__).resolve().parent.parent
 COMMAND = Path(os.environ.get("KINHOP_COMMAND", ROOT / "build/kinhop")).resolve()
 DATA = Path(os.environ.get("KINHOP_DATA", ROOT.parent / "shared/data")).resolve()
 TIMEOUT_SECONDS = 300
 
-# Each example starts a process, so there are few, and the same ones every time.
+# Each example starts a process, so there are few, the same ones every time, and no shrinking.
 settings.register_profile(
     "kinhop",
     max_examples=25,
     deadline=None,
     derandomize=True,
     database=None,
+    phases=[Phase.explicit, Phase.generate],
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 settings.load_profile("kinhop")

@@ -31,7 +31,7 @@ static inline void kh_ledger_drop(kh_ledger *ledger) {
 
 static inline void kh_ledger_add(kh_ledger *ledger, kinhop_location location, size_t bytes) {
     ledger->references++;
-    uint64_t held = ledger->held[location] += bytes;
+    uint64_t held = atomic_fetch_add(&ledger->held[location], bytes) + bytes;
     uint64_t peak = ledger->peak[location];
     while (peak < held && !atomic_compare_exchange_weak(&ledger->peak[location], &peak, held)) {
     }
