@@ -121,8 +121,9 @@ void *kh_allocate_from(kinhop_context *context, kh_pool *pool, const kh_heap *he
 
     kh_ledger_add(block.ledger, block.location, block.bytes);
     if (!put(pool, &block)) {
+        kinhop_status status = out_of_memory(context, KINHOP_HOST, (double)block.bytes);
         release_block(&block);
-        return out_of_memory(context, KINHOP_HOST, (double)block.bytes);
+        return status;
     }
     return block.memory;
 }
