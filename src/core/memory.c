@@ -121,9 +121,9 @@ void *kh_allocate_from(kinhop_context *context, kh_pool *pool, const kh_heap *he
 
     kh_ledger_add(block.ledger, block.location, block.bytes);
     if (!put(pool, &block)) {
-        kinhop_status status = out_of_memory(context, KINHOP_HOST, (double)block.bytes);
+        out_of_memory(context, KINHOP_HOST, (double)block.bytes);
         release_block(&block);
-        return status;
+        return NULL;
     }
     return block.memory;
 }
