@@ -29,9 +29,7 @@ def edges_of(kinhop, *arguments, **options):
     done = kinhop("convert", arguments[0], "-", *arguments[1:], **options)
     header, *rows = parse_table(done.stdout)
     weights = [header.index("weight")] if "weight" in header else []
-    return sorted(
-        (*row[:2], *(float(row[i]) for i in weights)) for row in rows
-    ), done.stderr
+    return sorted((*row[:2], *(float(row[i]) for i in weights)) for row in rows), done.stderr
 
 
 TRIANGLE = [("1", "2", 1.5), ("2", "3", 2), ("3", "1", 1250)]
@@ -185,30 +183,22 @@ def test_a_bad_weight_stops_only_a_job_that_uses_it(kinhop, text, cause):
 
 def test_whole_weights_stay_exact(kinhop):
     assert (
-        "\t9007199254740993\n"
-        in kinhop("convert", "-", "-", stdin="a b 9007199254740993").stdout
+        "\t9007199254740993\n" in kinhop("convert", "-", "-", stdin="a b 9007199254740993").stdout
     )
 
 
-@pytest.mark.parametrize(
-    "names", [["30", "7", "5000000000"], ["3", "2", "4"], ["c", "1", "a b"]]
-)
+@pytest.mark.parametrize("names", [["30", "7", "5000000000"], ["3", "2", "4"], ["c", "1", "a b"]])
 def test_a_file_declares_the_vertices(kinhop, saved, names):
     declared = ["--vertices", saved("vertex\n" + "\r\n".join(names), "vertices")]
     edge = f"{names[0]}\t{names[1]}\n"
     assert set(kinhop.ranks("-", *declared, stdin=edge)) == set(names)
-    refusal = kinhop(
-        "info", "-", *declared, stdin=f"{edge}{names[0]}\t9\n", status=1
-    ).stderr
+    refusal = kinhop("info", "-", *declared, stdin=f"{edge}{names[0]}\t9\n", status=1).stderr
     assert 'line 2: "9" is not among' in refusal
 
 
 def test_a_count_declares_the_vertices(kinhop):
     assert kinhop.info("-", "--vertices", 5, stdin="0 4\n")["isolated"] == "3"
-    assert (
-        'line 1: "5"'
-        in kinhop("info", "-", "--vertices", 5, stdin="0 5\n", status=1).stderr
-    )
+    assert 'line 1: "5"' in kinhop("info", "-", "--vertices", 5, stdin="0 5\n", status=1).stderr
 
 
 def test_a_folder_is_its_parts(kinhop, saved):
@@ -228,13 +218,9 @@ def test_gzip_members_are_joined(kinhop):
     assert edges_of(kinhop, "-", stdin=members)[0] == [("1", "2"), ("2", "3")]
 
 
-@pytest.mark.parametrize(
-    "text", ["Title\nname;share\na;0,5\nb;3\na;0,5\n", "b 3,0\r\na 1,0"]
-)
+@pytest.mark.parametrize("text", ["Title\nname;share\na;0,5\nb;3\na;0,5\n", "b 3,0\r\na 1,0"])
 def test_vertex_weights_add_up_in_any_dialect(kinhop, saved, text):
-    ranks = kinhop.ranks(
-        "-", "--alpha", 0, "--personalize", saved(text), stdin="a b\nb c\n"
-    )
+    ranks = kinhop.ranks("-", "--alpha", 0, "--personalize", saved(text), stdin="a b\nb c\n")
     assert ranks == pytest.approx({"a": 0.25, "b": 0.75, "c": 0})
 
 
@@ -243,15 +229,11 @@ def test_vertex_weights_add_up_in_any_dialect(kinhop, saved, text):
     [("a 1\nz 2\n", 'line 2: the graph has no vertex "z"'), ("a x\nb 1\n", "line 1")],
 )
 def test_bad_vertex_weights(kinhop, saved, text, cause):
-    done = kinhop(
-        "pagerank", "-", "--personalize", saved(text), stdin="a b\n", status=1
-    )
+    done = kinhop("pagerank", "-", "--personalize", saved(text), stdin="a b\n", status=1)
     assert cause in done.stderr
 
 
-NAMES = st.text("ab07 ,;\t\"'\r\n%{é", min_size=1, max_size=20) | st.integers(
-    0, 2**64
-).map(str)
+NAMES = st.text("ab07 ,;\t\"'\r\n%{é", min_size=1, max_size=20) | st.integers(0, 2**64).map(str)
 WEIGHTS = st.floats(allow_nan=False, allow_infinity=False)
 
 

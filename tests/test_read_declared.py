@@ -42,9 +42,7 @@ BANNER = "%%MatrixMarket matrix {}\n".format
 )
 def test_entries_become_edges(kinhop, text, options, edges):
     found, _ = edges_of(kinhop, "-", *options, stdin=text)
-    assert found == [
-        (str(source), str(target), *rest) for source, target, *rest in edges
-    ]
+    assert found == [(str(source), str(target), *rest) for source, target, *rest in edges]
 
 
 @pytest.mark.parametrize(

@@ -18,9 +18,7 @@ NAMERS = {
     "sparse": lambda row, number: str(number * 100_003),
     "wide": lambda row, number: str(number << 45 if row % 20_000 > 19_000 else number),
     "text": lambda row, number: f"v{number}" * (number % 5 + 1),
-    "late text": lambda row, number: (
-        "x" if row == ROWS - 9 else str(number << (row > 50_000) * 40)
-    ),
+    "late text": lambda row, number: "x" if row == ROWS - 9 else str(number << (row > 50_000) * 40),
 }
 
 
@@ -44,19 +42,14 @@ def test_vertices_come_in_their_order(kinhop, tmp_path, kind):
         names.sort(key=int)
     place = {name: index for index, name in enumerate(names)}
     expected = sorted(edges, key=lambda edge: (place[edge[0]], place[edge[1]]))
-    for arguments, options in each_way(
-        tmp_path, "".join(f"{u} {v}\n" for u, v in edges)
-    ):
+    for arguments, options in each_way(tmp_path, "".join(f"{u} {v}\n" for u, v in edges)):
         output = kinhop("convert", arguments[0], "-", *arguments[1:], **options).stdout
         assert list(map(tuple, parse_table(output)[1:])) == expected
 
 
 @pytest.mark.parametrize("line_end", LINE_ENDS)
 def test_quoted_line_ends_cross_blocks(kinhop, tmp_path, line_end):
-    edges = [
-        (f"a{line_end}{row},", f'"{line_end * (row % 3)}', row)
-        for row in range(ROWS // 2)
-    ]
+    edges = [(f"a{line_end}{row},", f'"{line_end * (row % 3)}', row) for row in range(ROWS // 2)]
     edges.append(("long" * 200_000, "z", 0.5))
     rows = ['"{}","{}",{}'.format(u, v.replace('"', '""'), w) for u, v, w in edges]
     text = line_end.join(["source,target,weight", *rows])
