@@ -4,8 +4,11 @@ enum {
     MAX_LINKS = 255,        /* into or out of a vertex; more would also unbalance the lanes */
     NEAR_IDS = 1 << 15,     /* ranks this close are still in the cache when they are gathered */
     LINKS_AT_ONCE = 4,      /* in flight for each lane; most rows of a road network in one round */
-    BLOCKS_A_PROCESSOR = 6, /* leaves a thread the 40 registers that it needs */
 };
+
+/* The most that leave a thread the registers it needs. */
+template <typename Real>
+constexpr unsigned BLOCKS_A_PROCESSOR = sizeof(Real) == sizeof(float) ? 6 : 5;
 
 struct survey {
     unsigned long long far_arcs;
@@ -153,7 +156,7 @@ static __device__ Real pull_slice(const kh_slices &slices, const Real *current, 
 /* A warp a slice at a time, a lane a vertex, which it alone writes. The next slice's shape is
  * fetched ahead, to take one trip to memory out of the chain shape, source, rank. */
 template <typename Real, bool weighted>
-static __global__ void __launch_bounds__(KH_BLOCK_THREADS, BLOCKS_A_PROCESSOR)
+static __global__ void __launch_bounds__(KH_BLOCK_THREADS, BLOCKS_A_PROCESSOR<Real>)
     step_slices(kh_slices slices, kh_step<Real> step) {
     if (!kh_is_running(step))
         return;
@@ -183,7 +186,7 @@ static __global__ void __launch_bounds__(KH_BLOCK_THREADS, BLOCKS_A_PROCESSOR)
 template <typename Real>
 kinhop_status kh_step_slices(kinhop_context *context, const kh_slices *slices, kh_step<Real> step) {
     kh_grid grid = kh_grid_for(context, step.vertex_count);
-    grid.blocks = kh_min(grid.blocks, BLOCKS_A_PROCESSOR * context->gpu->multiprocessors);
+    grid.blocks = kh_min(grid.blocks, BLOCKS_A_PROCESSOR<Real> * context->gpu->multiprocessors);
     return kh_launch(context, slices->shares ? step_slices<Real, true> : step_slices<Real, false>,
                      grid, *slices, step);
 }
