@@ -4,9 +4,10 @@
 
 #include <inttypes.h>
 
-/* The graph stays where it is built, so the choice counts a typical job too: PageRank. */
-#define CPU_SECONDS_AN_ARC 30e-9
-#define GPU_SECONDS_AN_ARC 0.5e-9
+/* The graph stays where it is built, so the choice counts a typical job too: PageRank. The
+ * times are those of one Xeon thread and of an H100, on R-MAT graphs. */
+#define CPU_SECONDS_AN_ARC 55e-9
+#define GPU_SECONDS_AN_ARC 1.3e-9
 #define GPU_SECONDS_AT_LEAST 5e-3
 
 static kh_job_cost cost_of_graph(uint64_t arc_count, uint32_t vertex_count, bool weighted) {

@@ -10,17 +10,37 @@ void kh_send_messages(const void *shares, bool narrow, const uint16_t *senders, 
         kh_set_share(messages, narrow, message, kh_share_at(shares, narrow, senders[message]));
 }
 
+enum {
+    LINKS_A_PREFETCH = 8 /* they use at most a cache line of messages */
+};
+
+/* Returns how many messages have been opened, with this link's. */
+static inline __attribute__((always_inline)) uint64_t receive_link(kh_link_span span, uint32_t i,
+                                                                   uint64_t opened, bool narrow,
+                                                                   bool weighted, double *sums) {
+    uint64_t link = span.links[i];
+    opened += link >> KH_BLOCK_BITS;
+    double share = kh_share_at(span.messages, narrow, opened - 1);
+    sums[link % KH_MAX_BLOCK] += weighted ? share * span.fractions[i] : share;
+    return opened;
+}
+
 /* Inlined for each kind of span, which leaves the loop with no branch. */
 static inline __attribute__((always_inline)) void receive(kh_link_span span, bool narrow,
                                                           bool weighted, double *sums) {
     uint64_t opened = 0;
-#pragma GCC unroll 4
-    for (uint32_t i = 0; i < span.count; i++) {
-        uint64_t link = span.links[i];
-        opened += link >> KH_BLOCK_BITS;
-        double share = kh_share_at(span.messages, narrow, opened - 1);
-        sums[link % KH_MAX_BLOCK] += weighted ? share * span.fractions[i] : share;
+    for (; span.count >= LINKS_A_PREFETCH; span.count -= LINKS_A_PREFETCH) {
+        kh_prefetch_stream(span.links, sizeof *span.links, 0);
+        kh_prefetch_stream(span.messages, kh_share_bytes(narrow), opened);
+#pragma GCC unroll 8
+        for (uint32_t i = 0; i < LINKS_A_PREFETCH; i++)
+            opened = receive_link(span, i, opened, narrow, weighted, sums);
+        span.links += LINKS_A_PREFETCH;
+        if (weighted)
+            span.fractions += LINKS_A_PREFETCH;
     }
+    for (uint32_t i = 0; i < span.count; i++)
+        opened = receive_link(span, i, opened, narrow, weighted, sums);
 }
 
 void kh_receive_messages(kh_link_span span, bool narrow, double *sums) {

@@ -49,6 +49,17 @@ static inline void kh_set_share(void *shares, bool narrow, uint64_t index, doubl
         ((double *)shares)[index] = value;
 }
 
+/* Asks early for what a stream will reach later. The hardware stops at every page, and leaving it
+ * to that makes a float64 step a fifth slower on a Xeon. */
+static inline void kh_prefetch_stream(const void *values, size_t value_bytes, uint64_t index) {
+    const uint64_t values_ahead = 512;
+    __builtin_prefetch((const char *)values + (index + values_ahead) * value_bytes, 0, 2);
+}
+
+static inline size_t kh_share_bytes(bool narrow) {
+    return narrow ? sizeof(float) : sizeof(double);
+}
+
 static inline double kh_divisor(uint32_t degree) {
     return degree + (degree == 0);
 }

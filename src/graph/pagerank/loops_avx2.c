@@ -19,6 +19,8 @@ static inline __attribute__((always_inline)) void write_groups(const void *share
                                                                uint64_t count, __m256 *out,
                                                                bool bypass_cache) {
     for (uint64_t i = 0; i < count; i += narrow ? 8 : 4, out++) {
+        kh_prefetch_stream(senders, sizeof *senders, i);
+        kh_prefetch_stream(shares, kh_share_bytes(narrow), senders[i]);
         __m256 group =
             narrow ? collect_floats(shares, senders + i) : collect_doubles(shares, senders + i);
         if (bypass_cache)
@@ -64,6 +66,9 @@ void kh_update_shares_avx2(const kh_update *update, uint32_t first, kh_totals *t
     __m256d linked = _mm256_loadu_pd(totals->linked);
     uint32_t vertex = first;
     for (; vertex + KH_LANES <= block.count; vertex += KH_LANES) {
+        kh_prefetch_stream(block.degrees, sizeof *block.degrees, vertex);
+        kh_prefetch_stream(block.shares, kh_share_bytes(block.narrow), vertex);
+        kh_prefetch_stream(block.next_shares, kh_share_bytes(block.narrow), vertex);
         __m256d degree = load_degrees(block.degrees + vertex);
         __m256d divisor = _mm256_max_pd(degree, _mm256_set1_pd(1));
         __m256d jump =

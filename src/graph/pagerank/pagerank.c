@@ -6,9 +6,9 @@
 #include <float.h>
 
 /* For choosing the device: one thread's and an H100's times, for a typical 20 steps. */
-#define CPU_SECONDS_AN_ARC 25e-9
+#define CPU_SECONDS_AN_ARC 40e-9
 #define GPU_SECONDS_AN_ARC 0.1e-9
-#define GPU_PREPARE_SECONDS_AN_ARC 0.3e-9
+#define GPU_PREPARE_SECONDS_AN_ARC 0.2e-9
 #define GPU_SECONDS_AT_LEAST 2e-3
 
 /* A step rounds each rank by a few units in the last place; this leaves room for long sums. */
