@@ -130,21 +130,33 @@ static __global__ void __launch_bounds__(RUN_THREADS, sizeof(double) / sizeof(Re
 
 /* ---- From partials to ranks ---- */
 
+/* A batch as its block reads it. Every thread looks at every batch, so they are unpacked once. */
+struct alignas(8) batch_place {
+    uint32_t stretch; /* of a block's worth of partials */
+    uint16_t first_thread;
+    uint16_t count;
+};
+
+static __device__ batch_place unpack_batch(uint64_t batch) {
+    uint64_t first = batch >> KH_BATCH_BITS & ((1ull << KH_PARTIAL_BITS) - 1);
+    return {(uint32_t)(first / KH_BAND_THREADS), (uint16_t)(first % KH_BAND_THREADS),
+            (uint16_t)(batch % KH_BAND_THREADS + 1)};
+}
+
 /* A batch's targets all differ, and a barrier parts it from the next, so the sums need no atomics.
  * The loads of several batches do not wait for those barriers. */
 template <typename Real>
-static __device__ void add_batches(const uint64_t *batches, unsigned count, const Real *partials,
+static __device__ void add_batches(const batch_place *batches, const Real *partials,
                                    const uint16_t *slots, Real *sums) {
     Real values[BATCHES_AT_ONCE];
     int targets[BATCHES_AT_ONCE];
 #pragma unroll
     for (unsigned i = 0; i < BATCHES_AT_ONCE; i++) {
-        uint64_t batch = batches[i];
-        uint64_t first = batch >> KH_BATCH_BITS & ((1ull << KH_PARTIAL_BITS) - 1);
-        unsigned nth = threadIdx.x - (unsigned)first % KH_BAND_THREADS; /* may wrap */
-        bool present = i < count && nth <= (unsigned)batch % KH_BAND_THREADS;
-        values[i] = present ? __ldcs(&partials[first + nth]) : 0;
-        targets[i] = present ? __ldcs(&slots[first + nth]) : -1;
+        batch_place batch = batches[i];
+        bool present = threadIdx.x - batch.first_thread < batch.count; /* may wrap */
+        uint64_t partial = (uint64_t)batch.stretch * KH_BAND_THREADS + threadIdx.x;
+        values[i] = present ? __ldcs(&partials[partial]) : 0;
+        targets[i] = present ? __ldcs(&slots[partial]) : -1;
     }
 #pragma unroll
     for (unsigned i = 0; i < BATCHES_AT_ONCE; i++) {
@@ -188,7 +200,7 @@ static __global__ void __launch_bounds__(KH_BAND_THREADS, KH_BANDS_A_PROCESSOR)
     sum_bands(kh_segments segments, const uint32_t *degrees, kh_step<Real> step) {
     if (!kh_is_running(step))
         return;
-    __shared__ uint64_t batches[KH_BAND_THREADS];
+    __shared__ batch_place batches[KH_BAND_THREADS];
     Real *sums = (Real *)kh_shared_memory();
     for (unsigned slot = threadIdx.x; slot < segments.band_vertices; slot += KH_BAND_THREADS)
         sums[slot] = 0;
@@ -196,10 +208,12 @@ static __global__ void __launch_bounds__(KH_BAND_THREADS, KH_BANDS_A_PROCESSOR)
     uint64_t end = segments.band_starts[blockIdx.x + 1];
     for (uint64_t first = segments.band_starts[blockIdx.x]; first < end; first += KH_BAND_THREADS) {
         unsigned count = (unsigned)kh_min(end - first, KH_BAND_THREADS);
-        batches[threadIdx.x] = threadIdx.x < count ? segments.batches[first + threadIdx.x] : 0;
+        batches[threadIdx.x] = threadIdx.x < count
+                                   ? unpack_batch(segments.batches[first + threadIdx.x])
+                                   : batch_place{};
         __syncthreads();
         for (unsigned done = 0; done < count; done += BATCHES_AT_ONCE)
-            add_batches(batches + done, count - done, step.partials, segments.slots, sums);
+            add_batches(batches + done, step.partials, segments.slots, sums);
     }
     update_band(segments, degrees, step, sums);
 }

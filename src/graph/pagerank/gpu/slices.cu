@@ -1,9 +1,9 @@
 #include "graph/pagerank/gpu/slices.cuh"
 
 enum {
-    MAX_LINKS = 255,        /* into or out of a vertex; more would also unbalance the lanes */
-    NEAR_IDS = 1 << 15,     /* ranks this close are still in the cache when they are gathered */
-    LINKS_AT_ONCE = 4,      /* in flight for each lane; most rows of a road network in one round */
+    MAX_LINKS = 255,    /* into or out of a vertex; more would also unbalance the lanes */
+    NEAR_IDS = 1 << 15, /* ranks this close are still in the cache when they are gathered */
+    LINKS_AT_ONCE = 4,  /* in flight for each lane; most rows of a road network in one round */
 };
 
 /* The most that leave a thread the registers it needs. */
