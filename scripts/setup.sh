@@ -32,6 +32,7 @@ case $1 in
 build)
     need_program "${CC:-cc}" gcc
     need_program "${CXX:-c++}" g++
+    need_program make make
     need_program cmake cmake
     need_program ninja ninja-build
     need_header stdio.h libc6-dev
