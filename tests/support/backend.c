@@ -48,6 +48,8 @@ backend *backend_of(void **state) {
         kinhop_gpu_info info = {.size = sizeof info};
         if (kinhop_gpu_describe(on->context, 0, &info) != KINHOP_OK) {
             print_message("%s\n", kinhop_error(on->context));
+            if (getenv("KINHOP_REQUIRE_GPU"))
+                fail();
             skip();
         }
         on->fibres = strstr(info.name, "fibres") != NULL;

@@ -29,7 +29,8 @@ int close_backend(void **state);
 #test " on the GPU", test, open_gpu, close_backend, NULL                                   \
     }
 
-/* The test's back end. Skips the test if that is a GPU and there is none. */
+/* The test's back end. If that is a GPU and there is none, the test is skipped, or fails under
+ * KINHOP_REQUIRE_GPU. */
 backend *backend_of(void **state);
 
 /* The default options, for the back end's device. */
