@@ -22,7 +22,6 @@ namespace simt {
 namespace {
 
 constexpr unsigned WARP = 32;
-constexpr unsigned MAX_THREADS = 1024;
 constexpr size_t STACK_BYTES = 128 << 10;
 
 struct Fibre {
@@ -43,7 +42,7 @@ struct Scheduler {
     Fibre fibres[MAX_THREADS]{};
     Warp warps[MAX_THREADS / WARP]{};
     std::vector<unsigned> ready;
-    std::vector<unsigned> at_barrier;
+    unsigned at_barrier = 0;
     unsigned alive = 0;
     void (*kernel)(void *) = nullptr;
     void *arguments = nullptr;
@@ -116,22 +115,34 @@ void resume(unsigned thread) {
     switch_fibres(scheduler->host, fibre, &start);
 }
 
+/* From one barrier to the next, either the fibres take turns at random or each warp runs to the end
+ * before another starts. Chance alone would hardly ever put a warp several exchanges ahead. */
+void run_to_barrier() {
+    Scheduler &state = *scheduler;
+    std::vector<unsigned> &ready = state.ready;
+    bool warp_by_warp = state.random() % 2;
+    unsigned flipped = state.random() % MAX_THREADS;
+    for (unsigned place = 0; place < MAX_THREADS; place++)
+        if ((place ^ flipped) < blockDim.x)
+            ready.push_back(place ^ flipped);
+    while (!ready.empty()) {
+        if (!warp_by_warp)
+            std::swap(ready[state.random() % ready.size()], ready.back());
+        unsigned thread = ready.back();
+        ready.pop_back();
+        resume(thread);
+    }
+}
+
 void run_block() {
     Scheduler &state = *scheduler;
     state.alive = blockDim.x;
-    state.at_barrier.resize(blockDim.x);
-    std::iota(state.at_barrier.begin(), state.at_barrier.end(), 0);
     while (state.alive > 0) {
-        if (state.at_barrier.size() != state.alive)
+        state.at_barrier = 0;
+        run_to_barrier();
+        if (state.at_barrier != state.alive)
             fail("some lanes of a warp wait for others that never come");
-        state.ready.swap(state.at_barrier);
-        while (!state.ready.empty()) {
-            std::swap(state.ready[state.random() % state.ready.size()], state.ready.back());
-            unsigned thread = state.ready.back();
-            state.ready.pop_back();
-            resume(thread);
-        }
-        if (!state.at_barrier.empty() && state.at_barrier.size() != blockDim.x)
+        if (state.at_barrier != 0 && state.at_barrier != blockDim.x)
             fail("only some of the threads reach a barrier");
     }
 }
@@ -170,7 +181,7 @@ void *shared_memory() {
 }
 
 void sync_block() {
-    scheduler->at_barrier.push_back(threadIdx.x);
+    scheduler->at_barrier++;
     suspend();
 }
 

@@ -17,6 +17,8 @@ extern __thread dim3 threadIdx, blockIdx, blockDim, gridDim;
 
 namespace simt {
 
+constexpr unsigned MAX_THREADS = 1024; /* in a block */
+
 void run_grid(unsigned blocks, unsigned threads, size_t shared_bytes, void (*kernel)(void *),
               void *arguments);
 
