@@ -117,6 +117,51 @@ static void large_graphs_match_the_textbook(void **state) {
     }
 }
 
+/* A race that loses no update still changes the order of a sum, and so its last bits. */
+static void a_second_run_gives_the_same_bits(void **state) {
+    backend *on = backend_of(state);
+    uint32_t count = on->fibres ? 9001 : 400009;
+    sample edges = make_sample(on, SKEWED, count, 5 * (uint64_t)count, 1);
+    kinhop_graph *graph = build_sample(on, &edges);
+    kinhop_pagerank_options options = default_options();
+    options.iterations = 2;
+    kinhop_pagerank_result result;
+    const double *first = rank(on, graph, options, &result);
+    assert_int_equal(memcmp(first, rank(on, graph, options, &result), count * sizeof *first), 0);
+    kinhop_graph_free(graph);
+}
+
+/* One of the GPU's layouts keeps a vertex's links in and out in a byte each. */
+static void stars_around_a_byte_of_links(void **state) {
+    backend *on = backend_of(state);
+    for (uint32_t variant = 0; variant < 4; variant++) {
+        uint32_t leaves = 255 + variant / 2;
+        sample edges = make_sample(on, variant % 2 ? IN_STAR : OUT_STAR, 600, leaves, 1);
+        for (uint32_t leaf = 0; leaf < leaves; leaf++)
+            (variant % 2 ? edges.sources : edges.targets)[leaf] = leaf;
+        kinhop_graph *graph = build_sample(on, &edges);
+        kinhop_pagerank_options options = default_options();
+        options.iterations = 2;
+        check_ranks(on, &edges, graph, options);
+        kinhop_graph_free(graph);
+    }
+}
+
+/* On fibres, a band has more batches than its block fetches at once. */
+static void bands_of_many_batches(void **state) {
+    backend *on = backend_of(state);
+    sample edges = make_sample(on, UNIFORM, 45000, 700000, 1);
+    for (uint32_t leaf = 0; leaf < 300; leaf++) {
+        edges.sources[leaf] = 0; /* a hub, or the links would be laid out as slices */
+        edges.targets[leaf] = leaf;
+    }
+    kinhop_graph *graph = build_sample(on, &edges);
+    kinhop_pagerank_options options = default_options();
+    options.iterations = 1;
+    check_ranks(on, &edges, graph, options);
+    kinhop_graph_free(graph);
+}
+
 static void many_ids_with_few_links(void **state) {
     backend *on = backend_of(state);
     sample edges = make_sample(on, UNIFORM, on->fibres ? 150001 : 4000037, 3000, 1);
@@ -139,6 +184,20 @@ static void momentum_halves_the_steps_on_a_slow_graph(void **state) {
     kinhop_graph_free(graph);
 }
 
+/* Where no jump lands the ranks fall towards zero, and momentum would carry them past it. */
+static void momentum_leaves_no_rank_negative(void **state) {
+    backend *on = backend_of(state);
+    sample edges = make_sample(on, LOCAL, 100, 210, 1);
+    double *only_one = ALLOCATE(on, double, 100);
+    only_one[edges.sources[0]] = 1;
+    kinhop_array jump = kinhop_vector(only_one, KINHOP_FLOAT64, 100, KINHOP_HOST);
+    kinhop_graph *graph = build_sample(on, &edges);
+    kinhop_pagerank_options options = default_options();
+    options.personalization = &jump;
+    check_ranks(on, &edges, graph, options);
+    kinhop_graph_free(graph);
+}
+
 /* A directed cycle has complex eigenvalues, on which momentum diverges. */
 static void momentum_is_given_up_on_a_cycle(void **state) {
     backend *on = backend_of(state);
@@ -158,9 +217,13 @@ static void a_tolerance_below_the_noise_ends_with_a_warning(void **state) {
     kinhop_pagerank_options options = default_options();
     options.tolerance = 1e-12;
     const double *expected = textbook_pagerank(on, &edges, &options);
+    kinhop_pagerank_result result;
+    options.precision = KINHOP_FLOAT32;
+    options.tolerance = 1e-6; /* near the noise, but within reach */
+    rank(on, graph, options, &result);
+    assert_int_equal(on->warnings, 0);
     options.tolerance = 0;
     for (int wide = 0; wide < 2; wide++) {
-        kinhop_pagerank_result result;
         options.precision = wide ? KINHOP_FLOAT64 : KINHOP_FLOAT32;
         assert_ranks_near(rank(on, graph, options, &result), expected, 300, wide ? 1e-13 : 2e-6);
         assert_in_range(result.iterations, 5, 300);
@@ -281,8 +344,12 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         ON_EVERY_BACKEND(random_options_match_the_textbook),
         ON_EVERY_BACKEND(large_graphs_match_the_textbook),
+        ON_EVERY_BACKEND(a_second_run_gives_the_same_bits),
+        ON_EVERY_BACKEND(stars_around_a_byte_of_links),
+        ON_EVERY_BACKEND(bands_of_many_batches),
         ON_EVERY_BACKEND(many_ids_with_few_links),
         ON_EVERY_BACKEND(momentum_halves_the_steps_on_a_slow_graph),
+        ON_EVERY_BACKEND(momentum_leaves_no_rank_negative),
         ON_EVERY_BACKEND(momentum_is_given_up_on_a_cycle),
         ON_EVERY_BACKEND(a_tolerance_below_the_noise_ends_with_a_warning),
         ON_EVERY_BACKEND(running_out_of_steps_leaves_the_ranks_alone),
