@@ -51,8 +51,9 @@ check-builds: build-tools
 	$(call build,build/cpu,$(STRICT) -DKINHOP_GPU=none -DKINHOP_BENCH=ON)
 	scripts/check-build.sh build/cpu
 ifdef NVCC
-	$(call build,build/cuda,$(STRICT) -DKINHOP_GPU=cuda -DCMAKE_CUDA_ARCHITECTURES=90 -DKINHOP_BENCH=ON)
+	$(call build,build/cuda,$(STRICT) -DKINHOP_GPU=cuda -DCMAKE_CUDA_ARCHITECTURES=75 -DKINHOP_BENCH=ON)
 	scripts/check-build.sh build/cuda
+	cmake -S . -B build/release -G Ninja >/dev/null # every architecture: too slow to compile here
 endif
 
 test-gpu: export KINHOP_REQUIRE_GPU = 1

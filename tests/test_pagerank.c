@@ -232,6 +232,26 @@ static void a_tolerance_below_the_noise_ends_with_a_warning(void **state) {
     kinhop_graph_free(graph);
 }
 
+/* On a path of three, momentum lands on a change of exactly 0, and plain float32 steps swing for
+ * ever between two states, the further apart the nearer alpha is to 1. */
+static void rounding_never_uses_up_the_steps(void **state) {
+    backend *on = backend_of(state);
+    sample edges = {3, 2, false, (uint32_t[]){0, 1}, (uint32_t[]){1, 2}, NULL};
+    kinhop_graph *graph = build_sample(on, &edges);
+    kinhop_pagerank_options options = default_options();
+    kinhop_pagerank_result result;
+    options.tolerance = 0;
+    assert_ranks_near(rank(on, graph, options, &result),
+                      (double[]){19 / 74.0, 36 / 74.0, 19 / 74.0}, 3, 1e-14);
+    options = default_options();
+    options.alpha = 0.995;
+    options.method = KINHOP_PAGERANK_POWER;
+    options.precision = KINHOP_FLOAT32;
+    check_ranks(on, &edges, graph, options);
+    assert_int_equal(on->warnings, 2);
+    kinhop_graph_free(graph);
+}
+
 static void running_out_of_steps_leaves_the_ranks_alone(void **state) {
     backend *on = backend_of(state);
     sample edges = make_sample(on, LOCAL, 100, 200, 1);
@@ -352,6 +372,7 @@ int main(void) {
         ON_EVERY_BACKEND(momentum_leaves_no_rank_negative),
         ON_EVERY_BACKEND(momentum_is_given_up_on_a_cycle),
         ON_EVERY_BACKEND(a_tolerance_below_the_noise_ends_with_a_warning),
+        ON_EVERY_BACKEND(rounding_never_uses_up_the_steps),
         ON_EVERY_BACKEND(running_out_of_steps_leaves_the_ranks_alone),
         ON_EVERY_BACKEND(weights_of_any_scale_give_the_same_ranks),
         ON_EVERY_BACKEND(bad_arguments_are_refused),

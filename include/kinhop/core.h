@@ -67,7 +67,7 @@ typedef struct kinhop_array {
     kinhop_location location;
     uint64_t rows;
     uint64_t columns;   /* 1 for a vector; the values of a row are adjacent */
-    int64_t row_stride; /* bytes from one row to the next, or 0 if the rows are packed */
+    int64_t row_stride; /* bytes from one row to the next, or 0 if packed: rows never overlap */
 } kinhop_array;
 
 /* Describes `length` packed values. */
@@ -80,7 +80,8 @@ static inline kinhop_array kinhop_vector(const void *data, kinhop_type type, uin
 /* ---- Contexts ---- */
 
 /* Where and how jobs run. One thread uses a context at a time; separate contexts are independent,
- * and may read one graph together. */
+ * and may read one graph together. A call that uses a GPU leaves it as the thread's current CUDA
+ * device. */
 typedef struct kinhop_context kinhop_context;
 
 typedef enum kinhop_device {
@@ -91,7 +92,8 @@ typedef enum kinhop_device {
 
 /* Memory for handles and working space, aligned to 64 bytes on the host and 256 on the GPU.
  * `allocate` returns NULL when it has none. Both may be called from several threads at once, and
- * `release` until the last handle made with the context is freed. */
+ * `release` until the last handle made with the context is freed. GPU memory is asked for with the
+ * context's GPU current, must be ready for use on its stream, and is released only when idle. */
 typedef struct kinhop_allocator {
     void *(*allocate)(void *user, size_t bytes, kinhop_location location);
     void (*release)(void *user, void *memory, size_t bytes, kinhop_location location);

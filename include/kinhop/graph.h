@@ -148,10 +148,10 @@ typedef struct kinhop_pagerank_result {
     double residual;          /* the L1 change of the last step */
 } kinhop_pagerank_result;
 
-/* Writes each vertex's rank to `ranks`, a float32 or float64 vector on the host or the GPU. The L1
- * error is at most residual * alpha / (1 - alpha). Running out of iterations fails with
- * KINHOP_NOT_CONVERGED, which fills `result` and leaves `ranks` alone; a tolerance below the
- * rounding noise ends with a warning. `options` and `result` may be NULL.
+/* Writes each vertex's rank to `ranks`, a float32 or float64 vector on the host or the GPU.
+ * Rounding aside, a step leaves an L1 error of at most residual * alpha / (1 - alpha). Running out
+ * of iterations fails with KINHOP_NOT_CONVERGED, which fills `result` and leaves `ranks` alone; a
+ * tolerance below the rounding noise ends with a warning. `options` and `result` may be NULL.
  *
  * A step takes time linear in the graph. The first call on a device lays the links out for it and
  * caches that on the graph. */

@@ -48,7 +48,7 @@ static void release(void *memory, size_t bytes) {
         free(memory);
 }
 
-const kh_heap kh_host_heap = {KINHOP_HOST, allocate, release};
+const kh_heap kh_host_heap = {KINHOP_HOST, allocate, release, NULL};
 
 bool kh_host_heap_zeroes(size_t bytes) {
     return is_mapped(bytes);

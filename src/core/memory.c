@@ -13,7 +13,8 @@ typedef struct kh_block {
     size_t bytes;
     kinhop_location location;
     kh_releaser *release; /* NULL if the ledger's allocator made it */
-    kh_ledger *ledger;    /* NULL if it was adopted, and so is not counted */
+    void (*settle)(const void *memory);
+    kh_ledger *ledger; /* NULL if it was adopted, and so is not counted */
 } kh_block;
 
 static void release_block(const kh_block *block) {
@@ -21,6 +22,8 @@ static void release_block(const kh_block *block) {
         block->release(block->memory, block->bytes);
     } else {
         const kinhop_allocator *allocator = &block->ledger->allocator;
+        if (block->settle)
+            block->settle(block->memory);
         allocator->release(allocator->user, block->memory, block->bytes, block->location);
     }
     if (block->ledger)
@@ -104,7 +107,8 @@ static void *out_of_memory(kinhop_context *context, kinhop_location location, do
 
 void *kh_allocate_from(kinhop_context *context, kh_pool *pool, const kh_heap *heap, uint64_t count,
                        size_t size) {
-    kh_block block = {.location = heap->location, .ledger = context->ledger};
+    kh_block block = {
+        .location = heap->location, .settle = heap->settle, .ledger = context->ledger};
     if (size > 0 && count > MAX_BLOCK_BYTES / size)
         return out_of_memory(context, block.location, (double)count * (double)size);
     block.bytes = kh_max(count * size, 1);

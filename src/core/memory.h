@@ -46,11 +46,13 @@ typedef void kh_releaser(void *memory, size_t bytes);
 kinhop_status kh_adopt(kinhop_context *context, kh_pool *pool, void *memory, size_t bytes,
                        kh_releaser *release);
 
-/* Where blocks come from when the context has no allocator of its own. */
+/* Where blocks come from, unless the context has an allocator of its own. */
 typedef struct kh_heap {
     kinhop_location location;
     void *(*allocate)(size_t bytes);
     kh_releaser *release;
+    /* If not NULL, waits for work that may still use a block, before an allocator gets it back. */
+    void (*settle)(const void *memory);
 } kh_heap;
 void *kh_allocate_from(kinhop_context *context, kh_pool *pool, const kh_heap *heap, uint64_t count,
                        size_t size);

@@ -11,7 +11,8 @@ kinhop_status kh_gpu_start(kinhop_context *context) {
 
 kinhop_status kinhop_gpu_count(kinhop_context *context, int *count) {
     kh_enter(context);
-    *count = 0;
+    if (count)
+        *count = 0;
     return kh_leave(context, kh_gpu_start(context));
 }
 

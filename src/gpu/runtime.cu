@@ -131,6 +131,8 @@ kinhop_status kh_gpu_start(kinhop_context *context) {
 
 kinhop_status kinhop_gpu_count(kinhop_context *context, int *count) {
     kh_enter(context);
+    if (!count)
+        return KH_FAIL(context, KINHOP_BAD_ARGUMENT, "There is nowhere to put the count.");
     return kh_leave(context, count_gpus(context, count));
 }
 
@@ -188,8 +190,19 @@ static void release(void *memory, size_t) {
     cudaFree(memory);
 }
 
+/* The same wait for the caller's allocator. Work is under way only within a call, and then the
+ * block's GPU is the current one. */
+static void settle(const void *memory) {
+    int current = 0;
+    cudaPointerAttributes attributes;
+    if (cudaGetDevice(&current) == cudaSuccess &&
+        cudaPointerGetAttributes(&attributes, memory) == cudaSuccess &&
+        attributes.device == current)
+        cudaDeviceSynchronize();
+}
+
 void *kh_gpu_allocate(kinhop_context *context, kh_pool *pool, uint64_t count, size_t size) {
-    static const kh_heap heap = {KINHOP_GPU, allocate, release};
+    static const kh_heap heap = {KINHOP_GPU, allocate, release, settle};
     return kh_allocate_from(context, pool, &heap, count, size);
 }
 

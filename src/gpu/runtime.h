@@ -10,7 +10,7 @@ KH_BEGIN_C
 /* Begins to start CUDA on a thread of its own, which kh_gpu_start waits for. */
 void kh_gpu_start_early(kinhop_context *context);
 
-/* Whether the cost of starting has been paid, by this context or any other user of CUDA. */
+/* Whether the cost of starting has been paid by this context, or is being paid. */
 bool kh_gpu_is_started(const kinhop_context *context);
 
 /* Whether a driver is installed, but is older than this build needs. */

@@ -121,6 +121,8 @@ kinhop_status kh_gpu_transfer(kinhop_context *context, const kh_transfer *transf
                 KH_TRY(copy_directly(context, &transfers[i]));
         return kh_gpu_wait(context);
     }
+    /* The handle of a per-thread stream means another stream on each of the threads below. */
+    KH_TRY(kh_gpu_wait(context));
     bool failed = false;
 #pragma omp parallel num_threads(threads) reduction(|| : failed)
     failed = move_share(context, transfers, count, destination == KINHOP_GPU) != KINHOP_OK;

@@ -10,6 +10,15 @@
 #define KH_WARP 32
 #define KH_ALL_LANES 0xffffffffu
 
+/* Limits a kernel's registers so that a processor can run so many blocks, or as many as Turing's
+ * 1024 threads allow. */
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ == 750
+#define KH_LAUNCH_BOUNDS(threads, blocks)                                                          \
+    __launch_bounds__(threads, (threads) * (blocks) > 1024 ? 1024 / (threads) : (blocks))
+#else
+#define KH_LAUNCH_BOUNDS(threads, blocks) __launch_bounds__(threads, blocks)
+#endif
+
 /* Each thread of the grid takes every so-manyth index. */
 #define KH_FOR_EACH(index, count)                                                                  \
     for (uint64_t index = (uint64_t)blockIdx.x * blockDim.x + threadIdx.x; index < (count);        \

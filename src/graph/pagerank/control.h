@@ -40,6 +40,8 @@ typedef struct kh_control {
     uint32_t steps;
     uint32_t run;      /* steps since momentum was last switched on or off */
     uint32_t setbacks; /* times that momentum lost to plain steps */
+    uint32_t stalls;   /* plain steps since the change was last at its least */
+    double least;
     double change;
     double shrink; /* the last change over the one before */
     double pace;   /* the change that plain steps would be sure to have reached by now */
@@ -70,7 +72,7 @@ KH_SHARED void kh_set_momentum(kh_control *control, double momentum) {
 
 KH_SHARED void kh_judge_momentum_step(kh_control *control) {
     control->pace = fmin(control->pace * control->alpha, control->change * KH_PACE_SLACK);
-    if (control->change * fmin(control->shrink, 1.0) < control->tolerance) {
+    if (control->change * fmin(control->shrink, 1.0) <= control->tolerance) {
         kh_set_momentum(control, 0); /* the next step should be the last */
     } else if (control->run > 1 && control->change > control->pace) {
         control->setbacks++;
@@ -78,11 +80,20 @@ KH_SHARED void kh_judge_momentum_step(kh_control *control) {
     }
 }
 
+/* Without rounding, 1 / (1 - alpha) plain steps cut the change to a third. If they do not cut it at
+ * all, what is left is rounding, which long sums and an alpha near 1 lift above `noise`. */
+KH_SHARED bool kh_has_stalled(kh_control *control) {
+    bool gains = control->run == 1 || control->change < control->least;
+    control->least = gains ? control->change : control->least;
+    control->stalls = gains ? 0 : control->stalls + 1;
+    return control->stalls * (1 - control->alpha) > 1;
+}
+
 KH_SHARED void kh_judge_plain_step(kh_control *control) {
     double shrink = control->shrink;
     if (control->change < control->tolerance) {
         control->outcome = KH_FINISHED;
-    } else if (control->change == 0 ||
+    } else if (control->change == 0 || kh_has_stalled(control) ||
                (control->change <= control->noise && control->run > 1 && shrink >= 1)) {
         control->outcome = KH_AT_NOISE;
     }

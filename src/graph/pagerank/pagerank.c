@@ -72,7 +72,7 @@ static kinhop_status choose_location(kinhop_context *context, const kinhop_graph
     {
         bool needs_rows = graph->home != context->options.gpu;
         cost.gpu_seconds += GPU_PREPARE_SECONDS_AN_ARC * work;
-        cost.gpu_bytes += (weighted ? 28 + 12 * needs_rows : 12 + 4 * needs_rows) * arcs;
+        cost.gpu_bytes += (weighted ? 28 + 12 * needs_rows : 14 + 4 * needs_rows) * arcs;
     }
     return kh_choose_location(context, &cost, location);
 }

@@ -27,13 +27,14 @@ static kinhop_status build_layout(kinhop_context *context, const kinhop_graph *g
     kh_begin_phase(context, "prepare", KINHOP_GPU);
     KH_TRY(kh_graph_rows(context, graph, KINHOP_GPU, &rows));
     KH_TRY(kh_find_links(context, scratch, rows, weighted, &links));
-    KH_TRY(kh_build_slices(context, scratch, &links, home, &built->slices));
-    if (built->slices.count == 0)
+    bool sliced = false;
+    KH_TRY(kh_suits_slices(context, scratch, &links, &sliced));
+    if (!sliced)
         return kh_build_segments(context, scratch, &links, home, &built->segments,
                                  &built->positions, &built->degrees);
     built->degrees = links.degrees;
     kh_move(scratch, home, links.degrees);
-    return KINHOP_OK;
+    return kh_build_slices(context, scratch, &links, home, &built->slices);
 }
 
 static const kh_form_kind layout_kinds[] = {{sizeof(layout), KINHOP_GPU, build_layout<false>},

@@ -58,3 +58,14 @@ kinhop_status kh_find_links(kinhop_context *context, kh_pool *scratch, const kh_
     KH_TRY(kh_gpu_new(context, scratch, rows->arc_count, &links->shares));
     return kh_launch(context, share_weights, kh_grid_for(context, vertex_count * KH_WARP), *links);
 }
+
+kinhop_status kh_sort_links(kinhop_context *context, kh_pool *scratch, kh_links *links,
+                            uint64_t **keys, int begin_bit, int end_bit) {
+    kh_free(scratch, links->sources);
+    kh_free_marks(scratch, &links->kept);
+    /* With weights every arc is a link, so the shares are in the keys' order. */
+    uint64_t *shares = (uint64_t *)links->shares;
+    KH_TRY(kh_gpu_sort(context, scratch, keys, &shares, links->kept.total, begin_bit, end_bit));
+    links->shares = (double *)shares;
+    return KINHOP_OK;
+}

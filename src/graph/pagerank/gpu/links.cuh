@@ -16,6 +16,11 @@ struct kh_links {
 kinhop_status kh_find_links(kinhop_context *context, kh_pool *scratch, const kh_rows *rows,
                             bool weighted, kh_links *links);
 
+/* Sorts a key for each link, and the shares with them. To make room it first frees the sources and
+ * the marks. */
+kinhop_status kh_sort_links(kinhop_context *context, kh_pool *scratch, kh_links *links,
+                            uint64_t **keys, int begin_bit, int end_bit);
+
 static __device__ inline uint64_t kh_links_out_of(const kh_links &links, uint64_t vertex) {
     return kh_marks_before(links.kept, links.rows.offsets[vertex + 1]) -
            kh_marks_before(links.kept, links.rows.offsets[vertex]);

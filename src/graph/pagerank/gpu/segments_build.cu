@@ -116,22 +116,17 @@ static kinhop_status sort_links(kinhop_context *context, kh_pool *scratch, kh_li
     KH_TRY(kh_gpu_new(context, scratch, count, &sorted->keys));
     KH_TRY(kh_launch(context, pack_links, kh_grid_for(context, links->rows.arc_count), *links,
                      positions, *segments, format, sorted->keys));
-    kh_free(scratch, links->sources);
-    kh_free_marks(scratch, &links->kept);
-
-    /* With weights every arc is a link, so the shares are in the keys' order. */
-    uint64_t *shares = (uint64_t *)links->shares;
-    KH_TRY(kh_gpu_sort(context, scratch, &sorted->keys, &shares, count, KH_PLACE_BITS, key_bits));
+    KH_TRY(kh_sort_links(context, scratch, links, &sorted->keys, KH_PLACE_BITS, key_bits));
 
     /* Warps read whole rounds, and links some rounds ahead. */
     uint64_t padding = (KH_ROUNDS_AHEAD + 1) * KH_LINKS_A_ROUND;
     KH_TRY(kh_gpu_new(context, home, count + padding, &segments->links));
     KH_TRY(kh_gpu_zero(context, segments->links + count, padding));
-    if (shares) {
+    if (links->shares) {
         KH_TRY(kh_gpu_new_zeroed(context, home, count + padding, &segments->shares));
-        KH_TRY(kh_copy(context, segments->shares, KINHOP_GPU, shares, KINHOP_GPU,
-                       count * sizeof *shares));
-        kh_free(scratch, shares);
+        KH_TRY(kh_copy(context, segments->shares, KINHOP_GPU, links->shares, KINHOP_GPU,
+                       count * sizeof *links->shares));
+        kh_free(scratch, links->shares);
     }
     KH_TRY(kh_make_marks(context, scratch, count, &sorted->ends));
     KH_TRY(kh_launch(context, end_runs, kh_grid_for(context, count), sorted->keys, count,

@@ -84,7 +84,7 @@ static __device__ unsigned sum_round(uint4 packed, const Real *ranks, const doub
  * rubbish there, but it writes only the partials of its own runs. They pass through shared memory
  * so that the writes are adjacent. */
 template <typename Real, bool weighted>
-static __global__ void __launch_bounds__(RUN_THREADS, sizeof(double) / sizeof(Real))
+static __global__ void KH_LAUNCH_BOUNDS(RUN_THREADS, sizeof(double) / sizeof(Real))
     sum_runs(kh_segments segments, kh_step<Real> step) {
     if (!kh_is_running(step))
         return;
@@ -196,7 +196,7 @@ static __device__ void update_band(const kh_segments &segments, const uint32_t *
 
 /* A block a band. */
 template <typename Real>
-static __global__ void __launch_bounds__(KH_BAND_THREADS, KH_BANDS_A_PROCESSOR)
+static __global__ void KH_LAUNCH_BOUNDS(KH_BAND_THREADS, KH_BANDS_A_PROCESSOR)
     sum_bands(kh_segments segments, const uint32_t *degrees, kh_step<Real> step) {
     if (!kh_is_running(step))
         return;

@@ -10,6 +10,8 @@ enum {
 template <typename Real>
 constexpr unsigned BLOCKS_A_PROCESSOR = sizeof(Real) == sizeof(float) ? 6 : 5;
 
+/* ---- Whether a graph suits ---- */
+
 struct survey {
     unsigned long long far_arcs;
     bool has_hub; /* threads that race here all write the same value */
@@ -26,25 +28,54 @@ static __global__ void survey_links(kh_links links, survey *found) {
     if (kh_lane() == 0)
         atomicAdd(&found->far_arcs, far_arcs);
     KH_FOR_EACH (vertex, links.rows.vertex_count) {
-        if (links.degrees[vertex] > MAX_LINKS)
+        if (kh_links_out_of(links, vertex) > MAX_LINKS)
             found->has_hub = true;
     }
 }
 
-static __global__ void pack_reversed(kh_links links, uint64_t *keys, double *shares) {
+static __global__ void find_hub_among_targets(kh_links links, unsigned *links_in, survey *found) {
     KH_FOR_EACH (arc, links.rows.arc_count) {
-        if (!kh_is_marked(links.kept, arc))
-            continue;
-        uint64_t link = kh_marks_before(links.kept, arc);
-        keys[link] = (uint64_t)links.rows.targets[arc] << 32 | links.sources[arc];
-        if (shares)
-            shares[link] = links.shares[arc];
+        if (kh_is_marked(links.kept, arc) &&
+            atomicAdd(&links_in[links.rows.targets[arc]], 1u) >= MAX_LINKS) {
+            found->has_hub = true;
+            return;
+        }
+    }
+}
+
+kinhop_status kh_suits_slices(kinhop_context *context, kh_pool *scratch, const kh_links *links,
+                              bool *suits) {
+    survey found = {};
+    survey *on_gpu = NULL;
+    kh_grid grid = kh_grid_for(context, links->rows.arc_count);
+    KH_TRY(kh_gpu_new_zeroed(context, scratch, 1, &on_gpu));
+    KH_TRY(kh_launch(context, survey_links, grid, *links, on_gpu));
+    KH_TRY(kh_download(context, &found, on_gpu));
+    *suits = !found.has_hub && found.far_arcs <= links->rows.arc_count / 2;
+    if (!*suits)
+        return KINHOP_OK;
+
+    unsigned *links_in = NULL;
+    KH_TRY(kh_gpu_new_zeroed(context, scratch, links->rows.vertex_count, &links_in));
+    KH_TRY(kh_launch(context, find_hub_among_targets, grid, *links, links_in, on_gpu));
+    KH_TRY(kh_download(context, &found, on_gpu));
+    kh_free(scratch, links_in);
+    *suits = !found.has_hub;
+    return KINHOP_OK;
+}
+
+/* ---- Building ---- */
+
+static __global__ void pack_reversed(kh_links links, uint64_t *keys) {
+    KH_FOR_EACH (arc, links.rows.arc_count) {
+        if (kh_is_marked(links.kept, arc))
+            keys[kh_marks_before(links.kept, arc)] =
+                (uint64_t)links.rows.targets[arc] << 32 | links.sources[arc];
     }
 }
 
 /* A warp a slice, a lane a vertex. */
-static __global__ void fill_slices(kh_links links, const uint64_t *keys, const double *shares,
-                                   kh_slices slices, survey *found) {
+static __global__ void fill_slices(kh_links links, const uint64_t *keys, kh_slices slices) {
     uint64_t vertex_count = links.rows.vertex_count;
     KH_FOR_EACH_IN_WARPS (vertex, vertex_count) {
         uint64_t begin =
@@ -52,10 +83,6 @@ static __global__ void fill_slices(kh_links links, const uint64_t *keys, const d
         uint64_t end =
             kh_first_at_least(keys, links.kept.total, kh_min(vertex + 1, vertex_count) << 32);
         uint64_t count = end - begin;
-        if (__ballot_sync(KH_ALL_LANES, count > MAX_LINKS)) {
-            found->has_hub = true;
-            return;
-        }
         slices.shapes[vertex] =
             (uint16_t)(vertex < vertex_count ? links.degrees[vertex] << 8 | count : 0);
         uint64_t place = __shfl_sync(KH_ALL_LANES, begin, 0);
@@ -64,64 +91,34 @@ static __global__ void fill_slices(kh_links links, const uint64_t *keys, const d
         for (uint64_t nth = 0; unsigned lanes = __ballot_sync(KH_ALL_LANES, nth < count); nth++) {
             if (nth < count)
                 slices.sources[place + kh_lanes_before(lanes)] = (uint32_t)keys[begin + nth];
-            if (nth < count && shares)
-                slices.shares[place + kh_lanes_before(lanes)] = shares[begin + nth];
+            if (nth < count && links.shares)
+                slices.shares[place + kh_lanes_before(lanes)] = links.shares[begin + nth];
             place += __popc(lanes);
         }
     }
 }
 
-/* Builds in `work`, since a hub among the targets shows only at the end. */
-static kinhop_status transpose_into_slices(kinhop_context *context, kh_pool *work,
-                                           const kh_links *links, survey *found,
-                                           kh_slices *slices) {
+kinhop_status kh_build_slices(kinhop_context *context, kh_pool *scratch, kh_links *links,
+                              kh_pool *home, kh_slices *slices) {
     uint64_t vertex_count = links->rows.vertex_count;
     uint64_t link_count = links->kept.total;
     uint64_t *keys = NULL;
-    uint64_t *shares = NULL;
-    KH_TRY(kh_gpu_new(context, work, link_count, &keys));
-    if (links->shares)
-        KH_TRY(kh_gpu_new(context, work, link_count, &shares));
+    KH_TRY(kh_gpu_new(context, scratch, link_count, &keys));
     KH_TRY(kh_launch(context, pack_reversed, kh_grid_for(context, links->rows.arc_count), *links,
-                     keys, (double *)shares));
-    KH_TRY(kh_gpu_sort(context, work, &keys, &shares, link_count, 32,
-                       32 + kh_bits_below(vertex_count)));
+                     keys));
+    KH_TRY(kh_sort_links(context, scratch, links, &keys, 32, 32 + kh_bits_below(vertex_count)));
 
     slices->count = (uint32_t)kh_divide_up(vertex_count, KH_WARP);
-    KH_TRY(kh_gpu_new(context, work, slices->count, &slices->starts));
-    KH_TRY(kh_gpu_new(context, work, (uint64_t)slices->count * KH_WARP, &slices->shapes));
-    KH_TRY(kh_gpu_new(context, work, link_count, &slices->sources));
+    KH_TRY(kh_gpu_new(context, home, slices->count, &slices->starts));
+    KH_TRY(kh_gpu_new(context, home, (uint64_t)slices->count * KH_WARP, &slices->shapes));
+    KH_TRY(kh_gpu_new(context, home, link_count, &slices->sources));
     if (links->shares)
-        KH_TRY(kh_gpu_new(context, work, link_count, &slices->shares));
+        KH_TRY(kh_gpu_new(context, home, link_count, &slices->shares));
     return kh_launch(context, fill_slices, kh_grid_for(context, vertex_count), *links, keys,
-                     (const double *)shares, *slices, found);
+                     *slices);
 }
 
-kinhop_status kh_build_slices(kinhop_context *context, kh_pool *scratch, const kh_links *links,
-                              kh_pool *home, kh_slices *slices) {
-    survey found = {};
-    survey *on_gpu = NULL;
-    uint64_t arc_count = links->rows.arc_count;
-    KH_TRY(kh_gpu_new_zeroed(context, scratch, 1, &on_gpu));
-    KH_TRY(kh_launch(context, survey_links, kh_grid_for(context, arc_count), *links, on_gpu));
-    KH_TRY(kh_download(context, &found, on_gpu));
-    if (found.has_hub || found.far_arcs > arc_count / 2)
-        return KINHOP_OK;
-
-    kh_pool work = {};
-    kh_slices built = {};
-    kinhop_status status = transpose_into_slices(context, &work, links, on_gpu, &built);
-    if (status == KINHOP_OK)
-        status = kh_download(context, &found, on_gpu);
-    if (status == KINHOP_OK && !found.has_hub) {
-        const void *blocks[] = {built.starts, built.shapes, built.sources, built.shares};
-        for (const void *block : blocks)
-            kh_move(&work, home, block);
-        *slices = built;
-    }
-    kh_pool_release(&work);
-    return status;
-}
+/* ---- A step ---- */
 
 /* Sums the `count` links into this lane's vertex, from the slice that begins at `start`. */
 template <typename Real, bool weighted>
@@ -156,7 +153,7 @@ static __device__ Real pull_slice(const kh_slices &slices, const Real *current, 
 /* A warp a slice at a time, a lane a vertex, which it alone writes. The next slice's shape is
  * fetched ahead, to take one trip to memory out of the chain shape, source, rank. */
 template <typename Real, bool weighted>
-static __global__ void __launch_bounds__(KH_BLOCK_THREADS, BLOCKS_A_PROCESSOR<Real>)
+static __global__ void KH_LAUNCH_BOUNDS(KH_BLOCK_THREADS, BLOCKS_A_PROCESSOR<Real>)
     step_slices(kh_slices slices, kh_step<Real> step) {
     if (!kh_is_running(step))
         return;

@@ -18,8 +18,11 @@ struct kh_slices {
     double *shares;    /* a link, if weighted */
 };
 
-/* Leaves `count` at 0, and `links` as they were, if the graph does not suit. */
-kinhop_status kh_build_slices(kinhop_context *context, kh_pool *scratch, const kh_links *links,
+kinhop_status kh_suits_slices(kinhop_context *context, kh_pool *scratch, const kh_links *links,
+                              bool *suits);
+
+/* It uses up `links`, but for their degrees. */
+kinhop_status kh_build_slices(kinhop_context *context, kh_pool *scratch, kh_links *links,
                               kh_pool *home, kh_slices *slices);
 
 /* Queues one step, on no more blocks than kh_grid_for gives. */
