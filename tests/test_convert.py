@@ -18,7 +18,7 @@ NAMES = st.one_of(
     st.sampled_from(["source", "target", "weight", "c", "p", "%%MatrixMarket", "1.5"]),
 )
 NUMBERS = st.integers(0, 2**64 - 1).map(str)
-WEIGHTS = [st.none(), st.integers(1 - 2**63, 2**63 - 1), st.floats(allow_nan=False)]
+WEIGHTS = [st.none(), st.integers(-(2**63), 2**63 - 1), st.floats(allow_nan=False)]
 GRAPHS = st.one_of(
     st.lists(st.tuples(names, names, weights), min_size=1, max_size=6)
     for names in (NAMES, NUMBERS)

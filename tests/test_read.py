@@ -181,10 +181,9 @@ def test_a_bad_weight_stops_only_a_job_that_uses_it(kinhop, text, cause):
     assert cause in kinhop("pagerank", "-", "--weighted", stdin=text, status=1).stderr
 
 
-def test_whole_weights_stay_exact(kinhop):
-    assert (
-        "\t9007199254740993\n" in kinhop("convert", "-", "-", stdin="a b 9007199254740993").stdout
-    )
+@pytest.mark.parametrize("weight", [2**53 + 1, 2**63 - 1, -(2**63)])
+def test_whole_weights_stay_exact(kinhop, weight):
+    assert f"\t{weight}\n" in kinhop("convert", "-", "-", stdin=f"a b {weight}").stdout
 
 
 @pytest.mark.parametrize("names", [["30", "7", "5000000000"], ["3", "2", "4"], ["c", "1", "a b"]])

@@ -71,6 +71,7 @@ def test_entries_become_edges(kinhop, text, options, edges):
             BANNER("array real general") + "100000 100000\n1\n",
             "the limit is 65000",
         ),
+        ("mtx", BANNER("array integer skew-symmetric") + f"2 2\n{-(2**63)}\n", "opposite"),
         ("dimacs", "p sp 2 2\na 1 2 3\nb 2 1 3\n", 'line 3: the line begins with "b"'),
         ("dimacs", "p sp 2 2\na 1 2 3\na 2 1\n", "line 3: the row"),
         ("dimacs", "p sp 2 1\na 0 1 3\n", 'line 2: the index "0"'),

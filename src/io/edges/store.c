@@ -181,7 +181,8 @@ kinhop_status kh_store_gather(kh_store *store, kinhop_graph *graph) {
     return store->has_weights ? settle_weights(store, graph) : KINHOP_OK;
 }
 
-static void mirror_piece(const kh_store *store, const kh_piece *piece, bool negate,
+/* Returns false if a weight has no negative. */
+static bool mirror_piece(const kh_store *store, const kh_piece *piece, bool negate,
                          kh_piece *image) {
     uint64_t count = 0;
     for (uint64_t i = 0; i < piece->count; i++) {
@@ -193,13 +194,14 @@ static void mirror_piece(const kh_store *store, const kh_piece *piece, bool nega
             kh_value weight = piece->weights[i];
             if (negate && kh_forms_are_real(store->forms))
                 weight.real = 0 - weight.real;
-            else if (negate)
-                weight.whole = -weight.whole;
+            else if (negate && __builtin_sub_overflow(0, weight.whole, &weight.whole))
+                return false;
             image->weights[count] = weight;
         }
         count++;
     }
     image->count = count;
+    return true;
 }
 
 kinhop_status kh_store_mirror(kh_store *store, bool negate_weights) {
@@ -211,10 +213,15 @@ kinhop_status kh_store_mirror(kh_store *store, bool negate_weights) {
         images[i] = lane->room;
         drop_front(&lane->room, store->pieces[i].count);
     }
-#pragma omp parallel for num_threads(store->text->context->threads)                                \
+    bool fits = true;
+#pragma omp parallel for num_threads(store->text->context->threads) reduction(& : fits) \
     schedule(dynamic) if (store->edge_count > FEW_EDGES)
     for (size_t i = 0; i < count; i++)
-        mirror_piece(store, &store->pieces[i], negate_weights, &images[i]);
+        fits &= mirror_piece(store, &store->pieces[i], negate_weights, &images[i]);
+    if (!fits)
+        return KH_FAIL(store->text->context, KINHOP_BAD_INPUT,
+                       "%s has the weight -2^63, whose opposite is too large for 64 bits.",
+                       store->text->source->name);
     store->piece_count *= 2;
     return KINHOP_OK;
 }

@@ -131,12 +131,14 @@ static kh_number_form form_of(const decimal *number, const char *begin) {
     return may_be_group ? KH_COMMA_OR_GROUP : KH_DECIMAL_COMMA;
 }
 
-static inline kh_number_form parse_unsigned(const char *begin, const char *end, kh_value *value) {
+/* `largest` is the last whole number that int64 holds once the sign is put back. */
+static inline kh_number_form parse_unsigned(const char *begin, const char *end, uint64_t largest,
+                                            kh_value *value) {
     decimal number;
     if (!scan_decimal(begin, end, &number))
         return KH_NOT_A_NUMBER;
     if (!number.mark && !number.has_exponent && number.significant <= EXACT_DIGITS &&
-        number.digits <= INT64_MAX) {
+        number.digits <= largest) {
         value->whole = (int64_t)number.digits;
         return KH_WHOLE;
     }
@@ -159,7 +161,7 @@ static kh_number_form parse_grouped(const char *begin, const char *end, kh_value
         out = mempcpy(out, at + 1, 3);
     }
     out = mempcpy(out, at, (size_t)(end - at));
-    kh_number_form form = parse_unsigned(plain, out, value);
+    kh_number_form form = parse_unsigned(plain, out, INT64_MAX, value);
     if (form == KH_NOT_A_NUMBER)
         return form;
     if (form == KH_WHOLE)
@@ -180,11 +182,11 @@ kh_number_form kh_parse_number(kh_string field, kh_value *value) {
     const char *end = field.bytes + field.length;
     bool negative = *field.bytes == '-';
     const char *begin = field.bytes + (negative || *field.bytes == '+');
-    kh_number_form form = parse_unsigned(begin, end, value);
+    kh_number_form form = parse_unsigned(begin, end, (uint64_t)INT64_MAX + negative, value);
     if (form == KH_NOT_A_NUMBER)
         form = parse_unusual(begin, end, value);
     if (negative && form == KH_WHOLE)
-        value->whole = -value->whole;
+        value->whole = (int64_t)(0 - (uint64_t)value->whole);
     else if (negative && form != KH_NOT_A_NUMBER)
         value->real = -value->real;
     return form;
