@@ -165,3 +165,10 @@ def test_npy_headers_from_other_writers(kinhop, header, words):
     file = b"\x93NUMPY\1\0" + struct.pack("<H", len(header)) + header.encode() + b"\3\4"
     done = kinhop("convert", "-", "-", stdin=file, status=1 if words else 0)
     assert words in done.stderr if words else done.stdout == "source\ttarget\n3\t4\n"
+
+
+def test_a_matrix_that_would_be_refused_is_not_written(kinhop, tmp_path):
+    path = tmp_path / "sparse.mtx"
+    done = kinhop("convert", "-", path, "--vertices", 2**24 + 1, stdin="0 1\n", status=1)
+    assert "could not be read back" in done.stderr
+    assert not list(tmp_path.iterdir())

@@ -1,5 +1,6 @@
 /* Writes a graph as text, a line an edge: edge lists and Matrix Market. The formats differ only in
  * their first lines, in how a line is punctuated, and in what they must leave out. */
+#include "io/formats/entries.h"
 #include "io/spell.h"
 #include "io/writers.h"
 
@@ -57,8 +58,7 @@ static char *spell_arcs(const void *data, uint64_t first, uint64_t end, char *ou
 static kinhop_status write_edges(kh_output *output, const kinhop_graph *graph, const char *heading,
                                  const edge_table *table) {
     if (graph->weight_fault)
-        kh_warn(output->context, "%s So the weights are left out; --columns picks other ones.",
-                graph->weight_fault);
+        kh_warn(output->context, "%s So the weights are left out.", graph->weight_fault);
     KH_TRY(kh_output_text(output, heading));
     size_t row_bytes = 2 * (table->name_room + 1) + KH_NUMBER_BYTES + strlen(table->line_end);
     return kh_output_rows(output, spell_arcs, table, table->rows->arc_count, row_bytes);
@@ -175,6 +175,11 @@ kinhop_status kh_write_graph_mtx(kh_output *output, const kinhop_graph *graph) {
                         .line_end = "\n"};
     KH_TRY(kh_graph_rows(output->context, graph, KINHOP_HOST, &table.rows));
     uint32_t count = table.rows->vertex_count;
+    if (!kh_edges_back_vertices(graph->edge_count, count))
+        return KH_FAIL(output->context, KINHOP_TOO_LARGE,
+                       "%s would declare %u vertices with edges for very few of them, and could "
+                       "not be read back; a .khg file keeps them.",
+                       output->name, count);
     if (!is_numbered_from_one(&graph->names, count))
         kh_warn(output->context,
                 "Matrix Market has no place for names, so the vertices are renumbered 1 to %u, in "

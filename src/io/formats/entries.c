@@ -5,12 +5,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum {
-    /* A few bytes must not claim gigabytes: past so many vertices, most need edges to back them. */
-    FREE_VERTICES = 1 << 24,
-    VERTICES_PER_EDGE = 256
-};
-
 bool kh_parse_sizes(const kh_string *fields, uint32_t count, uint64_t *sizes) {
     for (uint32_t i = 0; i < count; i++)
         if (!kh_parse_digits(fields[i].bytes, fields[i].length, &sizes[i]))
@@ -27,11 +21,11 @@ kinhop_status kh_entries_start(kh_entries *entries, uint64_t vertices, uint64_t 
         return KH_FAIL(context, KINHOP_TOO_LARGE,
                        "%s declares %" PRIu64 " edges, but the limit is %" PRIu64 ".", name, edges,
                        KH_MAX_ARCS);
-    if (vertices > FREE_VERTICES && vertices / VERTICES_PER_EDGE > edges)
+    if (!kh_edges_back_vertices(edges, vertices))
         return KH_FAIL(context, KINHOP_TOO_LARGE,
                        "%s declares %" PRIu64 " vertices but edges for very few of them (%" PRIu64
                        "); the limit is %d vertices, or %d for each edge.",
-                       name, vertices, edges, FREE_VERTICES, VERTICES_PER_EDGE);
+                       name, vertices, edges, KH_FREE_VERTICES, KH_VERTICES_PER_EDGE);
     reading->naming.names = (kh_names){.kind = KH_NAMES_RANGE, .first = 1};
     reading->naming.vertex_count = (uint32_t)vertices;
     entries->lanes =

@@ -5,6 +5,16 @@
 
 #include "io/formats/formats.h"
 
+enum {
+    KH_FREE_VERTICES = 1 << 24,
+    KH_VERTICES_PER_EDGE = 256
+};
+
+/* A few bytes must not claim gigabytes: past so many vertices, they need edges to back them. */
+static inline bool kh_edges_back_vertices(uint64_t edges, uint64_t vertices) {
+    return vertices <= KH_FREE_VERTICES || vertices / KH_VERTICES_PER_EDGE <= edges;
+}
+
 /* Entries on consecutive lines. */
 typedef struct kh_stretch {
     uint64_t line, count;
