@@ -118,6 +118,12 @@ int conclude(const kinhop_context *context, kinhop_status status);
 /* The same for a call that writes: a reader that has had enough, such as head, is no failure. */
 int conclude_writing(const kinhop_context *context, kinhop_status status, const char *path);
 
+/* Seconds since any fixed time. */
+double now(void);
+
+/* A line of --stats, for the library's phases and the command's own. */
+void report_phase(const settings *given, const kinhop_phase *phase);
+
 /* The one-line summary, to which the time taken is added. */
 void summarize(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
@@ -143,6 +149,7 @@ typedef struct ranking {
     uint32_t *vertices;
     void *scores;
     uint32_t count;
+    uint64_t peak_bytes; /* what the sort allocated */
 } ranking;
 
 /* Ranks a packed float vector with no negative values, keeping at most `top`. Returns false if

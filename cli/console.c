@@ -26,7 +26,7 @@ static struct {
     atomic_int deferred_signal;
 } console;
 
-static double now(void) {
+double now(void) {
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
     return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
@@ -109,9 +109,9 @@ static void on_warning(void *user, const char *sentence) {
     fprintf(stderr, "kinhop: warning: %s\n", sentence);
 }
 
-static void on_phase_done(void *user, const kinhop_phase *phase) {
+void report_phase(const settings *given, const kinhop_phase *phase) {
     erase_bar();
-    if (!((const settings *)user)->stats)
+    if (!given->stats)
         return;
     fprintf(stderr, "%-10s %s %10.2f ms %9.1f MiB on the host", phase->name,
             phase->location == KINHOP_GPU ? "gpu" : "cpu", 1e3 * phase->seconds,
@@ -119,6 +119,10 @@ static void on_phase_done(void *user, const kinhop_phase *phase) {
     if (phase->gpu_bytes)
         fprintf(stderr, " %9.1f MiB on the GPU", (double)phase->gpu_bytes / mebibyte);
     fputc('\n', stderr);
+}
+
+static void on_phase_done(void *user, const kinhop_phase *phase) {
+    report_phase(user, phase);
 }
 
 void open_console(settings *given) {

@@ -48,11 +48,18 @@ static int rank(kinhop_context *context, const settings *given, job *work) {
         return out_of_memory();
     kinhop_status status =
         kinhop_pagerank(context, work->graph, &options, &work->ranks, &work->result);
-    if (status != KINHOP_OK)
-        return conclude(context, status);
-    bool sorted =
-        rank_scores(&work->ranks, given->top, kinhop_context_threads(context), &work->best);
-    return sorted ? EXIT_DONE : out_of_memory();
+    return conclude(context, status);
+}
+
+static int sort(const kinhop_context *context, const settings *given, job *work) {
+    double start = now();
+    if (!rank_scores(&work->ranks, given->top, kinhop_context_threads(context), &work->best))
+        return out_of_memory();
+    report_phase(given, &(kinhop_phase){.name = "order",
+                                        .seconds = now() - start,
+                                        .host_bytes = work->best.peak_bytes,
+                                        .location = KINHOP_HOST});
+    return EXIT_DONE;
 }
 
 static int report(kinhop_context *context, const settings *given, const job *work) {
@@ -87,6 +94,8 @@ static int run(kinhop_context *context, const settings *given) {
     int exit_status = load(context, given, &work);
     if (exit_status == EXIT_DONE)
         exit_status = rank(context, given, &work);
+    if (exit_status == EXIT_DONE)
+        exit_status = sort(context, given, &work);
     if (exit_status == EXIT_DONE)
         exit_status = report(context, given, &work);
     free_ranking(&work.best);

@@ -163,6 +163,8 @@ bool rank_scores(const kinhop_array *scores, uint32_t top, int threads, ranking 
     uint32_t kept, leads = assign_places(&all, LEADS, result->count, &kept);
 
     keyed_rows rows = allocate_rows(kept), spare = allocate_rows(kept);
+    result->peak_bytes = 2ULL * kept * (sizeof *rows.keys + sizeof *rows.vertices) +
+                         (uint64_t)all.parts * LEADS * sizeof *all.counters;
     bool allocated = rows.keys && rows.vertices && spare.keys && spare.vertices;
     if (allocated) {
         gather_leaders(&all, scores, leads, rows);

@@ -168,7 +168,7 @@ def test_summary_statistics_and_quiet(kinhop):
     assert summary.count("\n") == 1
     assert kinhop("pagerank", "-", "-q", stdin=RING).stderr == ""
     phases = kinhop("pagerank", "-", "--quiet", "--stats", stdin=RING).stderr.splitlines()
-    assert [phases[0].split()[0], phases[-1].split()[0]] == ["read", "write"]
+    assert [phases[at].split()[0] for at in (0, -2, -1)] == ["read", "order", "write"]
     assert all(" ms " in phase and " MiB " in phase for phase in phases)
 
 
