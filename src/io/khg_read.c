@@ -4,6 +4,7 @@
 #include "io/checksum.h"
 #include "io/inspect.h"
 #include "io/khg.h"
+#include "io/layout/layout.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -155,16 +156,6 @@ static kinhop_status attach(const khg_reader *reader, kinhop_graph *graph) {
 
 /* ---- Read options ---- */
 
-static const char *unsuited_option(const kinhop_read_options *options) {
-    if (options->columns)
-        return "--columns";
-    if (options->separator)
-        return "--separator";
-    if (options->header != KINHOP_DETECT)
-        return options->header == KINHOP_YES ? "--header" : "--no-header";
-    return options->vertex_file || options->vertex_count != KINHOP_NONE ? "--vertices" : NULL;
-}
-
 /* Sorts the arcs again, as edges that go both ways. */
 static kinhop_status make_undirected(kinhop_context *context, kh_pool *scratch,
                                      kinhop_graph *graph) {
@@ -209,7 +200,7 @@ static kinhop_status apply_options(kinhop_context *context, kh_pool *scratch,
 
 kinhop_status kh_read_khg(kinhop_context *context, kh_pool *scratch, const kh_bytes *file,
                           const kinhop_read_options *options, kinhop_graph *graph) {
-    const char *option = unsuited_option(options);
+    const char *option = kh_table_option(options);
     if (option)
         return KH_FAIL(context, KINHOP_BAD_ARGUMENT,
                        "%s is a finished graph, so %s does not apply; give it when converting.",

@@ -1,12 +1,12 @@
 /* Reads a .npy array with a row an edge: source, target and perhaps a weight. An array has one
  * type, so ids may be floats, as long as they are whole and small enough to be exact. */
 #include "io/ids.h"
+#include "io/layout/layout.h"
 #include "io/npy.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -148,29 +148,19 @@ static kinhop_status note_weight_fault(edge_reader *reader, kh_pool *scratch, ki
 
 /* ---- The shape ---- */
 
-static bool parse_columns(const char *text, uint64_t available, uint32_t *columns) {
-    for (int i = 0; i < MAX_DESCRIBED_COLUMNS; i++) {
-        char *end;
-        unsigned long number = strtoul(text, &end, 10);
-        if (number < 1 || number > kh_min(available, UINT32_MAX))
-            return false;
-        columns[i] = (uint32_t)number;
-        if (*end != ',')
-            return *end == '\0' && i > 0;
-        text = end + 1;
-    }
-    return false;
-}
-
 static kinhop_status choose_columns(edge_reader *reader, const kinhop_read_options *options) {
     const kh_npy_array *array = &reader->array;
-    if (options->columns) {
-        if (parse_columns(options->columns, array->columns, reader->columns))
-            return KINHOP_OK;
-        return KH_FAIL(reader->context, KINHOP_BAD_ARGUMENT,
-                       "%s: --columns must be two or three numbers from 1 to %" PRIu64 ".",
-                       reader->name, array->columns);
+    kh_wanted_columns wanted;
+    KH_TRY(kh_parse_columns(reader->context, options->columns, &wanted));
+    for (uint32_t i = 0; i < wanted.count; i++) {
+        if (wanted.has_names || wanted.numbers[i] >= array->columns)
+            return KH_FAIL(reader->context, KINHOP_BAD_ARGUMENT,
+                           "%s: --columns must be two or three numbers from 1 to %" PRIu64 ".",
+                           reader->name, array->columns);
+        reader->columns[i] = wanted.numbers[i] + 1;
     }
+    if (wanted.count > 0)
+        return KINHOP_OK;
     if (array->columns < 2 || array->columns > MAX_DESCRIBED_COLUMNS)
         return KH_FAIL(reader->context, KINHOP_BAD_INPUT,
                        "%s has %" PRIu64 " rows of %" PRIu64 ", but edges are rows of 2 or 3; %s.",

@@ -62,17 +62,6 @@ static kinhop_status read_binary(kh_reading *reading) {
         reading->context, scratch, &file, reading->options, reading->graph);
 }
 
-/* The first of the options that only an edge list can use, or NULL. */
-static const char *table_option(const kinhop_read_options *options) {
-    if (options->columns)
-        return "--columns";
-    if (options->vertex_file || options->vertex_count != KINHOP_NONE)
-        return "--vertices";
-    if (options->header != KINHOP_DETECT)
-        return options->header == KINHOP_YES ? "--header" : "--no-header";
-    return options->separator ? "--separator" : NULL;
-}
-
 static kinhop_status read_text(kh_reading *reading, kh_pool *scratch) {
     kinhop_context *context = reading->context;
     KH_TRY(kh_text_create(context, scratch, &reading->text));
@@ -88,7 +77,7 @@ static kinhop_status read_text(kh_reading *reading, kh_pool *scratch) {
         return kh_read_edge_list(reading);
     }
     KH_TRY(require_one_part(reading));
-    const char *option = table_option(reading->options);
+    const char *option = kh_table_option(reading->options);
     if (option)
         return KH_FAIL(context, KINHOP_BAD_ARGUMENT,
                        "%s is read as %s, to which %s does not apply; see --format.",

@@ -36,6 +36,16 @@ kinhop_status kh_parse_columns(kinhop_context *context, const char *columns,
                    columns);
 }
 
+const char *kh_table_option(const kinhop_read_options *options) {
+    if (options->columns)
+        return "--columns";
+    if (options->vertex_file || options->vertex_count != KINHOP_NONE)
+        return "--vertices";
+    if (options->header != KINHOP_DETECT)
+        return options->header == KINHOP_YES ? "--header" : "--no-header";
+    return options->separator ? "--separator" : NULL;
+}
+
 /* A heading in the same case is taken before one in another. */
 static uint32_t column_called(const kh_sample *sample, uint32_t row, kh_string name) {
     uint32_t found = KINHOP_NONE;
