@@ -79,3 +79,26 @@ def test_metis_lines_may_be_longer_than_blocks(kinhop, tmp_path):
     star = sorted(("1", str(leaf), leaf) for leaf in leaves)
     for arguments, options in each_way(tmp_path, text):
         assert edges_of(kinhop, *arguments, "--format", "metis", **options)[0] == star
+
+
+@pytest.mark.parametrize("threads", [1, 5])
+def test_gzip_parts_keep_their_order_and_their_first_fault(kinhop, tmp_path, threads):
+    def save(part, text, cut=None):
+        (tmp_path / f"part-{part}.gz").write_bytes(gzip.compress(text.encode(), 1)[:cut])
+
+    # Early parts are the longest, so they finish last.
+    parts = [[f"v{part}.{row}" for row in range(30_000 >> part)] for part in range(12)]
+    texts = ["".join(f"{name},{name}\n" for name in names) for names in parts]
+    for part, text in enumerate(texts):
+        save(part, "source,target\n" + text)
+    rows = parse_table(kinhop("convert", tmp_path, "-", "--threads", threads).stdout)[1:]
+    assert rows == [[name, name] for names in parts for name in names]
+
+    for part, text, cut, cause in [
+        (4, "\0", None, "part-4.gz, line 1: there is a zero"),
+        (3, "a,b\nc\n", None, "part-3.gz, line 2: the row"),
+        (1, texts[1], -9, "part-1.gz: the gzip stream is cut off"),
+        (0, texts[0] + "c\n", None, "part-0.gz, line 30001: the row"),
+    ]:
+        save(part, text, cut)
+        assert cause in kinhop("info", tmp_path, "--threads", threads, status=1).stderr

@@ -78,7 +78,7 @@ kinhop_status kh_store_reserve(kh_store *store, const kh_chunk *chunk, uint64_t 
         KH_TRY(add_slab(store, lane, next_slab_edges(store->text, lane)));
     *piece = lane->room;
     piece->count = 0;
-    piece->line = store->text->lines_before + line;
+    piece->line = chunk->text->lines_before + line;
     piece->serial = lane->piece_count;
     return KINHOP_OK;
 }
@@ -95,7 +95,7 @@ void kh_store_weights(kh_store *store, const kh_batch *batch, const char *advice
 kinhop_status kh_store_commit(kh_store *store, const kh_chunk *chunk, const kh_piece *piece) {
     kh_store_lane *lane = &store->lanes[chunk->thread];
     drop_front(&lane->room, piece->count);
-    uint64_t chunk_line = store->text->lines_before + chunk->line;
+    uint64_t chunk_line = chunk->text->lines_before + chunk->line;
     if (lane->chunk_line == chunk_line) {
         lane->chunk_edges += piece->count;
         kh_piece *last = &lane->pieces[lane->piece_count - 1];

@@ -10,13 +10,17 @@ static const char weight_advice[] = "; --columns picks another column";
 
 typedef struct list_reader {
     kh_reading *reading;
-    kh_layout first, part;
-    bool has_first;
-    char shape[160];
+    kh_layout first; /* of the first part with rows, which speaks for the whole input */
     kh_direction stated;
     bool bipartite;
     uint64_t stated_edges; /* 0 if no comment gives them */
 } list_reader;
+
+typedef struct part_reader {
+    kh_reading *reading;
+    kh_layout layout;
+    char shape[160];
+} part_reader;
 
 /* ---- Comments ---- */
 
@@ -60,7 +64,7 @@ static void read_comments(list_reader *reader) {
 /* ---- Rows ---- */
 
 static kinhop_status parse_batch(void *user, const kh_batch *batch) {
-    kh_reading *reading = ((list_reader *)user)->reading;
+    kh_reading *reading = ((part_reader *)user)->reading;
     kh_store *store = &reading->store;
     kh_piece piece;
     KH_TRY(kh_store_reserve(store, batch->chunk, batch->line, &piece));
@@ -74,8 +78,9 @@ static kinhop_status parse_batch(void *user, const kh_batch *batch) {
 }
 
 static kinhop_status parse_chunk(void *user, const kh_chunk *chunk) {
-    list_reader *reader = user;
-    return kh_store_chunk(&reader->reading->store, &reader->part.table, chunk, parse_batch, reader);
+    part_reader *reader = user;
+    return kh_store_chunk(&reader->reading->store, &reader->layout.table, chunk, parse_batch,
+                          reader);
 }
 
 static const char *separator_name(char separator) {
@@ -85,8 +90,8 @@ static const char *separator_name(char separator) {
     return known ? names[known - separators] : "the separator";
 }
 
-static void describe_rows(list_reader *reader) {
-    kh_table *table = &reader->part.table;
+static void describe_rows(part_reader *reader) {
+    kh_table *table = &reader->layout.table;
     bool has_bound = table->most_width != KINHOP_NONE;
     (void)snprintf(reader->shape, sizeof reader->shape,
                    has_bound ? "the header has %u, split at %s; see --separator and --columns"
@@ -107,12 +112,9 @@ static kinhop_status keep(kinhop_context *context, kh_pool *pool, kh_string *str
     return KINHOP_OK;
 }
 
-/* The first part with rows speaks for the whole input. */
 static kinhop_status adopt_layout(list_reader *reader) {
     kh_reading *reading = reader->reading;
     kh_layout *layout = &reader->first;
-    *layout = reader->part;
-    reader->has_first = true;
     const uint32_t *columns = layout->table.columns;
     reading->store.has_weights = columns[KH_WEIGHT] != KINHOP_NONE;
     reading->store.has_directions = columns[KH_KIND] != KINHOP_NONE;
@@ -127,29 +129,33 @@ static kinhop_status adopt_layout(list_reader *reader) {
             origin->column_names[role] = layout->headings[role].bytes;
         }
     }
-    return keep(reading->context, reading->text.scratch, &layout->header);
+    return KINHOP_OK;
 }
 
-static kinhop_status read_part(list_reader *reader) {
-    kh_reading *reading = reader->reading;
-    kh_text *text = &reading->text;
-    KH_TRY(kh_find_layout(text, reading->options, reader->has_first ? &reader->first : NULL,
-                          &reader->part));
-    if (!reader->part.has_rows)
+static kinhop_status parse_part(void *user, kh_text *text) {
+    const list_reader *list = user;
+    part_reader reader = {.reading = list->reading, .layout = list->first};
+    if (text->head != list->reading->text.head)
+        KH_TRY(kh_find_layout(text, list->reading->options, &list->first, &reader.layout));
+    if (!reader.layout.has_rows)
         return KINHOP_OK;
-    if (!reader->has_first)
-        KH_TRY(adopt_layout(reader));
-    describe_rows(reader);
-    KH_TRY(kh_text_parse(text, reader->part.body, reader->part.table.dialect,
-                         reading->context->threads, parse_chunk, reader));
-    return kh_text_check(text);
+    describe_rows(&reader);
+    return kh_text_parse(text, reader.layout.body, reader.layout.table.dialect,
+                         text->context->threads, parse_chunk, &reader);
 }
 
-static kinhop_status open_part(kh_reading *reading, const char *path) {
-    kh_pool_release(&reading->part_memory);
-    KH_TRY(kh_source_open(reading->context, &reading->part_memory, path, &reading->source));
-    KH_TRY(kh_refuse_containers(reading->context, &reading->source));
-    return kh_text_begin(&reading->text, &reading->source);
+static kinhop_status read_parts(list_reader *reader) {
+    kh_reading *reading = reader->reading;
+    for (size_t part = 0; part < reading->parts.count; part++) {
+        if (part > 0)
+            KH_TRY(kh_skip_to_part(reading, part));
+        KH_TRY(kh_find_layout(&reading->text, reading->options, NULL, &reader->first));
+        if (reader->first.has_rows) {
+            KH_TRY(adopt_layout(reader));
+            return kh_parse_parts(reading, part, parse_part, reader);
+        }
+    }
+    return KINHOP_OK;
 }
 
 /* ---- The whole ---- */
@@ -232,11 +238,7 @@ static kinhop_status apply_types(kh_reading *reading, kh_direction *direction) {
 kinhop_status kh_read_edge_list(kh_reading *reading) {
     list_reader reader = {.reading = reading, .stated = {true, "the default"}};
     read_comments(&reader);
-    KH_TRY(read_part(&reader));
-    for (size_t part = 1; part < reading->parts.count; part++) {
-        KH_TRY(open_part(reading, reading->parts.paths[part]));
-        KH_TRY(read_part(&reader));
-    }
+    KH_TRY(read_parts(&reader));
     kh_store *store = &reading->store;
     kinhop_graph *graph = reading->graph;
     kh_begin_phase(reading->context, "name", KINHOP_HOST);

@@ -36,13 +36,22 @@ typedef struct kh_reading {
     const char *name; /* of the whole input */
     kh_format format;
     kh_parts parts;
-    kh_pool part_memory; /* released between parts */
+    kh_pool part_memory; /* of the source */
     kh_source source;
     kh_text text;
     kh_store store;
     kh_naming naming;
     kinhop_graph *graph;
 } kh_reading;
+
+/* Makes a later part the reading's own source and text. */
+kinhop_status kh_skip_to_part(kh_reading *reading, size_t index);
+
+/* Parses a part that has been begun, and leaves its faults unchecked. Several may run at once. */
+typedef kinhop_status kh_part_parser(void *user, kh_text *text);
+
+/* Parses the reading's own text, which is part `first`, and all after it, up to the first fault. */
+kinhop_status kh_parse_parts(kh_reading *reading, size_t first, kh_part_parser *parse, void *user);
 
 kinhop_status kh_read_edge_list(kh_reading *reading);
 kinhop_status kh_read_matrix_market(kh_reading *reading);

@@ -286,11 +286,12 @@ kinhop_status kh_text_parse(kh_text *text, const char *body, kh_dialect dialect,
                     .line = kh_head_line(text, body)};
     KH_TRY(add_to_carry(&shared, body, (size_t)(source->head + source->head_size - body)));
     /* Teams are whole or single, since OpenMP ends the threads that a smaller one leaves out. */
-    int useful = useful_threads(source, threads);
+    int useful = text->is_shared ? 1 : useful_threads(source, threads);
 #pragma omp parallel num_threads(text->context->threads) if (useful > 1)
     {
         int thread = omp_get_thread_num();
-        kinhop_status status = thread < useful ? relay_blocks(&shared, thread) : KINHOP_OK;
+        kinhop_status status =
+            thread < useful ? relay_blocks(&shared, text->lane + thread) : KINHOP_OK;
         if (status != KINHOP_OK) {
             shared.status = (int)status;
             shared.stopping = true;
@@ -298,6 +299,5 @@ kinhop_status kh_text_parse(kh_text *text, const char *body, kh_dialect dialect,
     }
     kh_free(text->scratch, shared.carry);
     text->lines = shared.line - 1;
-    text->bytes_before += source->file_bytes;
     return (kinhop_status)shared.status;
 }

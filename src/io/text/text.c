@@ -61,8 +61,6 @@ static int frame_head(kh_text *text) {
 
 kinhop_status kh_text_begin(kh_text *text, kh_source *source) {
     text->source = source;
-    text->lines_before += text->lines;
-    text->lines = 0;
     text->total_bytes = kh_max(text->total_bytes, source->file_bytes);
     KH_TRY(require_text(text->context, source));
     for (;;) {

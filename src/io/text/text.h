@@ -38,7 +38,11 @@ typedef struct kh_text {
     /* The part under way, and the whole lines of its head. */
     kh_source *source;
     const char *head, *head_end;
-    uint64_t bytes_before, lines_before;
+    uint64_t bytes_before;
+    uint64_t
+        lines_before;     /* no fewer than the earlier parts have, so that lines keep their order */
+    bool is_shared;       /* other threads are reading other parts, so this has one lane, */
+    int lane;             /* which is this */
     uint64_t lines;       /* how many it has, once it is read */
     int64_t read_failure; /* from kh_source_read */
 } kh_text;
