@@ -110,7 +110,7 @@ static void await_turn(relay *shared, uint64_t index) {
     double since = omp_get_wtime();
     while (shared->turn != index) {
         if (omp_get_wtime() - since < SPIN_SECONDS) {
-            sched_yield(); /* with more threads than cores, the turn may be waiting for this core */
+            sched_yield(); /* on a busy machine, the turn may be waiting for this core */
             continue;
         }
         pthread_mutex_lock(&shared->sleeping);
@@ -269,6 +269,9 @@ static int useful_threads(const kh_source *source, int threads) {
         useful = source->file_bytes / FILE_BLOCK_BYTES + 1;
     else if (source->file_bytes > 0)
         useful = kh_min(useful, source->file_bytes * USUAL_COMPRESSION / STREAM_BLOCK_BYTES + 1);
+    /* A thread that has no core keeps all the others waiting for its turn. */
+    if (useful > 1)
+        useful = kh_min(useful, (uint64_t)omp_get_num_procs());
     return (int)kh_min(useful, (uint64_t)threads);
 }
 
