@@ -52,6 +52,16 @@ SAME_TRIANGLE = [
     "Links;;\n;;\nwho;whom;count\n1;2;1,5\n2;3;2\n3;1;1250\n",
     "WEIGHT\tto_id\tFromNodeId\n1.5\t2\t1\n2\t3\t2\n1250\t1\t3\n",
     ",a,b,c\n0,1,2,1.5\n1,2,3,2\n2,3,1,1250\n",
+    ",0,1,2\n0,1,2,1.5\n1,2,3,2\n2,3,1,1250\n",
+    ",Unnamed: 0,a,b,c\n0,0,1,2,1.5\n1,1,2,3,2\n2,2,3,1,1250\n",
+    "index,a,b,c\n0,1,2,1.5\n1,2,3,2\n2,3,1,1250\n",
+    '"x" "y" "z"\n"7" 1 2 1.5\n"3" 2 3 2\n"5" 3 1 1250\n',
+    '"weight";"to";"from"\n"a";1,5;2;1\n"b";2;3;2\n"c";1250;1;3\n',
+    ",1,2,1.5\n,2,3,2\n,3,1,1250\n",
+    "1 -- 2 1.5\n2 -- 3 2\n3 -- 1 1250\n",
+    ":START_ID(A),at:int,b:END_ID(B),weight:float\n1,9,2,1.5\n2,9,3,2\n3,9,1,1250\n",
+    "~id,~from,~to,Weight (kg)\ne,1,2,1.5\nf,2,3,2\ng,3,1,1250\n",
+    "| from | to | weight |\n|---|---|--:|\n| 1 | 2 | 1.5 |\n| 2 | 3 | 2 |\n| 3 | 1 | 1250 |\n",
     "source target distance\n1 2 1.5\n2 3 2\n3 1 1250\n",
     'source,note,target,weight\n1,"a,\n""b""",2,1.5\n2,,3,2\n3,5" nail,1,1250\n',
     "1 2 {'weight': 1.5}\n2 3 {'a': 1, 'weight': 2}\n3 1 {'weight': np.int64(1250), 'b': 0}\n",
@@ -81,6 +91,20 @@ def test_a_messy_file_reads_as_the_clean_one(kinhop, text):
         ("node1 node2\nnode3 node4\n", [("node1", "node2"), ("node3", "node4")], None),
         ("node1,node2\nAnn,Bob\n", [("Ann", "Bob")], None),
         ("a,b\nfrom,to\n", [("a", "b"), ("from", "to")], "--header"),
+        ('"","x","y"\n"1","a","b"\n', [("a", "b")], None),
+        ('"x" "y"\n"1" "a" "b"\n"2" "b" "c"\n', [("a", "b"), ("b", "c")], None),
+        ("_c0,_c1\na,b\n", [("a", "b")], None),
+        ("from,to\na,b\n\ufefffrom,to\n", [("a", "b")], "line 3: the header"),
+        ("from,to\n# a, b\n#a,b\nb,c\n", [("b", "c")], "line 3: the line starts with #"),
+        ("1 2\n(1 row)\n", [("(1", "row)"), ("1", "2")], 'line 2: "(1" is not a plain'),
+        ("from,to\n1,2.0\n", [("1", "2.0")], 'line 2: "2.0" is not a plain'),
+        ("1 apple\n", [("1", "apple")], None),
+        ("3 3\n0 1\n1 2\n2 0\n", [("0", "1"), ("1", "2"), ("2", "0"), ("3", "3")], "to count"),
+        (
+            "id,a,b\n1,7,8\n2,8,9\n3,9,7\n",
+            [("1", "7", 8), ("2", "8", 9), ("3", "9", 7)],
+            "number the rows",
+        ),
         ("Title\n1 2\n", [("1", "2")], None),
         ("who,whom\nAnn,Bob\n", [("Ann", "Bob"), ("who", "whom")], "--header"),
         ("start end\nend x\n", [("end", "x"), ("start", "end")], "--header"),
@@ -122,6 +146,27 @@ def test_options_overrule_detection(kinhop, options, edges):
     assert edges_of(kinhop, "-", "--separator", ":", *options, stdin=text)[0] == edges
 
 
+@pytest.mark.parametrize(
+    ("text", "columns", "edges"),
+    [
+        ("x y\n1 7 8\n2 8 9\n", "2,3", [("7", "8"), ("8", "9")]),
+        ("x y\n1 7 8\n2 8 9\n", "y,x", [("8", "7"), ("9", "8")]),
+        ("x y weight\n1 a b 5\n2 b c 6\n", "2,3", [("a", "b", 5), ("b", "c", 6)]),
+        ("from to\n1 7 8\n2 8 9\n", "1,2,3", [("1", "7", 8), ("2", "8", 9)]),
+    ],
+)
+def test_columns_settle_a_short_header(kinhop, text, columns, edges):
+    assert edges_of(kinhop, "-", "--columns", columns, stdin=text)[0] == edges
+
+
+def test_a_count_of_the_edges_can_be_skipped(kinhop):
+    found, said = edges_of(
+        kinhop, "-", "--header", "--columns", "1,2", stdin="3 3\n0 1 5\n1 2 5\n2 0 5\n"
+    )
+    assert found == [("0", "1"), ("1", "2"), ("2", "0")]
+    assert "warning" not in said
+
+
 def zipped(content):
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w") as writer:
@@ -152,6 +197,11 @@ BAD_INPUT = {
     "graphml": ('<?xml version="1.0"?>\n<graphml>\n', "GraphML"),
     "json": ('[{"source": 1, "target": 2}]', "JSON"),
     "dot": ("digraph G {\n a -> b\n}\n", "DOT"),
+    "tuples": ("(1, 2)\n(2, 3)\n", "tuples"),
+    "row names": ("x\ty\n1\t7\t8\n2\t8\t9\n", "--columns 2,3"),
+    "matrix": ("0 1 0 1\n0 0 1 0\n1 0 0 0\n1 1 0 0\n", "adjacency matrix"),
+    "named matrix": (",a,b,c\na,1,1,0\nb,0,0,1\nc,1,0,0\n", "adjacency matrix"),
+    "numbered matrix": (",0,1,2\n0,0,1,0\n1,0,0,1\n2,1,0,0\n", "adjacency matrix"),
     "labelled": ("t 2 1\nv 0 0 1\nv 1 0 1\ne 0 1\n", "not supported"),
 }
 

@@ -195,8 +195,14 @@ kinhop_status kh_name_batch(const kh_naming *naming, const kh_batch *batch, kh_p
     }
     uint64_t sources[KH_BATCH_ROWS];
     uint64_t targets[KH_BATCH_ROWS];
-    if (parse_wholes(batch, KH_SOURCE, sources) < count ||
-        parse_wholes(batch, KH_TARGET, targets) < count) {
+    size_t wholes[] = {parse_wholes(batch, KH_SOURCE, sources),
+                       parse_wholes(batch, KH_TARGET, targets)};
+    kh_role role = wholes[KH_TARGET] < wholes[KH_SOURCE] ? KH_TARGET : KH_SOURCE;
+    if (wholes[role] < count) {
+        KH_REMARK_ON_ROW(batch, wholes[role], KH_TEXT_NAME,
+                         "\"%s\" is not a plain whole number, as the names before it are, and is "
+                         "read as a vertex of its own.",
+                         kh_show(kh_field(batch, role, wholes[role])).text);
         piece->kind = KH_TEXT_IDS;
         check_names(batch, KH_SOURCE);
         check_names(batch, KH_TARGET);

@@ -146,7 +146,16 @@ static const char *foreign_reader(const kh_text *text, const char **what) {
     return NULL;
 }
 
-/* JSON and DOT would pass for tables, and have no one way to be converted. */
+/* A line such as (1, 2) or [1, 2], as Python prints. */
+static bool is_tuple(kh_string line) {
+    if (line.length == 0 || (*line.bytes != '(' && *line.bytes != '['))
+        return false;
+    line.length -= line.bytes[line.length - 1] == ',';
+    const char *close = memchr(line.bytes, *line.bytes == '(' ? ')' : ']', line.length);
+    return close == line.bytes + line.length - 1 && memchr(line.bytes, ',', line.length);
+}
+
+/* These would pass for tables, and have no one way to be converted. */
 static const char *nested_language(const kh_text *text) {
     kh_cursor cursor = words_of(text, "#%");
     kh_string words[4];
@@ -154,6 +163,9 @@ static const char *nested_language(const kh_text *text) {
     kh_string start = {words[0].bytes, kh_min(words[0].length, 2)};
     if (kh_is_word(start, "{|[|{\"|[{|[["))
         return start.length == 2 || count == 1 ? "JSON" : NULL;
+    if (is_tuple(
+            (kh_string){cursor.row, (size_t)(kh_line_end(cursor.row, cursor.end) - cursor.row)}))
+        return "a list of tuples";
     bool opens_block = kh_is_word(words[1], "{") || kh_is_word(words[2], "{");
     return opens_block && kh_is_word(words[0], "graph|digraph|strict") ? "DOT" : NULL;
 }
@@ -170,10 +182,11 @@ kinhop_status kh_text_format(const kh_text *text, kh_format *format) {
                        name, what, reader);
     what = nested_language(text);
     if (what)
-        return KH_FAIL(text->context, KINHOP_BAD_INPUT,
-                       "%s seems to be %s, which is not supported; write its edges a line each, or "
-                       "give --format edgelist if they already are.",
-                       name, what);
+        return KH_FAIL(
+            text->context, KINHOP_BAD_INPUT,
+            "%s seems to be %s, which is not supported; write its edges as plain rows, or "
+            "give --format edgelist if they already are.",
+            name, what);
     if (is_labelled(text))
         return KH_FAIL(text->context, KINHOP_BAD_INPUT,
                        "%s is a labelled graph of t, v and e lines, which is not supported; "

@@ -160,9 +160,36 @@ static kinhop_status read_parts(list_reader *reader) {
 
 /* ---- The whole ---- */
 
+/* A total, a note or a 2.0 among whole numbers is seldom meant as a vertex. */
+static bool expects_whole_names(const kh_layout *layout) {
+    const kh_string *ends = layout->first_ends;
+    uint64_t value;
+    return kh_parse_whole(ends[0].bytes, ends[0].length, &value) && kh_is_number(ends[1]);
+}
+
+/* Many a file starts with its numbers of vertices and of edges. */
+static void doubt_first_row(const list_reader *reader) {
+    const kh_reading *reading = reader->reading;
+    const kh_string *ends = reader->first.first_ends;
+    uint64_t vertices;
+    uint64_t edges;
+    /* The two numbers may have become vertices themselves. */
+    if (reading->options->header == KINHOP_DETECT && reader->first.header.length == 0 &&
+        kh_parse_whole(ends[0].bytes, ends[0].length, &vertices) &&
+        kh_parse_whole(ends[1].bytes, ends[1].length, &edges) && edges > 2 && vertices > 2 &&
+        edges + 1 == reading->store.edge_count &&
+        vertices >= kh_max(reading->naming.vertex_count, 2) - 2)
+        kh_warn(
+            reading->context,
+            "%s: the first row is read as an edge, but seems to count the vertices and the edges; "
+            "give --header --columns 1,2 to skip it, or else --no-header.",
+            reading->name);
+}
+
 static void give_warnings(const list_reader *reader) {
     const kh_reading *reading = reader->reading;
-    for (kh_remark_kind kind = KH_EXTRA_FIELDS; kind <= KH_REPEATED_HEADER; kind++) {
+    kh_remark_kind last = expects_whole_names(&reader->first) ? KH_TEXT_NAME : KH_ROW_AS_COMMENT;
+    for (kh_remark_kind kind = KH_EXTRA_FIELDS; kind <= last; kind++) {
         const char *sentence = kh_first_remark(&reading->text, kind);
         if (sentence)
             kh_warn(reading->context, "%s", sentence);
@@ -251,6 +278,7 @@ kinhop_status kh_read_edge_list(kh_reading *reading) {
     if (reader.bipartite)
         KH_TRY(separate_sides(reading));
     KH_TRY(kh_number_vertices(&reading->naming, store->pieces, store->piece_count, &graph->memory));
+    doubt_first_row(&reader);
 
     kh_direction direction = kh_choose_direction(reading->options, reader.stated);
     if (store->has_directions)

@@ -75,9 +75,7 @@ static kinhop_status parse_values(void *user, const kh_batch *batch) {
     if (batch->line + batch->count > UINT32_MAX)
         KH_REMARK_ON_ROW(batch, 0, KH_FAULT, "the file has more than 4.29 billion lines.");
     for (size_t row = 0; row < batch->count; row++) {
-        kh_value value;
-        kh_number_form form = kh_parse_number(kh_field(batch, KH_WEIGHT, row), &value);
-        if (form == KH_WHOLE ? value.whole == 0 : form != KH_NOT_A_NUMBER && value.real == 0)
+        if (kh_is_zero(kh_field(batch, KH_WEIGHT, row)))
             continue;
         if (store->has_weights)
             piece.weights[piece.count] = piece.weights[row];

@@ -1,6 +1,7 @@
 /* Tells a header, and titles above it, from the first edges. A header has the usual names, or is
  * text above numbers. The sign of an edge is that its names come again. */
 #include "io/layout/layout.h"
+#include "io/layout/shapes.h"
 #include "io/text/number.h"
 
 #include <inttypes.h>
@@ -158,15 +159,17 @@ static kh_table_top find_by_shape(const judge *job, kinhop_choice header) {
 
 kh_table_top kh_find_top(const kh_text *text, const kh_sample *sample, kinhop_choice header,
                          const uint32_t ends[2]) {
-    if (header == KINHOP_NO || sample->count == 0)
-        return (kh_table_top){0, false};
     judge job = {text, sample, ends};
+    /* A matrix's labels may be anything. */
+    if (kh_sample_field(sample, 0, 0).length == 0 && kh_is_matrix(sample, 1))
+        return (kh_table_top){1, true};
     for (uint32_t row = 0; row < sample->count && row <= KH_MAX_TITLE_ROWS; row++) {
         uint32_t width = sample->rows[row].width;
         /* A title may use the same words, as in "Links from source to target". */
         bool is_sentence = row + 1 < sample->count && sample->dialect.separator == ' ' &&
                            has_usual_headings(&job, row + 1) && sample->rows[row + 1].width < width;
-        if (!is_sentence && has_usual_headings(&job, row)) {
+        bool has_corner = width > 2 && kh_heads_row_numbers(sample, row);
+        if (has_corner || (!is_sentence && has_usual_headings(&job, row))) {
             doubt_titles(&job, row, width, width);
             return (kh_table_top){row + 1, true};
         }

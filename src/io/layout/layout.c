@@ -1,6 +1,8 @@
 /* Gives each column its role: by --columns, else by its heading, else by its position. */
 #include "io/layout/layout.h"
 
+#include "io/layout/shapes.h"
+
 #include <inttypes.h>
 
 static const char weight_headings[] = "weight|weights|edgeweight|wt";
@@ -111,11 +113,17 @@ static kh_table_top find_top_of_part(const kh_sample *sample, const kh_layout *f
     return (kh_table_top){0, false};
 }
 
+/* An index is skipped if that leaves two columns. */
+static uint32_t count_skipped(const kh_sample *sample, uint32_t row) {
+    uint32_t index = kh_count_index_columns(sample, row);
+    return index + 2 <= sample->rows[row].width ? index : 0;
+}
+
 /* Without usual names, the ends are the first columns that are neither weight nor row number. */
 static void choose_ends(const kh_sample *sample, uint32_t row, uint32_t *columns) {
     if (kh_find_headings(sample, row, columns) != KH_NO_HEADING)
         return;
-    uint32_t next = sample->rows[row].width > 2 && kh_sample_field(sample, row, 0).length == 0;
+    uint32_t next = count_skipped(sample, row);
     for (int end = 0; end < 2; end++) {
         next += next == columns[KH_WEIGHT] && sample->rows[row].width > 2;
         columns[end] = next++;
@@ -141,14 +149,14 @@ static void assign_by_header(const kh_sample *sample, uint32_t row, const kh_wan
         columns[KH_WEIGHT] = KINHOP_NONE;
     layout->weight_is_named = columns[KH_WEIGHT] != KINHOP_NONE;
 
-    /* A column of row numbers, as pandas writes, does not count. */
-    uint32_t third = kh_sample_field(sample, row, 0).length == 0 ? 3 : 2;
+    uint32_t third = count_skipped(sample, row) + 2;
     if (!layout->weight_is_named && wanted->count == 0 && sample->rows[row].width > third &&
         is_free(columns, third) && !kh_is_word(kh_sample_field(sample, row, third), "id|type"))
         columns[KH_WEIGHT] = third;
     layout->header = kh_sample_line(sample, row);
     for (int role = 0; role <= KH_WEIGHT; role++)
         layout->headings[role] = kh_sample_field(sample, row, columns[role]);
+    layout->table.notes_comments = true;
     if (wanted->count == 0 && sample->rows[row].width > 1)
         layout->table.most_width = sample->rows[row].fields;
 }
@@ -162,9 +170,9 @@ static void assign_by_position(const kh_sample *sample, uint32_t first_row,
         return;
     }
     layout->table.notes_extra_fields = true;
-    if (first_row < sample->count && sample->rows[first_row].width > 2 &&
-        kh_is_word(kh_sample_field(sample, first_row, 1), "->"))
-        columns[KH_TARGET] = 2;
+    if (first_row < sample->count && sample->rows[first_row].width > columns[KH_TARGET] + 1 &&
+        kh_is_word(kh_sample_field(sample, first_row, columns[KH_TARGET]), "->|-->|=>|--"))
+        columns[KH_TARGET]++;
     for (uint32_t row = first_row; row < sample->count; row++)
         if (sample->rows[row].width > columns[KH_TARGET] + 1)
             columns[KH_WEIGHT] = columns[KH_TARGET] + 1;
@@ -191,10 +199,83 @@ static void finish_table(const kh_sample *sample, kh_table_top top,
         table->width = (uint32_t)kh_max(table->width, kh_usual_row(sample, top.first_row)->fields);
     table->width = (uint32_t)kh_min(table->width, table->most_width);
     table->header = options->header == KINHOP_DETECT ? layout->header : (kh_string){"", 0};
+    for (int end = 0; end < 2 && top.first_row < sample->count; end++)
+        layout->first_ends[end] = kh_sample_field(sample, top.first_row, table->columns[end]);
     if (!options->weights)
         table->columns[KH_WEIGHT] = KINHOP_NONE;
     if (options->directed != KINHOP_DETECT)
         table->columns[KH_KIND] = KINHOP_NONE;
+}
+
+/* --columns settles a doubt by whether it picks the first column. */
+static kinhop_status settle_short_header(const kh_text *text, const kh_sample *sample,
+                                         const kh_wanted_columns *wanted, bool *is_short) {
+    kh_short_header verdict = sample->count > 0 && sample->rows[0].fields > 1
+                                  ? kh_judge_short_header(sample)
+                                  : KH_NOT_SHORT;
+    if (verdict == KH_PERHAPS_SHORT && wanted->count == 0)
+        return KH_FAIL_IN_HEAD(
+            text, sample->rows[0].start,
+            "\"%s\" has one field fewer than the rows below it; give --columns 2,3 "
+            "if they start with row names, as R writes them, or else --columns 1,2,3.",
+            kh_show(kh_sample_line(sample, 0)).text);
+    *is_short = verdict == KH_SURELY_SHORT ||
+                (verdict == KH_PERHAPS_SHORT && wanted->numbers[0] != 0 && wanted->numbers[1] != 0);
+    return KINHOP_OK;
+}
+
+/* A line such as ---|--- under a header. */
+static bool is_rule(const kh_sample *sample, uint32_t row) {
+    if (row >= sample->count)
+        return false;
+    kh_string line = kh_sample_line(sample, row);
+    for (size_t i = 0; i < line.length; i++)
+        if (!strchr("-+:|,; \t", line.bytes[i]))
+            return false;
+    return memmem(line.bytes, line.length, "---", 3);
+}
+
+/* For a first part whose columns were not given. */
+static kinhop_status check_guess(const kh_text *text, const kh_sample *sample, kh_table_top top,
+                                 const kh_layout *layout) {
+    if (kh_is_matrix(sample, top.first_row))
+        return KH_FAIL_IN_HEAD(text, sample->rows[0].start,
+                               "this seems to be an adjacency matrix; write it a line an edge or "
+                               "as Matrix Market, or give --columns if its rows are edges.");
+    uint32_t columns[2];
+    if (top.has_header && layout->table.columns[KH_SOURCE] == 0 &&
+        sample->rows[top.first_row - 1].width > 2 &&
+        kh_is_word(layout->headings[KH_SOURCE], "id|no|row") &&
+        kh_find_headings(sample, top.first_row - 1, columns) == KH_NO_HEADING &&
+        kh_counts_rows(sample, top.first_row))
+        kh_warn(text->context,
+                "%s: the column \"%s\" is read as the source, but seems to number the rows; "
+                "--columns says which to read.",
+                text->source->name, kh_show(layout->headings[KH_SOURCE]).text);
+    return KINHOP_OK;
+}
+
+static kinhop_status find_top(const kh_text *text, kh_sample *sample, kinhop_choice header,
+                              const kh_wanted_columns *wanted, const kh_layout *first,
+                              kh_layout *layout, kh_table_top *top) {
+    if (header == KINHOP_NO || sample->count == 0)
+        return KINHOP_OK;
+    if (first)
+        layout->header_is_short =
+            first->header_is_short && kh_same_string(kh_sample_line(sample, 0), first->header);
+    else
+        KH_TRY(settle_short_header(text, sample, wanted, &layout->header_is_short));
+    if (layout->header_is_short)
+        kh_complete_header(sample);
+
+    if (first)
+        *top = find_top_of_part(sample, first, wanted);
+    else if (wanted->has_names)
+        return find_wanted_header(text, sample, wanted, top);
+    else
+        *top = kh_find_top(text, sample, header,
+                           wanted->count > 0 ? wanted->numbers : layout->table.columns);
+    return KINHOP_OK;
 }
 
 kinhop_status kh_find_layout(const kh_text *text, const kinhop_read_options *options,
@@ -204,30 +285,29 @@ kinhop_status kh_find_layout(const kh_text *text, const kinhop_read_options *opt
     kh_sample sample;
     char separator = first ? first->table.dialect.separator : options->separator;
     kh_take_sample(text->head, text->head_end, separator, 2, &sample);
-    *layout = (kh_layout){
-        .table = {.columns = {0, 1, KINHOP_NONE, KINHOP_NONE}, .most_width = KINHOP_NONE},
-        .body = sample.begin,
-        .has_rows = sample.count > 0 || !text->source->head_is_all};
+    uint32_t margin = kh_count_margin(&sample);
+    if (margin > 0 && sample.rows[sample.count - 1].width < margin + 2)
+        margin = 0;
+    *layout = (kh_layout){.table = {.columns = {margin, margin + 1, KINHOP_NONE, KINHOP_NONE},
+                                    .most_width = KINHOP_NONE},
+                          .body = sample.begin,
+                          .has_rows = sample.count > 0 || !text->source->head_is_all};
 
     kh_table_top top = {0};
-    if (first && options->header != KINHOP_NO)
-        top = find_top_of_part(&sample, first, &wanted);
-    else if (wanted.has_names && sample.count > 0)
-        KH_TRY(find_wanted_header(text, &sample, &wanted, &top));
-    else
-        top = kh_find_top(text, &sample, options->header,
-                          wanted.count > 0 ? wanted.numbers : layout->table.columns);
-
+    KH_TRY(find_top(text, &sample, options->header, &wanted, first, layout, &top));
     if (top.has_header)
         assign_by_header(&sample, top.first_row - 1, &wanted, layout);
     else if (first)
         *layout = (kh_layout){first->table, layout->body, true, .header = first->header};
     else if (!wanted.has_names)
         assign_by_position(&sample, top.first_row, &wanted, layout);
-    if (top.first_row > 0)
-        layout->body = sample.rows[top.first_row - 1].next;
     if (first)
         follow_first_part(first, layout);
+    else if (wanted.count == 0)
+        KH_TRY(check_guess(text, &sample, top, layout));
+    top.first_row += top.has_header && is_rule(&sample, top.first_row);
+    if (top.first_row > 0)
+        layout->body = sample.rows[top.first_row - 1].next;
     finish_table(&sample, top, options, layout);
     return KINHOP_OK;
 }

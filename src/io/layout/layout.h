@@ -26,9 +26,11 @@ typedef struct kh_layout {
     kh_table table;
     const char *body;
     bool has_rows;
-    kh_string header;      /* the whole line; empty if there is none */
-    kh_string headings[3]; /* of the source, target and weight */
-    bool weight_is_named;  /* by a heading or by --columns, not just third */
+    bool header_is_short;    /* it has no field above the row names */
+    kh_string first_ends[2]; /* the names in the first edge */
+    kh_string header;        /* the whole line; empty if there is none */
+    kh_string headings[3];   /* of the source, target and weight */
+    bool weight_is_named;    /* by a heading or by --columns, not just third */
 } kh_layout;
 
 /* For a later part of a folder, `first` is the layout of the first, else NULL. */
@@ -41,8 +43,8 @@ typedef struct kh_table_top {
     bool has_header; /* in the row before */
 } kh_table_top;
 
-/* Warns if the choice is in doubt. `ends` are the columns that hold names unless a header says
- * otherwise. */
+/* For a sample with rows, unless `header` is KINHOP_NO. Warns if the choice is in doubt. `ends` are
+ * the columns that hold names unless a header says otherwise. */
 kh_table_top kh_find_top(const kh_text *text, const kh_sample *sample, kinhop_choice header,
                          const uint32_t ends[2]);
 

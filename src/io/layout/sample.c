@@ -10,6 +10,7 @@ static const char separators[] = "\t;,| ";
 kh_cursor kh_sample_cursor(const kh_sample *sample, uint32_t row) {
     kh_cursor cursor = kh_cursor_over(sample->dialect, sample->rows[row].start, sample->end);
     kh_next_row(&cursor);
+    cursor.column = sample->rows[row].first_column;
     return cursor;
 }
 
@@ -41,16 +42,40 @@ const kh_sample_row *kh_usual_row(const kh_sample *sample, uint32_t first) {
     return usual;
 }
 
+bool kh_has_numbers(const kh_sample *sample, uint32_t row) {
+    kh_cursor cursor = kh_sample_cursor(sample, row);
+    for (kh_string field; kh_next_field(&cursor, &field);)
+        if (kh_is_number(field))
+            return true;
+    return false;
+}
+
 /* ---- Headings ---- */
+
+/* Neo4j writes weight:float, but :START_ID(Person) and user:START_ID. */
+static kh_string without_type(kh_string heading) {
+    const char *bracket = memchr(heading.bytes, '(', heading.length);
+    if (bracket)
+        heading.length = (size_t)(bracket - heading.bytes);
+    const char *colon = memchr(heading.bytes, ':', heading.length);
+    if (!colon || colon == heading.bytes)
+        return heading;
+    kh_string name = {heading.bytes, (size_t)(colon - heading.bytes)};
+    kh_string type = {colon + 1, heading.length - name.length - 1};
+    if (kh_is_word(type, "start_id|end_id"))
+        return type;
+    return kh_is_word(type, "byte|short|int|long|float|double|string") ? name : heading;
+}
 
 /* "FromNodeId" and "from_id" both become "from". The result lies in `letters`. */
 static kh_string essence(kh_string heading, char *letters, size_t capacity) {
     static const char *const fillers[] = {"node", "vertex", "name", "id"};
     size_t length = 0;
+    heading = without_type(heading);
     if (heading.length > capacity)
         return (kh_string){letters, 0};
     for (size_t i = 0; i < heading.length; i++) {
-        if (strchr(" _-.:", heading.bytes[i]))
+        if (strchr(" _-.:~", heading.bytes[i]))
             continue;
         letters[length++] = kh_lower_case(heading.bytes[i]);
         for (size_t filler = 0; filler < KH_COUNT_OF(fillers); filler++) {
@@ -86,8 +111,10 @@ kh_heading kh_find_headings(const kh_sample *sample, uint32_t row, uint32_t colu
         {"from", "to", KH_USUAL_HEADING},
         {"origin|sender|source|src", "destination|dest|receiver|recipient|sink|to|target",
          KH_USUAL_HEADING},
-        {"start|parent", "end|child", KH_USUAL_HEADING},
+        {"start|parent|follower", "end|child|followee", KH_USUAL_HEADING},
         {"1|v1", "2|v2", KH_VAGUE_HEADING},
+        {"column1|col1", "column2|col2", KH_VAGUE_HEADING},
+        {"_c0", "_c1", KH_USUAL_HEADING},
         {"u", "v", KH_VAGUE_HEADING},
     };
     for (size_t i = 0; i < KH_COUNT_OF(pairs); i++) {
@@ -113,8 +140,8 @@ static void split_rows(kh_sample *sample) {
         if (cursor.fault != KH_WELL_FORMED)
             width = (uint32_t)kh_max(width, 1);
         if (width > 0)
-            sample->rows[sample->count++] =
-                (kh_sample_row){cursor.row, cursor.at, (uint32_t)kh_max(cursor.column, 1), width};
+            sample->rows[sample->count++] = (kh_sample_row){
+                cursor.row, cursor.at, (uint32_t)kh_max(cursor.column, 1), width, 0};
     }
 }
 

@@ -12,7 +12,8 @@ enum {
 typedef struct kh_sample_row {
     const char *start, *next;
     uint32_t fields;
-    uint32_t width; /* without the empty fields at its end; never 0 */
+    uint32_t width;        /* without the empty fields at its end; never 0 */
+    uint32_t first_column; /* 1 in a header that has no field above the row names, else 0 */
 } kh_sample_row;
 
 typedef struct kh_sample {
@@ -38,6 +39,9 @@ kh_cursor kh_sample_cursor(const kh_sample *sample, uint32_t row);
  * several. */
 const kh_sample_row *kh_usual_row(const kh_sample *sample, uint32_t first);
 
+/* Whether any field of the row is a number. */
+bool kh_has_numbers(const kh_sample *sample, uint32_t row);
+
 /* How surely the names in a row are those of a source and a target. */
 typedef enum kh_heading {
     KH_NO_HEADING,
@@ -48,8 +52,8 @@ typedef enum kh_heading {
 
 kh_heading kh_find_headings(const kh_sample *sample, uint32_t row, uint32_t columns[2]);
 
-/* The first column that is called one of the words, or KINHOP_NONE. Case, punctuation and words
- * such as "id" and "node" do not count. */
+/* The first column that is called one of the words, or KINHOP_NONE. Case, punctuation, words
+ * such as "id" and "node", and a type or unit as in weight:float or Weight (kg) do not count. */
 uint32_t kh_find_heading(const kh_sample *sample, uint32_t row, const char *words);
 
 #endif

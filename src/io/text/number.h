@@ -27,4 +27,10 @@ static inline bool kh_is_number(kh_string field) {
     return kh_parse_number(field, &value) != KH_NOT_A_NUMBER;
 }
 
+static inline bool kh_is_zero(kh_string field) {
+    kh_value value;
+    kh_number_form form = kh_parse_number(field, &value);
+    return form == KH_WHOLE ? value.whole == 0 : form != KH_NOT_A_NUMBER && value.real == 0;
+}
+
 #endif

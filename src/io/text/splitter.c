@@ -114,7 +114,7 @@ ALWAYS_INLINE bool may_be_skipped(const kh_splitter *splitter, const char *line,
     if (!UNLIKELY(splitter->may_be_skipped[(unsigned char)text[first.start]]))
         return false;
     return strchr(splitter->table->dialect.comments, text[first.start]) ||
-           strncmp(line, header.bytes, header.length) == 0;
+           *line == *KH_BYTE_ORDER_MARK || strncmp(line, header.bytes, header.length) == 0;
 }
 
 /* Splits rows until one is not plain or the batch is full. The arguments after the first are
@@ -189,6 +189,14 @@ static void split_quickly(kh_splitter *splitter) {
     KH_REMARK((splitter)->chunk->text, (splitter)->chunk->thread, kind, (splitter)->line,          \
               __VA_ARGS__)
 
+/* Each of several files that were joined may have had a byte-order mark. */
+static bool is_header(const kh_table *table, kh_string line) {
+    size_t mark = strlen(KH_BYTE_ORDER_MARK);
+    if (line.length > mark && memcmp(line.bytes, KH_BYTE_ORDER_MARK, mark) == 0)
+        line = (kh_string){line.bytes + mark, line.length - mark};
+    return kh_same_string(line, table->header);
+}
+
 /* Returns whether the row is one to use. `fields` counts empty ones at its end; `width` does not.
  */
 static bool check_row(const kh_splitter *splitter, const kh_cursor *cursor, kh_string line,
@@ -205,7 +213,7 @@ static bool check_row(const kh_splitter *splitter, const kh_cursor *cursor, kh_s
                     "written twice.");
     } else if (width == 0) {
         return false;
-    } else if (kh_same_string(line, table->header)) {
+    } else if (is_header(table, line)) {
         REMARK_HERE(splitter, KH_REPEATED_HEADER,
                     "the header comes again and is skipped; with --header it would be an edge.");
     } else if (fields < table->least_width || width > table->most_width) {
@@ -252,6 +260,26 @@ static void split_row(kh_splitter *splitter, kh_cursor *cursor) {
     splitter->batch.count++;
 }
 
+/* Such as #tag,other: no blank follows the mark, and it has the fields of a row. */
+static bool looks_like_row(const kh_table *table, const char *line, const char *end) {
+    if (end - line < 2 || (unsigned char)*line <= ' ' || (unsigned char)line[1] <= ' ')
+        return false;
+    kh_cursor cursor = kh_cursor_over(table->dialect, line + 1, end);
+    return kh_next_row(&cursor) && kh_take_fields(&cursor, NULL, 0) >= table->least_width &&
+           cursor.column == table->width;
+}
+
+static void skip_lines(kh_splitter *splitter, const char *line, const char *end) {
+    for (const char *next; line < end; line = next, splitter->line++) {
+        next = kh_next_line(line, end);
+        if (splitter->table->notes_comments && looks_like_row(splitter->table, line, next))
+            REMARK_HERE(splitter, KH_ROW_AS_COMMENT,
+                        "the line starts with %c, so it is skipped as a comment; if it is an edge, "
+                        "put its first field in quotes.",
+                        *line);
+    }
+}
+
 /* Passes the skipped lines at the splitter's place if there are any, and else one row. */
 static void split_slowly(kh_splitter *splitter) {
     const char *text = splitter->chunk->bytes;
@@ -260,7 +288,7 @@ static void split_slowly(kh_splitter *splitter) {
     if (kh_next_row(&cursor) && cursor.row == from)
         split_row(splitter, &cursor);
     else
-        splitter->line += kh_count_lines(from, (size_t)(cursor.at - from));
+        skip_lines(splitter, from, cursor.at);
     splitter->at = (uint32_t)(cursor.at - text);
 }
 
@@ -284,6 +312,7 @@ static void start_chunk(kh_splitter *splitter, const kh_table *table, const kh_c
     memset(splitter->may_be_skipped, 0, sizeof splitter->may_be_skipped);
     for (const char *mark = table->dialect.comments; *mark; mark++)
         splitter->may_be_skipped[(unsigned char)*mark] = true;
+    splitter->may_be_skipped[(unsigned char)*KH_BYTE_ORDER_MARK] = table->header.length > 0;
     if (table->header.length > 1)
         splitter->may_be_skipped[(unsigned char)table->header.bytes[*table->header.bytes == '"']] =
             true;

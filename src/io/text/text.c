@@ -39,9 +39,8 @@ static kinhop_status require_text(kinhop_context *context, const kh_source *sour
 /* Sets the head to its whole lines, and returns how many are rows, up to HEAD_ROWS. What may be
  * DIMACS's comments count as one. */
 static int frame_head(kh_text *text) {
-    static const char byte_order_mark[] = "\xEF\xBB\xBF";
     const kh_source *source = text->source;
-    text->head = source->head + (starts_with(source, byte_order_mark) ? 3 : 0);
+    text->head = source->head + (starts_with(source, KH_BYTE_ORDER_MARK) ? 3 : 0);
     const char *end = source->head + source->head_size;
     if (!source->head_is_all) {
         end -= end[-1] == '\r'; /* its LF may be yet to come */

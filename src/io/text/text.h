@@ -8,6 +8,8 @@
 #include "io/source.h"
 #include "io/text/cursor.h"
 
+#define KH_BYTE_ORDER_MARK "\xEF\xBB\xBF"
+
 typedef enum kh_remark_kind {
     KH_FAULT, /* ends the reading */
     KH_WEIGHT_FAULT,
@@ -15,6 +17,8 @@ typedef enum kh_remark_kind {
     KH_UNCLEAR_POINT, /* and one such as 1.500 */
     KH_EXTRA_FIELDS,
     KH_REPEATED_HEADER,
+    KH_ROW_AS_COMMENT,
+    KH_TEXT_NAME, /* a name that is no whole number */
     KH_REMARK_KINDS
 } kh_remark_kind;
 
