@@ -36,7 +36,7 @@ static bool read_separator(const option *self, const char *value, settings *give
 
 /* What looks like a number is a count; ./500 names a file. */
 static bool read_vertices(const option *self, const char *value, settings *given) {
-    bool is_count = !value[strspn(value, "+-0123456789")];
+    bool is_count = !value[strspn(value, "+-0123456789")] && strcmp(value, "-") != 0;
     given->read.vertex_file = is_count ? NULL : value;
     given->read.vertex_count = KINHOP_NONE;
     return !is_count || read_count(self, value, given);

@@ -245,6 +245,28 @@ def test_a_file_declares_the_vertices(kinhop, saved, names):
     assert 'line 2: "9" is not among' in refusal
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a\nb\nname\nc, d\n",
+        "Our people\n\nName\na\nb\nname\nc, d\n",
+        "sep=;\nId;Label\na;A\nb;B\nname;N\nc, d;C\n",
+        'Label,Id\nA,a\nB,b\nN,name\nC,"c, d"\n',
+        'node,\na,\nb,\n,\nname,\n"c, d",\n',
+        ',0\n0,a\n1,b\n2,name\n3,"c, d"\n',
+        '"x"\n"1" "a"\n"2" "b"\n"3" "name"\n"4" "c, d"\n',
+    ],
+)
+def test_the_vertices_may_be_a_column_of_a_table(kinhop, saved, text):
+    ranks = kinhop.ranks(saved("a b\n"), "--vertices", "-", stdin=text)
+    assert set(ranks) == {"a", "b", "name", "c, d"}
+
+
+def test_text_above_numbered_vertices_is_a_heading(kinhop, saved):
+    ranks = kinhop.ranks(saved("1 2\n"), "--vertices", "-", stdin="user\n1\n2\n5\n")
+    assert set(ranks) == {"1", "2", "5"}
+
+
 def test_a_count_declares_the_vertices(kinhop):
     assert kinhop.info("-", "--vertices", 5, stdin="0 4\n")["isolated"] == "3"
     assert 'line 1: "5"' in kinhop("info", "-", "--vertices", 5, stdin="0 5\n", status=1).stderr
@@ -267,7 +289,21 @@ def test_gzip_members_are_joined(kinhop):
     assert edges_of(kinhop, "-", stdin=members)[0] == [("1", "2"), ("2", "3")]
 
 
-@pytest.mark.parametrize("text", ["Title\nname;share\na;0,5\nb;3\na;0,5\n", "b 3,0\r\na 1,0"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Title\nname;share\na;0,5\nb;3\na;0,5\n",
+        "b 3,0\r\na 1,0",
+        "who,share\na,1\nb,3\n",
+        "Weight,Vertex\n1,a\n3,b\n",
+        "weight,who\n1,a\n3,b\n",
+        "Seeds,,\n,,\nvertex,note,weight\na,x,1\nb,y,3\n",
+        ",0\na,1\nb,3\n",
+        ",who,share\n0,a,1\n1,b,3\n",
+        '"x"\n"a" 1\n"b" 3\n',
+        '"v" "w"\n"1" "a" 1\n"2" "b" 3\n',
+    ],
+)
 def test_vertex_weights_add_up_in_any_dialect(kinhop, saved, text):
     ranks = kinhop.ranks("-", "--alpha", 0, "--personalize", saved(text), stdin="a b\nb c\n")
     assert ranks == pytest.approx({"a": 0.25, "b": 0.75, "c": 0})

@@ -1,7 +1,7 @@
 /* Reads `vertex weight` lines. One thread does it, so that repeats add up in the file's order. */
 #include "gpu/array.h"
 #include "io/edges/store.h"
-#include "io/layout/sample.h"
+#include "io/layout/lists.h"
 
 typedef struct entry {
     uint32_t vertex;
@@ -49,17 +49,16 @@ static kinhop_status parse_chunk(void *user, const kh_chunk *chunk) {
     return kh_split_chunk(&((weight_reader *)user)->table, chunk, parse_batch, user);
 }
 
-/* Titles and a header are the first rows that have neither a vertex nor a weight. */
+/* Without usual headings, titles and a header are the first rows that have neither a vertex nor a
+ * weight. */
 static kinhop_status find_body(const weight_reader *reader, const kh_sample *sample,
                                const char **body) {
-    *body = sample->begin;
     for (uint32_t row = 0; row + 1 < sample->count && row <= KH_MAX_TITLE_ROWS; row++) {
         kh_string name = kh_sample_field(sample, row, 0);
         uint32_t vertex;
         KH_TRY(
             kh_graph_find(reader->text.context, reader->graph, name.bytes, name.length, &vertex));
-        if (kh_is_number(kh_sample_field(sample, row, 1)) ||
-            (vertex != KINHOP_NONE && !kh_is_word(name, "vertex|node|id|name")))
+        if (kh_is_number(kh_sample_field(sample, row, 1)) || vertex != KINHOP_NONE)
             break;
         *body = sample->rows[row].next;
     }
@@ -70,12 +69,11 @@ static kinhop_status read_entries(weight_reader *reader) {
     kh_text *text = &reader->text;
     kh_sample sample;
     kh_take_sample(text->head, text->head_end, 0, 1, &sample);
-    const char *body;
-    KH_TRY(find_body(reader, &sample, &body));
-    reader->table = (kh_table){sample.dialect,  .columns = {0, KINHOP_NONE, 1, KINHOP_NONE},
-                               .width = 2,      .least_width = 2,
-                               .most_width = 2, .shape = "each must be a vertex and its weight"};
-    KH_TRY(kh_text_parse(text, body, sample.dialect, 1, parse_chunk, reader));
+    kh_list_layout layout;
+    if (!kh_find_weight_list(&sample, &layout))
+        KH_TRY(find_body(reader, &sample, &layout.body));
+    reader->table = layout.table;
+    KH_TRY(kh_text_parse(text, layout.body, sample.dialect, 1, parse_chunk, reader));
     KH_TRY(kh_text_check(text));
     const char *fault = kh_weight_fault(text, reader->forms);
     if (fault)

@@ -1,5 +1,6 @@
 /* The vertices that --vertices declares: a count, or a file with a name a line. */
 #include "io/edges/naming.h"
+#include "io/layout/lists.h"
 
 typedef struct list_reader {
     kh_naming *naming;
@@ -23,30 +24,20 @@ static kinhop_status parse_chunk(void *user, const kh_chunk *chunk) {
     return kh_split_chunk(&reader->table, chunk, parse_batch, reader);
 }
 
-static const char *skip_heading(const kh_text *text, kh_dialect dialect) {
-    kh_cursor cursor = kh_cursor_over(dialect, text->head, text->head_end);
-    kh_string first;
-    bool has_heading = kh_next_row(&cursor) && kh_take_fields(&cursor, &first, 1) > 0 &&
-                       kh_is_word(first, "vertex|vertices|node|nodes|id|name");
-    return has_heading ? cursor.at : text->head;
-}
-
 static kinhop_status read_list(kh_naming *naming, kh_pool *scratch, const char *path,
                                kinhop_graph *graph) {
     kinhop_context *context = naming->context;
     kh_source source;
     kh_text text;
-    list_reader reader = {.naming = naming,
-                          .table = {.dialect = {'\t', "#%", .quotes = true},
-                                    .columns = {0, KINHOP_NONE, KINHOP_NONE, KINHOP_NONE},
-                                    .width = 1,
-                                    .most_width = KINHOP_NONE}};
+    list_reader reader = {.naming = naming};
     KH_TRY(kh_source_open(context, scratch, path, &source));
     KH_TRY(kh_text_create(context, scratch, &text));
     KH_TRY(kh_text_begin(&text, &source));
     KH_TRY(kh_store_create(&text, &reader.store));
-    KH_TRY(kh_text_parse(&text, skip_heading(&text, reader.table.dialect), reader.table.dialect,
-                         context->threads, parse_chunk, &reader));
+    kh_list_layout layout = kh_find_name_list(&text);
+    reader.table = layout.table;
+    KH_TRY(kh_text_parse(&text, layout.body, reader.table.dialect, context->threads, parse_chunk,
+                         &reader));
     KH_TRY(kh_text_check(&text));
     KH_TRY(kh_store_gather(&reader.store, graph));
     if (reader.store.edge_count == 0)

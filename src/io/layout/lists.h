@@ -1,0 +1,21 @@
+/* How a list of vertices is laid out, with a weight for each or without. */
+#ifndef KH_IO_LAYOUT_LISTS_H
+#define KH_IO_LAYOUT_LISTS_H
+
+#include "io/layout/sample.h"
+#include "io/text/splitter.h"
+
+/* The vertex is the table's source. */
+typedef struct kh_list_layout {
+    kh_table table;
+    const char *body;
+} kh_list_layout;
+
+/* A line is one name, commas and all, unless a header or a tab says that it has columns. */
+kh_list_layout kh_find_name_list(const kh_text *text);
+
+/* Returns false, with the layout of `vertex weight` rows from the sample's start, if there is no
+ * header that is plain to see. */
+bool kh_find_weight_list(kh_sample *sample, kh_list_layout *layout);
+
+#endif
