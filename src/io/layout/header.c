@@ -25,7 +25,7 @@ static bool names_recur(const kh_sample *sample, uint32_t row, const uint32_t en
     kh_cursor cursor = kh_cursor_over(sample->dialect, sample->rows[row].next, sample->end);
     for (int seen = 0; seen < RECALL_ROWS && kh_next_row(&cursor); seen++) {
         kh_string other = {cursor.row, (size_t)(kh_line_end(cursor.row, cursor.end) - cursor.row)};
-        if (kh_same_string(other, line))
+        if (kh_repeats_line(other, line))
             continue;
         for (kh_string field; kh_next_field(&cursor, &field);)
             if ((cursor.column - 1 == ends[0] || cursor.column - 1 == ends[1]) &&

@@ -182,6 +182,13 @@ bool kh_is_word(kh_string field, const char *words) {
     }
 }
 
+bool kh_repeats_line(kh_string line, kh_string first) {
+    size_t mark = strlen(KH_BYTE_ORDER_MARK);
+    if (line.length > mark && memcmp(line.bytes, KH_BYTE_ORDER_MARK, mark) == 0)
+        line = (kh_string){line.bytes + mark, line.length - mark};
+    return kh_same_string(line, first);
+}
+
 kh_excerpt kh_show(kh_string field) {
     static const char ellipsis[] = "...";
     kh_excerpt shown = {{0}};

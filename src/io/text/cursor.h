@@ -68,6 +68,12 @@ static inline bool kh_same_string(kh_string a, kh_string b) {
     return a.length == b.length && (a.length == 0 || memcmp(a.bytes, b.bytes, a.length) == 0);
 }
 
+#define KH_BYTE_ORDER_MARK "\xEF\xBB\xBF"
+
+/* Whether a line is a copy of the first. Each of several files that were joined may have begun with
+ * a byte-order mark. */
+bool kh_repeats_line(kh_string line, kh_string first);
+
 /* A field as a message quotes it: on one line, and cut short if it is long. */
 typedef struct kh_excerpt {
     char text[80];

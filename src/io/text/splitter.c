@@ -189,14 +189,6 @@ static void split_quickly(kh_splitter *splitter) {
     KH_REMARK((splitter)->chunk->text, (splitter)->chunk->thread, kind, (splitter)->line,          \
               __VA_ARGS__)
 
-/* Each of several files that were joined may have had a byte-order mark. */
-static bool is_header(const kh_table *table, kh_string line) {
-    size_t mark = strlen(KH_BYTE_ORDER_MARK);
-    if (line.length > mark && memcmp(line.bytes, KH_BYTE_ORDER_MARK, mark) == 0)
-        line = (kh_string){line.bytes + mark, line.length - mark};
-    return kh_same_string(line, table->header);
-}
-
 /* Returns whether the row is one to use. `fields` counts empty ones at its end; `width` does not.
  */
 static bool check_row(const kh_splitter *splitter, const kh_cursor *cursor, kh_string line,
@@ -213,7 +205,7 @@ static bool check_row(const kh_splitter *splitter, const kh_cursor *cursor, kh_s
                     "written twice.");
     } else if (width == 0) {
         return false;
-    } else if (is_header(table, line)) {
+    } else if (kh_repeats_line(line, table->header)) {
         REMARK_HERE(splitter, KH_REPEATED_HEADER,
                     "the header comes again and is skipped; with --header it would be an edge.");
     } else if (fields < table->least_width || width > table->most_width) {

@@ -8,8 +8,6 @@
 #include "io/source.h"
 #include "io/text/cursor.h"
 
-#define KH_BYTE_ORDER_MARK "\xEF\xBB\xBF"
-
 typedef enum kh_remark_kind {
     KH_FAULT, /* ends the reading */
     KH_WEIGHT_FAULT,
