@@ -54,7 +54,7 @@ SAME_TRIANGLE = [
     ",a,b,c\n0,1,2,1.5\n1,2,3,2\n2,3,1,1250\n",
     ",0,1,2\n0,1,2,1.5\n1,2,3,2\n2,3,1,1250\n",
     ",Unnamed: 0,a,b,c\n0,0,1,2,1.5\n1,1,2,3,2\n2,2,3,1,1250\n",
-    "index,a,b,c\n0,1,2,1.5\n1,2,3,2\n2,3,1,1250\n",
+    "index,neighbour,distance\n3,1,1250\n1,2,1.5\n2,3,2\n",
     '"x" "y" "z"\n"7" 1 2 1.5\n"3" 2 3 2\n"5" 3 1 1250\n',
     '"weight";"to";"from"\n"a";1,5;2;1\n"b";2;3;2\n"c";1250;1;3\n',
     ",1,2,1.5\n,2,3,2\n,3,1,1250\n",
@@ -199,6 +199,7 @@ BAD_INPUT = {
     "dot": ("digraph G {\n a -> b\n}\n", "DOT"),
     "tuples": ("(1, 2)\n(2, 3)\n", "tuples"),
     "row names": ("x\ty\n1\t7\t8\n2\t8\t9\n", "--columns 2,3"),
+    "short first row": ('"a","b"\n"b","c","x"\n"c","a","y"\n', "one field fewer"),
     "matrix": ("0 1 0 1\n0 0 1 0\n1 0 0 0\n1 1 0 0\n", "adjacency matrix"),
     "named matrix": (",a,b,c\na,1,1,0\nb,0,0,1\nc,1,0,0\n", "adjacency matrix"),
     "numbered matrix": (",0,1,2\n0,0,1,0\n1,0,0,1\n2,1,0,0\n", "adjacency matrix"),
@@ -311,7 +312,11 @@ def test_vertex_weights_add_up_in_any_dialect(kinhop, saved, text):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("a 1\nz 2\n", 'line 2: the graph has no vertex "z"'), ("a x\nb 1\n", "line 1")],
+    [
+        ("a 1\nz 2\n", 'line 2: the graph has no vertex "z"'),
+        ("a x\nb 1\n", "line 1"),
+        ("a 1\n\nvertex weight\nb 1\n", "line 3"),
+    ],
 )
 def test_bad_vertex_weights(kinhop, saved, text, cause):
     done = kinhop("pagerank", "-", "--personalize", saved(text), stdin="a b\n", status=1)

@@ -245,7 +245,7 @@ static kinhop_status check_guess(const kh_text *text, const kh_sample *sample, k
     uint32_t columns[2];
     if (top.has_header && layout->table.columns[KH_SOURCE] == 0 &&
         sample->rows[top.first_row - 1].width > 2 &&
-        kh_is_word(layout->headings[KH_SOURCE], "id|no|row") &&
+        kh_is_word(layout->headings[KH_SOURCE], "id|index|no|row") &&
         kh_find_headings(sample, top.first_row - 1, columns) == KH_NO_HEADING &&
         kh_counts_rows(sample, top.first_row))
         kh_warn(text->context,

@@ -33,6 +33,8 @@ static uint32_t find_header(kh_sample *sample, bool weighted) {
         if ((is_named && may_be_header(sample, row)) || is_series ||
             kh_heads_row_numbers(sample, row))
             return row;
+        if (kh_is_number(kh_sample_field(sample, row, weighted)))
+            break; /* no title, but the list itself */
     }
     return KINHOP_NONE;
 }

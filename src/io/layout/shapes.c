@@ -41,11 +41,12 @@ kh_short_header kh_judge_short_header(const kh_sample *sample) {
         quoted &=
             *sample->rows[row].start == '"' && sample->rows[row].width > sample->rows[0].fields;
     }
-    if (quoted)
+    bool numbered = starts_with_wholes(sample, 1) && sample->rows[1].width > sample->rows[0].fields;
+    uint32_t columns[2];
+    if (quoted && (numbered || sample->rows[0].fields == 1 ||
+                   kh_find_headings(sample, 0, columns) >= KH_USUAL_HEADING))
         return KH_SURELY_SHORT;
-    if (!starts_with_wholes(sample, 1) || sample->rows[1].width <= sample->rows[0].fields)
-        return KH_NOT_SHORT;
-    return KH_PERHAPS_SHORT;
+    return quoted || numbered ? KH_PERHAPS_SHORT : KH_NOT_SHORT;
 }
 
 void kh_complete_header(kh_sample *sample) {
@@ -74,7 +75,7 @@ bool kh_heads_row_numbers(const kh_sample *sample, uint32_t row) {
 }
 
 uint32_t kh_count_index_columns(const kh_sample *sample, uint32_t row) {
-    static const char headings[] = "|index|level_0|Unnamed: 0|Unnamed: 0.1|...1";
+    static const char headings[] = "|Unnamed: 0|Unnamed: 0.1|...1";
     uint32_t count = 0;
     kh_cursor cursor = kh_sample_cursor(sample, row);
     for (kh_string field; kh_next_field(&cursor, &field);) {

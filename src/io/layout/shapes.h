@@ -7,7 +7,7 @@
 /* Whether the first row is a header with no field above a column of row names, as R writes. */
 typedef enum kh_short_header {
     KH_NOT_SHORT,
-    KH_PERHAPS_SHORT, /* or it is a title, or leaves the last column unnamed */
+    KH_PERHAPS_SHORT, /* or it is a title, or lacks its last field */
     KH_SURELY_SHORT
 } kh_short_header;
 
