@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include <cmocka.h>
 
@@ -137,10 +138,32 @@ static void any_step_may_fail(void **state) {
     }
 }
 
+static void any_step_of_gzip_parts_may_fail(void **state) {
+    (void)state;
+    enum {
+        PARTS = 3
+    };
+    char folder[] = "/tmp/kinhop-parts-XXXXXX";
+    char paths[PARTS][64];
+    assert_non_null(mkdtemp(folder));
+    for (int part = 0; part < PARTS; part++) {
+        (void)snprintf(paths[part], sizeof *paths, "%s/%d.gz", folder, part);
+        gzFile file = gzopen(paths[part], "wb");
+        assert_true(gzprintf(file, "source,target\na,b%d\n", part) > 0);
+        assert_int_equal(gzclose(file), Z_OK);
+    }
+    stop_at_each_step(folder, false);
+    stop_at_each_step(folder, true);
+    for (int part = 0; part < PARTS; part++)
+        unlink(paths[part]);
+    rmdir(folder);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_lead_back_to_their_vertices),
         cmocka_unit_test(any_step_may_fail),
+        cmocka_unit_test(any_step_of_gzip_parts_may_fail),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
