@@ -4,7 +4,7 @@
 #include "io/checksum.h"
 #include "io/inspect.h"
 #include "io/khg.h"
-#include "io/layout/layout.h"
+#include "io/layout/options.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Reads a .npy array with a row an edge: source, target and perhaps a weight. An array has one
  * type, so ids may be floats, as long as they are whole and small enough to be exact. */
 #include "io/ids.h"
-#include "io/layout/layout.h"
+#include "io/layout/options.h"
 #include "io/npy.h"
 
 #include <inttypes.h>

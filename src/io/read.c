@@ -1,7 +1,7 @@
 /* Checks the options, finds out what an input is, and hands it to that format's reader. */
 #include "io/formats/formats.h"
 #include "io/khg.h"
-#include "io/layout/layout.h"
+#include "io/layout/options.h"
 #include "io/npy.h"
 
 static const kinhop_read_options default_options = {

@@ -146,16 +146,17 @@ static kinhop_status parse_part(void *user, kh_text *text) {
 
 static kinhop_status read_parts(list_reader *reader) {
     kh_reading *reading = reader->reading;
-    for (size_t part = 0; part < reading->parts.count; part++) {
-        if (part > 0)
-            KH_TRY(kh_skip_to_part(reading, part));
+    size_t part = 0;
+    for (;;) {
         KH_TRY(kh_find_layout(&reading->text, reading->options, NULL, &reader->first));
-        if (reader->first.has_rows) {
-            KH_TRY(adopt_layout(reader));
-            return kh_parse_parts(reading, part, parse_part, reader);
-        }
+        if (reader->first.has_rows)
+            break;
+        if (++part == reading->parts.count)
+            return KINHOP_OK;
+        KH_TRY(kh_skip_to_part(reading, part));
     }
-    return KINHOP_OK;
+    KH_TRY(adopt_layout(reader));
+    return kh_parse_parts(reading, part, parse_part, reader);
 }
 
 /* ---- The whole ---- */

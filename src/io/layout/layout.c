@@ -1,52 +1,12 @@
 /* Gives each column its role: by --columns, else by its heading, else by its position. */
 #include "io/layout/layout.h"
 
+#include "io/layout/options.h"
 #include "io/layout/shapes.h"
 
 #include <inttypes.h>
 
 static const char weight_headings[] = "weight|weights|edgeweight|wt";
-
-/* Stands for the weight column of a part that lacks one. */
-#define ABSENT_COLUMN (KINHOP_NONE - 1)
-
-kinhop_status kh_parse_columns(kinhop_context *context, const char *columns,
-                               kh_wanted_columns *wanted) {
-    *wanted = (kh_wanted_columns){.numbers = {KINHOP_NONE, KINHOP_NONE, KINHOP_NONE}};
-    if (!columns)
-        return KINHOP_OK;
-    kh_dialect list = {.separator = ',', .comments = "", .quotes = true};
-    kh_cursor cursor = kh_cursor_over(list, columns, columns + strlen(columns));
-    kh_next_row(&cursor);
-    wanted->count = kh_take_fields(&cursor, wanted->names, 3);
-    bool is_valid = wanted->count == cursor.column && wanted->count >= 2 && wanted->count <= 3;
-    for (uint32_t i = 0; is_valid && i < wanted->count; i++) {
-        uint64_t number;
-        if (kh_parse_digits(wanted->names[i].bytes, wanted->names[i].length, &number)) {
-            is_valid = number >= 1 && number < ABSENT_COLUMN;
-            wanted->numbers[i] = (uint32_t)number - 1;
-        } else {
-            is_valid = wanted->names[i].length > 0;
-            wanted->has_names = true;
-        }
-    }
-    if (is_valid && !kh_same_string(wanted->names[0], wanted->names[1]))
-        return KINHOP_OK;
-    return KH_FAIL(context, KINHOP_BAD_ARGUMENT,
-                   "The columns \"%s\" must be a source, another for the target, and perhaps a "
-                   "weight: names or numbers from 1, with commas between.",
-                   columns);
-}
-
-const char *kh_table_option(const kinhop_read_options *options) {
-    if (options->columns)
-        return "--columns";
-    if (options->vertex_file || options->vertex_count != KINHOP_NONE)
-        return "--vertices";
-    if (options->header != KINHOP_DETECT)
-        return options->header == KINHOP_YES ? "--header" : "--no-header";
-    return options->separator ? "--separator" : NULL;
-}
 
 /* A heading in the same case is taken before one in another. */
 static uint32_t column_called(const kh_sample *sample, uint32_t row, kh_string name) {
@@ -185,7 +145,7 @@ static void follow_first_part(const kh_layout *first, kh_layout *layout) {
         if (first->table.columns[role] == KINHOP_NONE)
             *column = KINHOP_NONE;
         else if (*column == KINHOP_NONE)
-            *column = ABSENT_COLUMN;
+            *column = KH_ABSENT_COLUMN;
     }
 }
 

@@ -7,20 +7,6 @@
 
 #include <kinhop/read.h>
 
-/* What --columns asks for: each column has a name, or else a number. */
-typedef struct kh_wanted_columns {
-    uint32_t count;
-    bool has_names;
-    kh_string names[3];
-    uint32_t numbers[3]; /* from 0, or KINHOP_NONE */
-} kh_wanted_columns;
-
-kinhop_status kh_parse_columns(kinhop_context *context, const char *columns,
-                               kh_wanted_columns *wanted);
-
-/* The first of the options given that only a table of edges can use, or NULL. */
-const char *kh_table_option(const kinhop_read_options *options);
-
 /* The strings lie in the head of the text. */
 typedef struct kh_layout {
     kh_table table;
