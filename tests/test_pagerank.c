@@ -303,7 +303,8 @@ static void bad_arguments_are_refused(void **state) {
     bad[3].weighted = true;
     bad[4].personalization = &ranks;
     bad[5].start = &not_a_number;
-    const char *words[] = {"Alpha", "tolerance", "2 rows", "is -2", "all zero", "is nan"};
+    const char *words[] = {"Alpha",    "tolerance", "2 rows", "from 1 to 0 is -2",
+                           "all zero", "is nan"};
     for (int i = 0; i < 6; i++)
         ASSERT_FAILS(context, kinhop_pagerank(context, graph, &bad[i], &ranks, NULL),
                      i < 3 ? KINHOP_BAD_ARGUMENT : KINHOP_BAD_INPUT, words[i]);

@@ -77,13 +77,31 @@ static kinhop_status choose_location(kinhop_context *context, const kinhop_graph
     return kh_choose_location(context, &cost, location);
 }
 
-static kinhop_status check_amounts(kinhop_context *context, const kh_profile *profile,
-                                   const char *name) {
-    if (profile->has_nan || profile->min < 0 || profile->max > DBL_MAX)
-        return KH_FAIL(context, KINHOP_BAD_INPUT,
-                       "PageRank needs %s that are finite and not negative, and one is %g.", name,
-                       profile->has_nan ? NAN : (profile->min < 0 ? profile->min : profile->max));
-    return KINHOP_OK;
+static bool are_amounts(const kh_profile *profile) {
+    return !profile->has_nan && profile->min >= 0 && profile->max <= DBL_MAX;
+}
+
+static double worst_value(const kh_profile *profile) {
+    if (profile->has_nan)
+        return NAN;
+    return profile->min < 0 ? profile->min : profile->max;
+}
+
+/* Names the first edge that has the weight, so that it can be found in a file. */
+static kinhop_status refuse_weight(kinhop_context *context, const kinhop_graph *graph,
+                                   double weight) {
+    const kh_rows *rows = NULL;
+    KH_TRY(kh_graph_rows(context, graph, KINHOP_HOST, &rows));
+    uint64_t arc = 0;
+    while (kh_double_at(rows->weights, rows->weight_type, arc) != weight)
+        arc++;
+    uint32_t source = (uint32_t)kh_last_at_most(rows->offsets, rows->vertex_count, arc);
+    kinhop_name_buffer names[2];
+    return KH_FAIL(context, KINHOP_BAD_INPUT,
+                   "PageRank needs weights that are finite and not negative, and that of the edge "
+                   "from %.80s to %.80s is %g. Without --weighted they are ignored.",
+                   kinhop_graph_name(graph, source, &names[0], NULL),
+                   kinhop_graph_name(graph, rows->targets[arc], &names[1], NULL), weight);
 }
 
 static kinhop_status check_weights(kinhop_context *context, const kinhop_graph *graph,
@@ -93,7 +111,7 @@ static kinhop_status check_weights(kinhop_context *context, const kinhop_graph *
     KH_TRY(kh_graph_rows(context, graph, location, &rows));
     KH_TRY(kh_profile_vector(context, rows->weights, rows->weight_type, rows->arc_count, location,
                              &profile));
-    return check_amounts(context, &profile, "weights");
+    return are_amounts(&profile) ? KINHOP_OK : refuse_weight(context, graph, worst_value(&profile));
 }
 
 /* Brings a value a vertex to the device, scaled to sum to 1 if `normalize`. */
@@ -106,7 +124,10 @@ static kinhop_status import_distribution(kinhop_context *context, kh_pool *scrat
     uint64_t count = array->rows;
     KH_TRY(kh_import_vector(context, scratch, array, name, KINHOP_FLOAT64, location, &values));
     KH_TRY(kh_profile_vector(context, values, KINHOP_FLOAT64, count, location, &profile));
-    KH_TRY(check_amounts(context, &profile, name));
+    if (!are_amounts(&profile))
+        return KH_FAIL(context, KINHOP_BAD_INPUT,
+                       "PageRank needs %s that are finite and not negative, and one is %g.", name,
+                       worst_value(&profile));
     if (profile.max == 0)
         return KH_FAIL(context, KINHOP_BAD_INPUT, "The %s are all zero.", name);
     *distribution = values;
