@@ -46,6 +46,11 @@ def duration(seconds: float) -> str:
     return f"{number(seconds)} s" if seconds >= 1 else f"{number(1000 * seconds)} ms"
 
 
+def chosen_device(own: Figures) -> str:
+    """Where the ranking ran, from the output of --stats."""
+    return str(next(line.split()[1] for line in own["stats"] if line.startswith("rank ")))
+
+
 def mark(own: Figures, peer: Figures) -> str:
     return "" if own["run"] == peer["run"] else APART
 
@@ -166,7 +171,7 @@ class Report:
                 yield [
                     title.format(graph),
                     number(own["file_bytes"] / 1e6),
-                    device,
+                    f"auto: {chosen_device(own)}" if device == "auto" else device,
                     f"**{duration(own['seconds'])}**",
                     number(own["resident_bytes"] / 1e6),
                     "; ".join(peers),
