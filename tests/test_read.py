@@ -125,6 +125,10 @@ def test_a_messy_file_reads_as_the_clean_one(kinhop, text):
             [("a", "b"), ("b", "a"), ("b", "c"), ("c", "c")],
             None,
         ),
+        ("0,1\nann,bob\n", [("0", "1"), ("ann", "bob")], "--header"),
+        ("# made today\n# target source\n1 2\n", [("1", "2")], "--columns 2,1"),
+        ("# source,target\n1,2\n", [("1", "2")], None),
+        ("# links to and from pages\n1 2\n", [("1", "2")], None),
     ],
 )
 def test_names_headers_and_doubts(kinhop, text, edges, warning):

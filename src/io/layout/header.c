@@ -119,6 +119,14 @@ static void doubt_titles(const judge *job, uint32_t titles, uint32_t least, uint
     }
 }
 
+/* pandas heads columns that have no names with 0, 1 and so on. That shows only above text. */
+static bool numbers_its_columns(const judge *job) {
+    const kh_sample *sample = job->sample;
+    return sample->count > 1 && kh_is_word(kh_sample_field(sample, 0, 0), "0") &&
+           kh_is_word(kh_sample_field(sample, 0, 1), "1") && count_numeric_ends(job, 1) < 2 &&
+           !names_recur(sample, 0, job->ends);
+}
+
 static bool may_be_header(const judge *job) {
     const kh_sample *sample = job->sample;
     if (sample->count < 2 || sample->rows[0].width < 2 || count_numeric_ends(job, 0) == 2)
@@ -152,7 +160,7 @@ static kh_table_top find_by_shape(const judge *job, kinhop_choice header) {
         doubt_titles(job, row, 2, UINT32_MAX);
         return (kh_table_top){row, false};
     }
-    if (may_be_header(job))
+    if (may_be_header(job) || numbers_its_columns(job))
         warn(job, 0, "is read as an edge; give --header if it is a header, or else --no-header");
     return (kh_table_top){0, false};
 }

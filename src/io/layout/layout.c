@@ -195,6 +195,28 @@ static bool is_rule(const kh_sample *sample, uint32_t row) {
     return memmem(line.bytes, line.length, "---", 3);
 }
 
+/* NumPy writes a header as a comment. It stays one, but should not disagree unnoticed. */
+static void doubt_commented_header(const kh_text *text, const kh_sample *sample,
+                                   const kh_layout *layout) {
+    const char *table = sample->rows[0].start;
+    const char *line = sample->begin;
+    while (line < table && kh_next_line(line, table) < table)
+        line = kh_next_line(line, table);
+    if (line == table || !strchr(sample->dialect.comments, *line))
+        return;
+    kh_sample comment;
+    uint32_t columns[2];
+    kh_take_sample(line + 1, table, sample->dialect.separator, 2, &comment);
+    if (comment.count == 1 && comment.rows[0].width == sample->rows[0].width &&
+        kh_find_headings(&comment, 0, columns) >= KH_USUAL_HEADING &&
+        memcmp(columns, layout->table.columns, sizeof columns) != 0)
+        kh_warn(text->context,
+                "%s, line %" PRIu64 ": \"%s\" is a comment, and is not followed; give --columns "
+                "%u,%u if it is the header.",
+                text->source->name, kh_head_line(text, line),
+                kh_show(kh_sample_line(&comment, 0)).text, columns[0] + 1, columns[1] + 1);
+}
+
 /* For a first part whose columns were not given. */
 static kinhop_status check_guess(const kh_text *text, const kh_sample *sample, kh_table_top top,
                                  const kh_layout *layout) {
@@ -202,6 +224,8 @@ static kinhop_status check_guess(const kh_text *text, const kh_sample *sample, k
         return KH_FAIL_IN_HEAD(text, sample->rows[0].start,
                                "this seems to be an adjacency matrix; write it a line an edge or "
                                "as Matrix Market, or give --columns if its rows are edges.");
+    if (!top.has_header && sample->count > 0)
+        doubt_commented_header(text, sample, layout);
     uint32_t columns[2];
     if (top.has_header && layout->table.columns[KH_SOURCE] == 0 &&
         sample->rows[top.first_row - 1].width > 2 &&
