@@ -52,7 +52,11 @@ typedef enum kinhop_type {
     KINHOP_INT64,
     KINHOP_UINT64,
     KINHOP_FLOAT32,
-    KINHOP_FLOAT64
+    KINHOP_FLOAT64,
+    /* For sets of vectors only. */
+    KINHOP_FLOAT16,
+    KINHOP_INT8,
+    KINHOP_UINT8
 } kinhop_type;
 
 typedef enum kinhop_location {
@@ -74,6 +78,13 @@ typedef struct kinhop_array {
 static inline kinhop_array kinhop_vector(const void *data, kinhop_type type, uint64_t length,
                                          kinhop_location location) {
     kinhop_array array = {(void *)data, type, location, length, 1, 0};
+    return array;
+}
+
+/* Describes packed rows. */
+static inline kinhop_array kinhop_matrix(const void *data, kinhop_type type, uint64_t rows,
+                                         uint64_t columns, kinhop_location location) {
+    kinhop_array array = {(void *)data, type, location, rows, columns, 0};
     return array;
 }
 

@@ -70,6 +70,8 @@ KH_SHARED uint64_t kh_first_at_least(const uint64_t *sorted, uint64_t count, uin
 KH_SHARED size_t kh_type_size(kinhop_type type) {
     if (type == KINHOP_NO_TYPE)
         return 0;
+    if (type >= KINHOP_FLOAT16)
+        return type == KINHOP_FLOAT16 ? 2 : 1;
     return type == KINHOP_INT32 || type == KINHOP_UINT32 || type == KINHOP_FLOAT32 ? 4 : 8;
 }
 
@@ -77,7 +79,7 @@ KH_SHARED bool kh_type_is_float(kinhop_type type) {
     return type == KINHOP_FLOAT32 || type == KINHOP_FLOAT64;
 }
 
-/* Value `index` of a packed vector of any type. */
+/* Value `index` of a packed vector of any 32-bit or 64-bit type. */
 KH_SHARED double kh_double_at(const void *values, kinhop_type type, uint64_t index) {
     switch (type) {
     case KINHOP_INT32:

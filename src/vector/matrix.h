@@ -1,0 +1,45 @@
+/* A set of vectors as jobs read it, on either device. */
+#ifndef KH_VECTOR_MATRIX_H
+#define KH_VECTOR_MATRIX_H
+
+#include "core/half.h"
+
+typedef struct kh_matrix {
+    const char *data;
+    uint64_t stride; /* bytes from one row to the next */
+    uint32_t rows;
+    uint32_t dimensions;
+    kinhop_type type; /* FLOAT32, FLOAT16, INT8 or UINT8 */
+    kinhop_location location;
+} kh_matrix;
+
+/* One of its rows. */
+typedef struct kh_point {
+    const void *values;
+    kinhop_type type;
+} kh_point;
+
+KH_SHARED kh_point kh_point_at(const kh_matrix *matrix, uint64_t row) {
+    kh_point point = {matrix->data + row * matrix->stride, matrix->type};
+    return point;
+}
+
+KH_SHARED float kh_coordinate(kh_point point, uint32_t index) {
+    if (point.type == KINHOP_FLOAT32)
+        return ((const float *)point.values)[index];
+    if (point.type == KINHOP_FLOAT16)
+        return kh_half_to_float(((const uint16_t *)point.values)[index]);
+    if (point.type == KINHOP_INT8)
+        return ((const int8_t *)point.values)[index];
+    return ((const uint8_t *)point.values)[index];
+}
+
+/* `count` of its rows, from `first` on. */
+KH_SHARED kh_matrix kh_matrix_rows(const kh_matrix *matrix, uint64_t first, uint64_t count) {
+    kh_matrix part = *matrix;
+    part.data += first * matrix->stride;
+    part.rows = (uint32_t)count;
+    return part;
+}
+
+#endif
