@@ -11,22 +11,14 @@ static int64_t stride_of(const kinhop_array *array) {
     return array->row_stride ? array->row_stride : (int64_t)kh_type_size(array->type);
 }
 
-kinhop_status kh_check_vector(kinhop_context *context, const kinhop_array *array, const char *name,
-                              uint64_t length) {
+kinhop_status kh_check_array(kinhop_context *context, const kinhop_array *array, const char *name,
+                             kinhop_type last_type) {
     if (!array || (!array->data && array->rows > 0))
         return KH_FAIL(context, KINHOP_BAD_ARGUMENT, "The array of %s is NULL.", name);
-    if (array->type < KINHOP_INT32 || array->type > KINHOP_FLOAT64 ||
+    if (array->type < KINHOP_INT32 || array->type > last_type ||
         (unsigned)array->location > KINHOP_GPU)
         return KH_FAIL(context, KINHOP_BAD_ARGUMENT,
                        "The array of %s has no valid type and location.", name);
-    if (array->columns != 1)
-        return KH_FAIL(context, KINHOP_BAD_ARGUMENT,
-                       "The array of %s must have 1 column, not %" PRIu64 ".", name,
-                       array->columns);
-    if (length != KH_ANY_LENGTH && array->rows != length)
-        return KH_FAIL(context, KINHOP_BAD_ARGUMENT,
-                       "The array of %s must have %" PRIu64 " rows, not %" PRIu64 ".", name, length,
-                       array->rows);
     if (((uintptr_t)array->data | (uint64_t)array->row_stride) % kh_type_size(array->type) != 0)
         return KH_FAIL(context, KINHOP_BAD_ARGUMENT,
                        "The address and row stride of the %s must be multiples of %zu bytes.", name,
@@ -35,6 +27,20 @@ kinhop_status kh_check_vector(kinhop_context *context, const kinhop_array *array
         return KINHOP_OK;
     KH_TRY(kh_gpu_start(context));
     return array->rows ? KH_ON_GPU(kh_gpu_check_pointer(context, array->data, name)) : KINHOP_OK;
+}
+
+kinhop_status kh_check_vector(kinhop_context *context, const kinhop_array *array, const char *name,
+                              uint64_t length) {
+    KH_TRY(kh_check_array(context, array, name, KINHOP_FLOAT64));
+    if (array->columns != 1)
+        return KH_FAIL(context, KINHOP_BAD_ARGUMENT,
+                       "The array of %s must have 1 column, not %" PRIu64 ".", name,
+                       array->columns);
+    if (length != KH_ANY_LENGTH && array->rows != length)
+        return KH_FAIL(context, KINHOP_BAD_ARGUMENT,
+                       "The array of %s must have %" PRIu64 " rows, not %" PRIu64 ".", name, length,
+                       array->rows);
+    return KINHOP_OK;
 }
 
 bool kh_vector_is_packed(const kinhop_array *array, kinhop_type type, kinhop_location location) {

@@ -9,6 +9,10 @@ KH_BEGIN_C
 
 #define KH_ANY_LENGTH UINT64_MAX
 
+/* Checks the address, the location, the alignment, and that the type is at most `last_type`. */
+kinhop_status kh_check_array(kinhop_context *context, const kinhop_array *array, const char *name,
+                             kinhop_type last_type);
+
 /* Checks that `array` is a well-formed vector of `length` values. */
 kinhop_status kh_check_vector(kinhop_context *context, const kinhop_array *array, const char *name,
                               uint64_t length);

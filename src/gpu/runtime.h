@@ -26,6 +26,10 @@ void *kh_gpu_allocate(kinhop_context *context, kh_pool *pool, uint64_t count, si
 kinhop_status kh_gpu_copy(kinhop_context *context, void *to, kinhop_location to_location,
                           const void *from, kinhop_location from_location, size_t bytes);
 
+/* Copies the rows of arrays that are not both packed. */
+kinhop_status kh_gpu_copy_rows(kinhop_context *context, const kinhop_array *to,
+                               const kinhop_array *from);
+
 kinhop_status kh_gpu_wait(kinhop_context *context);
 
 KH_END_C

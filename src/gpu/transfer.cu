@@ -4,6 +4,7 @@
  * large copies pass through a few small pinned buffers. Each thread has two, and fills or drains
  * one while the other is in flight. */
 #include "gpu/gpu.cuh"
+#include "gpu/matrix.h"
 
 #include <omp.h>
 #include <stdlib.h>
@@ -135,4 +136,20 @@ kinhop_status kh_gpu_copy(kinhop_context *context, void *to, kinhop_location to_
     if (to_location == from_location)
         return copy_directly(context, &transfer);
     return kh_gpu_transfer(context, &transfer, 1, to_location);
+}
+
+kinhop_status kh_gpu_copy_rows(kinhop_context *context, const kinhop_array *to,
+                               const kinhop_array *from) {
+    uint64_t to_stride = kh_row_stride(to);
+    uint64_t from_stride = kh_row_stride(from);
+    if (kh_max(to_stride, from_stride) <= INT32_MAX) /* CUDA's limit on a pitch */
+        return kh_check_cuda(context, cudaMemcpy2DAsync(to->data, to_stride, from->data,
+                                                        from_stride, kh_row_bytes(from), from->rows,
+                                                        cudaMemcpyDefault, context->gpu->stream));
+    for (uint64_t row = 0; row < from->rows; row++) {
+        kh_transfer transfer = {(char *)to->data + row * to_stride,
+                                (const char *)from->data + row * from_stride, kh_row_bytes(from)};
+        KH_TRY(copy_directly(context, &transfer));
+    }
+    return KINHOP_OK;
 }

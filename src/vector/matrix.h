@@ -3,6 +3,9 @@
 #define KH_VECTOR_MATRIX_H
 
 #include "core/half.h"
+#include "gpu/device.h"
+
+KH_BEGIN_C
 
 typedef struct kh_matrix {
     const char *data;
@@ -42,4 +45,21 @@ KH_SHARED kh_matrix kh_matrix_rows(const kh_matrix *matrix, uint64_t first, uint
     return part;
 }
 
+KH_SHARED uint64_t kh_point_bytes(const kh_matrix *matrix) {
+    return matrix->dimensions * kh_type_size(matrix->type);
+}
+
+/* Checks the caller's array and describes it. `name` is what a sentence calls it. */
+kinhop_status kh_import_matrix(kinhop_context *context, const kinhop_array *array, const char *name,
+                               kh_matrix *matrix);
+
+/* Copies the rows, packed, into `room`, and makes the matrix describe the copy. */
+kinhop_status kh_pack_matrix(kinhop_context *context, void *room, kinhop_location location,
+                             kh_matrix *matrix);
+
+/* The same into a block of `pool`, unless the rows are at `location` already. */
+kinhop_status kh_bring_matrix(kinhop_context *context, kh_pool *pool, kinhop_location location,
+                              kh_matrix *matrix);
+
+KH_END_C
 #endif

@@ -18,6 +18,10 @@ struct alignas(16) uint4 {
     unsigned x, y, z, w;
 };
 
+struct alignas(8) float2 {
+    float x, y;
+};
+
 inline void __syncthreads() {
     simt::sync_block();
 }
@@ -57,6 +61,10 @@ Value __shfl_xor_sync(unsigned lanes, Value value, unsigned flipped) {
 
 inline int __popc(unsigned bits) {
     return __builtin_popcount(bits);
+}
+
+inline int __ffs(unsigned bits) {
+    return __builtin_ffs((int)bits);
 }
 
 inline int __clz(unsigned bits) {

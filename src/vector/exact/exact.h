@@ -2,6 +2,7 @@
 #ifndef KH_VECTOR_EXACT_EXACT_H
 #define KH_VECTOR_EXACT_EXACT_H
 
+#include "gpu/matrix.h"
 #include "vector/exact/screen.h"
 
 KH_BEGIN_C
@@ -16,6 +17,14 @@ typedef struct kh_answers {
     uint32_t k;
 } kh_answers;
 
+static inline kh_answers kh_answers_in(const kinhop_array *neighbours,
+                                       const kinhop_array *distances) {
+    kh_answers answers = {(char *)neighbours->data, kh_row_stride(neighbours),
+                          (char *)distances->data,  kh_row_stride(distances),
+                          distances->type,          (uint32_t)neighbours->columns};
+    return answers;
+}
+
 KH_SHARED void kh_set_answer(const kh_answers *answers, uint64_t query, uint32_t column,
                              uint32_t row, double distance) {
     ((uint32_t *)(answers->neighbours + query * answers->neighbour_stride))[column] = row;
@@ -28,8 +37,8 @@ KH_SHARED void kh_set_answer(const kh_answers *answers, uint64_t query, uint32_t
         ((double *)distances)[column] = distance;
 }
 
-/* There is a row and a query. The CPU gets everything on the host. The GPU gets the answers on the
- * GPU, and the matrices wherever they are. */
+/* There is a row and a query. The CPU gets its matrices and `answers` on the host. The GPU gets the
+ * caller's arrays wherever they are, and moves them a part at a time. */
 typedef struct kh_exact_job {
     kh_matrix rows;
     kh_matrix queries;
@@ -37,6 +46,8 @@ typedef struct kh_exact_job {
     uint32_t found; /* the columns that get neighbours, which may be none; the rest get filler */
     kh_screen screen;
     uint64_t gpu_bytes;
+    kinhop_array neighbours;
+    kinhop_array distances; /* zeroed if they are not wanted */
     kh_answers answers;
 } kh_exact_job;
 

@@ -1,0 +1,79 @@
+/* Fits the screen to a small sample. Medians keep an outlier in it from spoiling every code; and
+ * since the fit affects only speed, a rough one will do. */
+#include "vector/exact/screen.h"
+
+#include <stdlib.h>
+
+enum {
+    SAMPLE_ROWS = 31 /* the centre then lengthens codes by under 3% */
+};
+
+static int compare_doubles(const void *left, const void *right) {
+    double a = *(const double *)left;
+    double b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+static double median(double *values, size_t count) {
+    qsort(values, count, sizeof *values, compare_doubles);
+    return count > 0 ? values[count / 2] : 0;
+}
+
+/* Evenly spaced rows, on the host. */
+static kinhop_status take_sample(kinhop_context *context, kh_pool *pool, const kh_matrix *rows,
+                                 kh_matrix *sample) {
+    *sample = *rows;
+    sample->rows = (uint32_t)kh_min(rows->rows, SAMPLE_ROWS);
+    sample->stride *= rows->rows / sample->rows;
+    return kh_bring_matrix(context, pool, KINHOP_HOST, sample);
+}
+
+/* Returns how many of the rows are usable; a flawed one is reported later, by the search. */
+static uint32_t find_gains(const kh_screen *screen, const kh_matrix *sample, kh_point *points,
+                           double *gains) {
+    uint32_t count = 0;
+    for (uint32_t row = 0; row < sample->rows; row++) {
+        kh_point point = kh_point_at(sample, row);
+        double squares = 0;
+        for (uint32_t i = 0; i < sample->dimensions; i++)
+            squares += (double)kh_coordinate(point, i) * kh_coordinate(point, i);
+        points[count] = point;
+        gains[count] = kh_gain(screen, squares, false);
+        count += isfinite(squares) && isfinite(gains[count]);
+    }
+    return count;
+}
+
+kinhop_status kh_fit_screen(kinhop_context *context, kh_pool *pool, const kh_matrix *rows,
+                            kinhop_metric metric, kh_screen *screen) {
+    double *centre = KH_NEW_ZEROED(context, pool, double, rows->dimensions);
+    if (!centre)
+        return KINHOP_NO_MEMORY;
+    *screen = (kh_screen){.metric = metric, .centre = centre, .scale = 1};
+    kh_matrix sample;
+    KH_TRY(take_sample(context, pool, rows, &sample));
+    kh_point points[SAMPLE_ROWS];
+    double gains[SAMPLE_ROWS];
+    uint32_t count = find_gains(screen, &sample, points, gains);
+
+    double values[SAMPLE_ROWS];
+    for (uint32_t i = 0; metric != KINHOP_METRIC_IP && i < rows->dimensions; i++) {
+        for (uint32_t row = 0; row < count; row++)
+            values[row] = kh_coordinate(points[row], i) * gains[row];
+        centre[i] = median(values, count);
+    }
+    size_t lengths = 0;
+    for (uint32_t row = 0; row < count; row++) {
+        double squares = 0;
+        for (uint32_t i = 0; i < rows->dimensions; i++) {
+            double code = kh_code_at(screen, gains[row], kh_coordinate(points[row], i), i);
+            squares += code * code;
+        }
+        if (squares > 0)
+            values[lengths++] = sqrt(squares);
+    }
+    double typical = lengths > 0 ? median(values, lengths) : 1;
+    /* Shorter codes of unit vectors would show the rounding of their gains. */
+    screen->scale = KH_TYPICAL_CODE / fmax(typical, metric == KINHOP_METRIC_COSINE ? 0x1p-16 : 0);
+    return KINHOP_OK;
+}
