@@ -8,10 +8,15 @@ target_link_libraries(bench_text PRIVATE bench_support)
 add_executable(bench_pagerank pagerank.c residual.c buffers.c)
 target_link_libraries(bench_pagerank PRIVATE bench_support kinhop_static)
 
+add_executable(bench_knn knn.c truth.c buffers.c)
+target_link_libraries(bench_knn PRIVATE bench_support kinhop_static)
+
 if(gpu STREQUAL cuda)
   find_package(CUDAToolkit REQUIRED)
-  target_compile_definitions(bench_pagerank PRIVATE BENCH_CUDA)
-  target_link_libraries(bench_pagerank PRIVATE CUDA::cudart_static)
+  foreach(program bench_pagerank bench_knn)
+    target_compile_definitions(${program} PRIVATE BENCH_CUDA)
+    target_link_libraries(${program} PRIVATE CUDA::cudart_static)
+  endforeach()
 
   if(TARGET CUDA::cusparse)
     add_executable(bench_cusparse cusparse.c buffers.c)

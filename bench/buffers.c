@@ -34,12 +34,18 @@ void free_buffer(void *buffer, kinhop_location location) {
         free(buffer);
 }
 
+void *copy_to_gpu(const void *host, size_t bytes) {
+    (void)host; /* without CUDA */
+    void *buffer = new_buffer(bytes, KINHOP_GPU);
+    ON_GPU(cudaMemcpy(buffer, host, bytes, cudaMemcpyHostToDevice));
+    ON_GPU(cudaDeviceSynchronize());
+    return buffer;
+}
+
 void *move_to(kinhop_location location, void *host, size_t bytes) {
     if (location == KINHOP_HOST)
         return host;
-    void *buffer = new_buffer(bytes, location);
-    ON_GPU(cudaMemcpy(buffer, host, bytes, cudaMemcpyHostToDevice));
-    ON_GPU(cudaDeviceSynchronize());
+    void *buffer = copy_to_gpu(host, bytes);
     free(host);
     return buffer;
 }

@@ -7,6 +7,8 @@
 void *new_buffer(size_t bytes, kinhop_location location);
 void free_buffer(void *buffer, kinhop_location location);
 
+void *copy_to_gpu(const void *host, size_t bytes);
+
 /* Takes over host memory from `allocate`, and returns its contents at `location`. */
 void *move_to(kinhop_location location, void *host, size_t bytes);
 

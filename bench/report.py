@@ -30,6 +30,7 @@ LOADS = {
     "load-large": "{} as text",
     "load-gzip": "{} as text, gzipped",
 }
+SEARCH_COLUMNS = ("Workload", "Rows", "Queries", "k")
 APART = "†"
 APART_NOTE = f"{APART} From a separate run, not measured beside kinhop."
 ABSENT = "not run"
@@ -57,6 +58,14 @@ def mark(own: Figures, peer: Figures) -> str:
 
 def peer_cell(own: Figures, peer: Figures, figure: str) -> str:
     return number(peer[figure]) + mark(own, peer) if figure in peer else ABSENT
+
+
+def recall_cell(own: Figures, peer: Figures) -> str:
+    return peer_cell(own, peer, "ms") + (f" ({peer['recall']:.4f})" if peer else "")
+
+
+def same_size(own: Figures, peer: Figures) -> bool:
+    return all(own[size] == peer.get(size) for size in ("rows", "queries"))
 
 
 def speed_up(own: Figures, peer: Figures, figure: str) -> str:
@@ -178,6 +187,45 @@ class Report:
                     self.machine(own),
                 ]
 
+    def searches(self, device: str) -> Iterator[tuple[list[str], Figures, list[Figures]]]:
+        """The first cells of each row of exact search, with kinhop's figures and its peers'."""
+        peers = ["torch float32", "torch float16"] if device == "gpu" else ["numpy float32"]
+        rows = sorted(self.own_rows("knn-exact"), key=lambda r: (r[2]["dimensions"], r[2]["k"]))
+        for work, task, own in rows:
+            workload, where = work.split()
+            if where == device:
+                cells = [workload, f"{own['rows']:,}", f"{own['queries']:,}", str(own["k"])]
+                theirs = [self.peer("knn-exact", work, f"{peer} {task}") for peer in peers]
+                yield cells, own, [peer if same_size(own, peer) else {} for peer in theirs]
+
+    def knn_gpu_table(self) -> Table:
+        yield [
+            *SEARCH_COLUMNS,
+            "PyTorch float32, ms (recall)",
+            "PyTorch float16, ms (recall)",
+            "kinhop, ms",
+            "Speed-up over float32",
+            "Host to host, ms",
+            "Machine",
+        ]
+        for cells, own, peers in self.searches("gpu"):
+            times = [*(recall_cell(own, peer) for peer in peers), number(own["ms"])]
+            gain = speed_up(own, peers[0], "ms")
+            yield [*cells, *times, gain, number(own["host_ms"]), self.machine(own)]
+
+    def knn_cpu_table(self) -> Table:
+        yield [
+            *SEARCH_COLUMNS,
+            "NumPy, ms (recall)",
+            "Its products alone, ms",
+            "kinhop, ms",
+            "Speed-up",
+            "Machine",
+        ]
+        for cells, own, (peer,) in self.searches("cpu"):
+            times = [recall_cell(own, peer), peer_cell(own, peer, "product_ms"), number(own["ms"])]
+            yield [*cells, *times, speed_up(own, peer, "ms"), self.machine(own)]
+
     def speed_ups(
         self, benchmark: str, peer_program: str, figure: str
     ) -> dict[str, dict[str, float]]:
@@ -231,6 +279,8 @@ def render(results: Results, page: Path) -> None:
         "convergence": markdown(report.convergence_table()),
         "build": markdown(report.build_table()),
         "load": markdown(report.load_table()),
+        "knn-gpu": markdown(report.knn_gpu_table()),
+        "knn-cpu": markdown(report.knn_cpu_table()),
         "pagerank-gpu-plot": plot(
             report.speed_ups("pagerank-gpu", "cusparse {}", "step_ms"),
             "Speed of a whole step, in multiples of cuSPARSE's product",

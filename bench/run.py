@@ -16,7 +16,7 @@ from pathlib import Path
 
 from processes import BenchmarkError, UnavailableError
 from results import Figures, Results, gpu_name
-from suite import BENCHMARKS, PEERS, Setup
+from suite import BENCHMARKS, METRICS, PEERS, Searches, Setup
 from workloads import HERE, Workloads
 
 ROOT = HERE.parent
@@ -41,6 +41,14 @@ def parse_arguments() -> argparse.Namespace:
     add("--precisions", nargs="+", choices=["float32", "float64"], default=["float32", "float64"])
     add("--devices", nargs="+", choices=["auto", "cpu", "gpu"], default=["auto"], help="for load-*")
     add("--peers", nargs="*", choices=PEERS, default=PEERS, help="default: all; alone: none")
+
+    add = parser.add_argument_group("for knn-exact").add_argument
+    add("--vectors", nargs="+", choices=METRICS, default=list(METRICS), help="default: all")
+    add("--rows", type=int, default=1_000_000, help="default: %(default)s")
+    add("--queries", type=int, default=10_000, help="default: %(default)s")
+    add("--cpu-queries", type=int, default=1_000, help="the most on the CPU; default: %(default)s")
+    add("--k", nargs="+", type=int, default=[1, 10, 100], help="up to 100; default: 1 10 100")
+    add("--knn-devices", nargs="+", choices=["gpu", "cpu"], default=["gpu", "cpu"])
 
     add = parser.add_argument_group("where things are").add_argument
     add("--programs", type=Path, default=ROOT / "build", help="kinhop and the bench_* programs")
@@ -74,6 +82,14 @@ def make_setup(arguments: argparse.Namespace) -> Setup:
         gpu_name() is not None,
         arguments.gap and arguments.gap.resolve(),
         arguments.data,
+        Searches(
+            arguments.vectors,
+            arguments.rows,
+            arguments.queries,
+            arguments.cpu_queries,
+            arguments.k,
+            arguments.knn_devices,
+        ),
     )
 
 

@@ -27,7 +27,8 @@ from processes import (
 from results import Figures
 from workloads import HERE, Workloads
 
-PEERS = ["cusparse", "gap", "scipy", "igraph", "gzip"]
+PEERS = ["cusparse", "gap", "scipy", "igraph", "gzip", "torch", "numpy"]
+METRICS = {"l2-128": "l2", "cos-768": "cosine"}  # by vector workload
 TOLERANCE = "1e-7"  # kinhop's default
 GAP_MAX_STEPS = 70  # Gauss-Seidel needs half of these, unless float32 rounding keeps it going
 GAP_SAMPLING_SECONDS = 1.0
@@ -43,6 +44,16 @@ class Measurement:
 
 
 @dataclass
+class Searches:
+    workloads: list[str]
+    rows: int
+    queries: int
+    cpu_queries: int
+    ks: list[int]
+    devices: list[str]
+
+
+@dataclass
 class Setup:
     files: Workloads
     graphs: list[str]
@@ -54,6 +65,7 @@ class Setup:
     has_gpu: bool
     gap: Path | None
     data: Path
+    searches: Searches
 
 
 # ---- Calls into a library ----
@@ -115,6 +127,36 @@ def build(device: str, setup: Setup) -> Iterator[Measurement]:
     graph = setup.large_graph
     measure = partial(time_calls, setup, "kinhop", graph, device, ["sorted", "shuffled"])
     yield Measurement(graph, "kinhop", measure)
+
+
+def time_searches(setup: Setup, program: str, workload: str, device: str, queries: int) -> Rows:
+    if device == "gpu" and not setup.has_gpu:
+        raise UnavailableError("There is no GPU.")
+    if program == "kinhop":
+        command: Command = [setup.files.program("bench_knn"), device]
+    elif find_spec(program):
+        command = [sys.executable, HERE / "knn_peers.py", program]
+    else:
+        raise UnavailableError(f"The Python package {program} is not installed.")
+    searches = setup.searches
+    folder = setup.files.vectors(workload, searches.rows, searches.queries)
+    job: Command = [folder, METRICS[workload], str(queries), *(f"k{k}" for k in searches.ks)]
+    for task, figures in json_lines([*command, *job]):
+        yield f"{program} {task}", figures
+
+
+def knn_exact(setup: Setup) -> Iterator[Measurement]:
+    searches = setup.searches
+    ways = {
+        "gpu": ("torch", searches.queries),
+        "cpu": ("numpy", min(searches.queries, searches.cpu_queries)),
+    }
+    for workload in searches.workloads:
+        for device in searches.devices:
+            peer, queries = ways[device]
+            for program in ("kinhop", peer):
+                measure = partial(time_searches, setup, program, workload, device, queries)
+                yield Measurement(f"{workload} {device}", program, measure)
 
 
 # ---- Whole processes ----
@@ -216,4 +258,5 @@ BENCHMARKS: dict[str, Callable[[Setup], Iterator[Measurement]]] = {
     "load-two-cores": load_two_cores,
     "load-large": lambda s: text_job(s, s.large_graph).measurements(),
     "load-gzip": lambda s: text_job(s, s.large_graph, "gzip").measurements("gzip"),
+    "knn-exact": knn_exact,
 }

@@ -34,16 +34,23 @@ void give_up(const char *format, ...) {
     exit(1);
 }
 
-workload open_workload(const char *path) {
+const void *map_file(const char *path, size_t *size) {
     struct stat about;
     int file = open(path, O_RDONLY);
     if (file < 0 || fstat(file, &about) != 0)
         give_up("%s: %s.", path, strerror(errno));
-    size_t size = about.st_size;
-    const workload_header *header = mmap(NULL, size, PROT_READ, MAP_SHARED | MAP_POPULATE, file, 0);
+    *size = about.st_size;
+    const void *bytes = mmap(NULL, *size, PROT_READ, MAP_SHARED | MAP_POPULATE, file, 0);
+    if (bytes == MAP_FAILED)
+        give_up("%s cannot be mapped: %s.", path, strerror(errno));
     close(file);
-    if (header == MAP_FAILED || size < sizeof *header ||
-        memcmp(header->magic, "GRAPHCSR", 8) != 0 ||
+    return bytes;
+}
+
+workload open_workload(const char *path) {
+    size_t size;
+    const workload_header *header = map_file(path, &size);
+    if (size < sizeof *header || memcmp(header->magic, "GRAPHCSR", 8) != 0 ||
         size != sizeof *header + 8 * (header->vertex_count + 1 + header->arc_count))
         give_up("%s is not a whole graph written by graphs.py.", path);
     const uint64_t *offsets = (const uint64_t *)(header + 1);

@@ -6,6 +6,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* The whole file, which is not empty, with its pages read in. */
+const void *map_file(const char *path, size_t *size);
+
 /* A graph that graphs.py wrote, mapped into memory. Its arcs are distinct and in order. */
 typedef struct workload {
     uint64_t vertex_count;

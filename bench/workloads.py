@@ -65,6 +65,14 @@ class Workloads:
         csr = self.csr(graph)
         return self.cached(f"{graph}.sg", lambda out: write_gap_graph(csr, out))
 
+    def vectors(self, name: str, rows: int, queries: int) -> Path:
+        """A folder of rows, queries and their true neighbours."""
+        generate = [sys.executable, str(HERE / "vectors.py"), name]
+        sizes = ["--size", str(rows), "--queries", str(queries)]
+        return self.cached(
+            f"{name}-{rows}-{queries}", lambda out: run_once([*generate, out, *sizes])
+        )
+
     def top(self, graph: str) -> Top:
         """The highest ranks, from a result whose residual has been checked."""
         command: Command = [self.program("bench_pagerank"), self.csr(graph), "cpu", "top"]

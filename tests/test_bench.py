@@ -5,11 +5,13 @@ import math
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "bench"))
 
 import workloads
+from knn_peers import checked_recall
 from processes import BenchmarkError, check_peer_top, check_top, json_lines
 from results import Results
 
@@ -62,3 +64,11 @@ def test_gzip_members_join_up_in_order(tmp_path, monkeypatch):
     (tmp_path / "text").write_bytes(text)
     workloads.write_gzip(tmp_path / "text", tmp_path / "text.gz")
     assert gzip.decompress((tmp_path / "text.gz").read_bytes()) == text
+
+
+def test_a_peer_s_recall_counts_true_neighbours_in_any_order():
+    truth = np.array([[4, 2, 9], [1, 0, 7]])
+    assert checked_recall(np.array([[2, 4], [1, 0]]), truth, "float32") == 1
+    assert checked_recall(np.array([[2, 9], [1, 0]]), truth, "float16") == 0.75
+    with pytest.raises(BenchmarkError, match="too low"):
+        checked_recall(np.array([[2, 2], [1, 0]]), truth, "float32")
