@@ -1,6 +1,14 @@
 /* The portable sums, which follow distance.h to the letter, and the choice of loops. */
 #include "vector/distance_loops.h"
 
+static const float *widen(kh_point point, uint32_t dimensions, float *restrict room) {
+    if (point.type == KINHOP_FLOAT32)
+        return point.values;
+    for (uint32_t i = 0; i < dimensions; i++)
+        room[i] = kh_coordinate(point, i);
+    return room;
+}
+
 static double main_sum(kinhop_metric metric, const float *query, const float *row,
                        uint32_t dimensions) {
     double lanes[KH_DISTANCE_LANES] = {0};
@@ -23,5 +31,5 @@ kh_distance_loops kh_pick_distance_loops(kh_instructions instructions) {
         return (kh_distance_loops){kh_widen_avx2, kh_main_sum_avx2};
 #endif
     (void)instructions;
-    return (kh_distance_loops){kh_widen, main_sum};
+    return (kh_distance_loops){widen, main_sum};
 }

@@ -42,13 +42,4 @@ static inline double kh_key_between(const kh_distance_loops *loops, kinhop_metri
     return kh_key_of_sums(metric, (kh_distance_sums){sum, query.squares, row.squares});
 }
 
-/* The body of every kh_widen_loop: the compiler makes a vector loop of it for each type. */
-static inline const float *kh_widen(kh_point point, uint32_t dimensions, float *restrict room) {
-    if (point.type == KINHOP_FLOAT32)
-        return point.values;
-    for (uint32_t i = 0; i < dimensions; i++)
-        room[i] = kh_coordinate(point, i);
-    return room;
-}
-
 #endif

@@ -8,8 +8,33 @@ enum {
     REGISTERS = KH_DISTANCE_LANES / WIDTH
 };
 
+/* As kh_half_to_float does it, since AVX2 does not promise the conversion instructions. */
+static inline __m256 widen_halves(__m128i halves) {
+    __m256i bits = _mm256_slli_epi32(_mm256_cvtepi16_epi32(halves), 13);
+    __m256i exponent = _mm256_set1_epi32(0x0f800000);
+    __m256i not_finite = _mm256_cmpeq_epi32(bits & exponent, exponent);
+    __m256i high_exponent = _mm256_set1_epi32(0x70000000);
+    bits = (bits & ~high_exponent) | (not_finite & high_exponent);
+    return _mm256_mul_ps(_mm256_castsi256_ps(bits), _mm256_set1_ps(0x1p112F));
+}
+
+static inline __m256 widen_eight(kh_point point, size_t at) {
+    if (point.type == KINHOP_FLOAT16)
+        return widen_halves(_mm_loadu_si128((const void *)((const uint16_t *)point.values + at)));
+    __m128i bytes = _mm_loadu_si64((const char *)point.values + at);
+    return _mm256_cvtepi32_ps(point.type == KINHOP_INT8 ? _mm256_cvtepi8_epi32(bytes)
+                                                        : _mm256_cvtepu8_epi32(bytes));
+}
+
 const float *kh_widen_avx2(kh_point point, uint32_t dimensions, float *room) {
-    return kh_widen(point, dimensions, room);
+    if (point.type == KINHOP_FLOAT32)
+        return point.values;
+    size_t at = 0;
+    for (; at + 8 <= dimensions; at += 8)
+        _mm256_storeu_ps(room + at, widen_eight(point, at));
+    for (; at < dimensions; at++)
+        room[at] = kh_coordinate(point, at);
+    return room;
 }
 
 static inline __m256d add_terms(__m256d sums, bool is_l2, __m128 query, __m128 row) {

@@ -9,7 +9,8 @@
 enum {
     REFINEMENT = 8,  /* each level of the visiting order is this much denser than the last */
     COPY_BITS = 8,   /* a vector matters if it is a hundredth of the rows, so few need a place */
-    FEW_QUERIES = 3, /* up to this many, exact keys cost less than encoding and a padded tile */
+    ROWS_AHEAD = 4,  /* of prefetching: enough to cover a wait for main memory */
+    FEW_QUERIES = 4, /* up to this many, exact keys cost less than encoding and a padded tile */
 };
 
 /* A vector that may be common: at least `count` rows up to `last_row` are copies of it. */
@@ -78,8 +79,19 @@ static void offer(const kh_scan *scan, const kh_query_group *group, uint32_t mem
     omp_unset_lock(&query->lock);
 }
 
+/* The work on a row is too long for the processor to reach the next one's loads by itself. */
+static inline __attribute__((always_inline)) void prefetch_ahead(const kh_matrix *rows,
+                                                                 uint64_t row) {
+    if (row + ROWS_AHEAD >= rows->rows)
+        return;
+    const char *ahead = kh_point_at(rows, row + ROWS_AHEAD).values;
+    for (size_t at = 0; at < rows->dimensions * kh_type_size(rows->type); at += 64)
+        __builtin_prefetch(ahead + at, 0, 2);
+}
+
 /* Returns false if the row has a flaw. */
 static bool read_row(const kh_scan *scan, kh_panel *panel, uint32_t row, kh_operand *operand) {
+    prefetch_ahead(&scan->job->rows, row);
     *operand = kh_make_operand(&scan->distance, &scan->job->rows, row, panel->widened);
     return kh_flaw(scan->screen.metric, operand->squares, false, row) == KH_NO_FLAW;
 }

@@ -41,7 +41,7 @@ static inline uint32_t screen_quarter(const kh_tile_pair *tiles, size_t first_ro
     const float *queries = tiles->queries + first_query * tiles->depth;
     __m256 sums[ROWS][2] = {0};
     for (size_t at = 0; at < tiles->depth; at += KH_CHUNK, rows += KH_CHUNK * KH_TILE_ROWS)
-#pragma GCC unroll 8
+#pragma GCC unroll 1 /* unrolled, it spills sums */
         for (int i = 0; i < KH_CHUNK; i++, queries += KH_STRIP) {
             __m256 low = _mm256_load_ps(queries);
             __m256 high = _mm256_load_ps(queries + WIDTH);

@@ -13,7 +13,7 @@ bool kh_screen_tiles_avx512(const kh_tile_pair *tiles, uint32_t passes[KH_TILE_R
     const float *queries = tiles->queries;
     __m512 sums[KH_TILE_ROWS][2] = {0};
     for (size_t at = 0; at < tiles->depth; at += KH_CHUNK, rows += KH_CHUNK * KH_TILE_ROWS)
-#pragma GCC unroll 8
+#pragma GCC unroll 1 /* unrolled, it spills sums */
         for (int i = 0; i < KH_CHUNK; i++, queries += KH_STRIP) {
             __m512 low = _mm512_load_ps(queries);
             __m512 high = _mm512_load_ps(queries + tiles->depth * KH_STRIP);
