@@ -8,7 +8,7 @@
 typedef enum layout {
     SCATTERED,
     COPIES,   /* of three vectors, but for every fifth row */
-    CLUSTERS, /* two, far tighter than float32 products can resolve */
+    CLUSTERS, /* seven, far tighter than float32 products can resolve */
     OUTLIERS  /* too long for a code */
 } layout;
 
@@ -27,7 +27,7 @@ static const trial TRIALS[] = {
     {KINHOP_METRIC_COSINE, KINHOP_FLOAT32, SCATTERED, 130, 700, 1, 701},
     {KINHOP_METRIC_IP, KINHOP_FLOAT16, SCATTERED, 33, 800, 17, 5},
     {KINHOP_METRIC_L2, KINHOP_UINT8, SCATTERED, 1, 61, 3200, 3},
-    {KINHOP_METRIC_COSINE, KINHOP_INT8, COPIES, 9, 300, 0, 4},
+    {KINHOP_METRIC_COSINE, KINHOP_INT8, COPIES, 9, 300, 0, 2},
     {KINHOP_METRIC_L2, KINHOP_FLOAT32, COPIES, 16, 5000, 6, 20},
     {KINHOP_METRIC_L2, KINHOP_FLOAT32, CLUSTERS, 64, 600, 12, 7},
     {KINHOP_METRIC_COSINE, KINHOP_FLOAT32, CLUSTERS, 4096, 60, 5, 2},
@@ -43,7 +43,7 @@ typedef struct ranked {
 static void draw_vector(const trial *test, uint32_t row, uint64_t seed, void *out) {
     if (test->rows_are == COPIES && row % 5 != 0)
         seed = 1 + row % 3;
-    uint64_t cluster_seed = 1 + row % 2;
+    uint64_t cluster_seed = 1 + row % 7;
     for (uint32_t i = 0; i < test->dimensions; i++) {
         uint64_t bits = next_random(&seed);
         double value = (int32_t)bits * 0x1p-31;
@@ -169,9 +169,30 @@ static void gives_the_defined_bits_however_it_runs(void **state) {
     unsetenv("KINHOP_CPU");
 }
 
+/* Rows are not visited in order: of these two, the later one is met first. */
+static void names_the_first_flaw_whichever_it_meets(void **state) {
+    backend *on = backend_of(state);
+    const trial test = {.type = KINHOP_FLOAT16, .dimensions = 19};
+    static const uint16_t not_finite[] = {0x7c00, 0xfc00, 0x7e00};
+    for (uint32_t i = 0; i < 2 * KH_COUNT_OF(not_finite); i++) {
+        kh_matrix rows = draw_matrix(on, &test, 5000, 1);
+        kh_matrix queries = draw_matrix(on, &test, i % 2 ? 1 : 40, 2);
+        ((uint16_t *)kh_point_at(&rows, 3011).values)[3 * i] = not_finite[i / 2];
+        ((uint16_t *)kh_point_at(&rows, 3072).values)[0] = not_finite[i / 2];
+        kinhop_array vectors = array_of(&rows);
+        kinhop_array asked = array_of(&queries);
+        kinhop_array ids = kinhop_vector(ALLOCATE(on, uint32_t, queries.rows), KINHOP_UINT32,
+                                         queries.rows, KINHOP_HOST);
+        ASSERT_FAILS(on->context, kinhop_knn(on->context, &vectors, &asked, NULL, &ids, NULL, NULL),
+                     KINHOP_BAD_INPUT, "3011");
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(gives_the_defined_bits_however_it_runs, open_cpu,
+                                        close_backend),
+        cmocka_unit_test_setup_teardown(names_the_first_flaw_whichever_it_meets, open_cpu,
                                         close_backend),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
