@@ -63,10 +63,11 @@ static inline __attribute__((always_inline)) double sum(bool is_l2, const float 
                                                         const float *row, size_t dimensions) {
     __m256d sums[REGISTERS] = {0};
     size_t at = 0;
-    while (at + KH_DISTANCE_LANES <= dimensions)
+    while (at + KH_DISTANCE_LANES <= dimensions) {
 #pragma GCC unroll 8
         for (int i = 0; i < REGISTERS; i++, at += WIDTH)
             sums[i] = add_terms(sums[i], is_l2, _mm_loadu_ps(query + at), _mm_loadu_ps(row + at));
+    }
 #pragma GCC unroll 8
     for (int i = 0; i < REGISTERS; i++, at += WIDTH)
         if (at < dimensions)

@@ -178,8 +178,8 @@ static void work_on_group(search *run, int thread, group_work *work) {
         if (run->scan.job->found > 0 &&
             !kh_search_panel(&run->scan, run->panels[thread], panel, &work->group))
             run->flawed = true;
-        uint64_t done = run->done += work->group.count;
-        if (thread == 0 && kh_progress(run->context, done, total) != KINHOP_OK)
+        run->done += work->group.count;
+        if (thread == 0 && kh_progress(run->context, run->done, total) != KINHOP_OK)
             run->cancelled = true;
     }
 }
