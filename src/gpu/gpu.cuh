@@ -73,6 +73,20 @@ static kinhop_status kh_download(kinhop_context *context, Value *to, const Value
     return kh_gpu_copy(context, to, KINHOP_HOST, from, KINHOP_GPU, count * sizeof(Value));
 }
 
+/* Divides one block among many arrays, since an allocation costs as much as a small job. With a
+ * NULL block it only counts the bytes. */
+struct kh_carver {
+    char *block;
+    size_t used;
+};
+
+template <typename Value>
+static Value *kh_carve(kh_carver *carver, uint64_t count) {
+    size_t start = carver->used;
+    carver->used += kh_round_up(count * sizeof(Value), 256);
+    return carver->block ? (Value *)(carver->block + start) : NULL;
+}
+
 /* ---- Launches ---- */
 
 enum {

@@ -73,14 +73,6 @@ static __global__ void restore_ranks(layout links, uint32_t vertex_count, const 
     }
 }
 
-/* Takes the next `count` values from a block that is being divided up, or only counts them. */
-template <typename Value>
-static Value *carve(char *block, size_t *used, uint64_t count) {
-    size_t start = *used;
-    *used += kh_round_up(count * sizeof(Value), 256);
-    return block ? (Value *)(block + start) : NULL;
-}
-
 template <typename Real>
 struct workspace {
     kh_step<Real> step;
@@ -88,21 +80,21 @@ struct workspace {
     Real *jump;
 };
 
-/* One allocation holds it all, because each costs as much as a step of a small graph. */
+/* Returns the bytes that it takes. */
 template <typename Real>
 static size_t divide_workspace(char *block, const layout *links, const kh_pagerank_job *job,
                                uint64_t most_blocks, workspace<Real> *space) {
-    size_t used = 0;
+    kh_carver carver = {block, 0};
     kh_step<Real> *step = &space->step;
     step->vertex_count = job->graph->rows.vertex_count;
-    step->control = carve<kh_control>(block, &used, 1);
-    step->arrivals = carve<unsigned>(block, &used, 1);
-    step->block_totals = carve<kh_totals>(block, &used, most_blocks);
-    step->partials = carve<Real>(block, &used, links->segments.partial_count);
+    step->control = kh_carve<kh_control>(&carver, 1);
+    step->arrivals = kh_carve<unsigned>(&carver, 1);
+    step->block_totals = kh_carve<kh_totals>(&carver, most_blocks);
+    step->partials = kh_carve<Real>(&carver, links->segments.partial_count);
     for (Real *&vector : space->vectors)
-        vector = carve<Real>(block, &used, step->vertex_count);
-    step->jump = space->jump = job->jump ? carve<Real>(block, &used, step->vertex_count) : NULL;
-    return used;
+        vector = kh_carve<Real>(&carver, step->vertex_count);
+    step->jump = space->jump = job->jump ? kh_carve<Real>(&carver, step->vertex_count) : NULL;
+    return carver.used;
 }
 
 template <typename Real>

@@ -1,0 +1,55 @@
+/* The exact key of distance.h on the GPU, by a team of 8 lanes. */
+#ifndef KH_VECTOR_DISTANCE_CUH
+#define KH_VECTOR_DISTANCE_CUH
+
+#include "gpu/warp.cuh"
+#include "vector/distance.h"
+
+enum {
+    KH_TEAM = 8,
+    KH_SUMS_A_LANE = KH_DISTANCE_LANES / KH_TEAM
+};
+
+static __device__ inline double kh_team_total(double first, double second, double third,
+                                              double fourth) {
+    double sum = (first + third) + (second + fourth);
+    for (int distance = KH_TEAM / 2; distance > 0; distance /= 2)
+        sum += __shfl_xor_sync(KH_ALL_LANES, sum, distance);
+    return sum;
+}
+
+template <kinhop_metric metric>
+static __device__ inline double kh_team_key_by(kh_point query, kh_point row, uint32_t dimensions) {
+    kh_distance_sums sums[KH_SUMS_A_LANE] = {};
+#pragma unroll 4
+    for (uint32_t first = kh_lane() % KH_TEAM; first < dimensions; first += KH_DISTANCE_LANES) {
+#pragma unroll
+        for (uint32_t nth = 0; nth < KH_SUMS_A_LANE; nth++) {
+            uint32_t index = first + nth * KH_TEAM; /* zeros past the end change no sum */
+            kh_add_coordinate(&sums[nth], metric,
+                              index < dimensions ? kh_coordinate(query, index) : 0,
+                              index < dimensions ? kh_coordinate(row, index) : 0);
+        }
+    }
+    kh_distance_sums total = {};
+    total.main = kh_team_total(sums[0].main, sums[1].main, sums[2].main, sums[3].main);
+    if (metric == KINHOP_METRIC_COSINE) {
+        total.query_squares = kh_team_total(sums[0].query_squares, sums[1].query_squares,
+                                            sums[2].query_squares, sums[3].query_squares);
+        total.row_squares = kh_team_total(sums[0].row_squares, sums[1].row_squares,
+                                          sums[2].row_squares, sums[3].row_squares);
+    }
+    return kh_key_of_sums(metric, total);
+}
+
+/* The whole warp calls it, each team with its own pair, and each lane gets its team's key. The
+ * usual types get a copy of the loop to themselves. */
+template <kinhop_metric metric>
+static __device__ inline double kh_team_key(kh_point query, kh_point row, uint32_t dimensions) {
+    if (query.type == KINHOP_FLOAT32 && row.type == KINHOP_FLOAT32)
+        return kh_team_key_by<metric>({query.values, KINHOP_FLOAT32}, {row.values, KINHOP_FLOAT32},
+                                      dimensions);
+    return kh_team_key_by<metric>(query, row, dimensions);
+}
+
+#endif
