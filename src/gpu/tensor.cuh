@@ -17,10 +17,12 @@ static __device__ inline unsigned kh_pack_halves(float low, float high) {
            (unsigned)__half_as_ushort(__float2half_rn(high)) << 16;
 }
 
-/* A lane's part of a tile, from its four coordinates of each of its two vectors. */
-static __device__ inline uint4 kh_make_tile(const float (&values)[2][4]) {
-    return {kh_pack_halves(values[0][0], values[0][1]), kh_pack_halves(values[1][0], values[1][1]),
-            kh_pack_halves(values[0][2], values[0][3]), kh_pack_halves(values[1][2], values[1][3])};
+/* A lane's part of a tile, from its four coordinates of each of its two vectors. The two sides of a
+ * product want the words in different orders, or they would have to be moved between registers. */
+static __device__ inline uint4 kh_make_tile(const float (&values)[2][4], bool left) {
+    uint4 tile = {kh_pack_halves(values[0][0], values[0][1]), kh_pack_halves(values[0][2], values[0][3]),
+                  kh_pack_halves(values[1][0], values[1][1]), kh_pack_halves(values[1][2], values[1][3])};
+    return left ? uint4{tile.x, tile.z, tile.y, tile.w} : tile;
 }
 
 /* The 16 vectors of `left` with the 8 that `first` and `second` hold. */
@@ -46,8 +48,8 @@ static __device__ inline void kh_multiply_half_tile(uint4 left, unsigned first, 
 /* Adds the dot products of two tiles' vectors. In lane l, sums[h][2 v + c] belongs to the left
  * vector l / 4 + 8 v and the right vector 8 h + 2 (l % 4) + c. */
 static __device__ inline void kh_multiply_tiles(uint4 left, uint4 right, float (&sums)[2][4]) {
-    kh_multiply_half_tile(left, right.x, right.z, sums[0]);
-    kh_multiply_half_tile(left, right.y, right.w, sums[1]);
+    kh_multiply_half_tile(left, right.x, right.y, sums[0]);
+    kh_multiply_half_tile(left, right.z, right.w, sums[1]);
 }
 
 #endif

@@ -52,8 +52,8 @@ kinhop_status kh_fit_screen(kinhop_context *context, kh_pool *pool, const kh_mat
     *screen = (kh_screen){.metric = metric, .centre = centre, .scale = 1};
     kh_matrix sample;
     KH_TRY(take_sample(context, pool, rows, &sample));
-    kh_point points[SAMPLE_ROWS];
-    double gains[SAMPLE_ROWS];
+    kh_point points[SAMPLE_ROWS] = {0};
+    double gains[SAMPLE_ROWS] = {0};
     uint32_t count = find_gains(screen, &sample, points, gains);
 
     double values[SAMPLE_ROWS];

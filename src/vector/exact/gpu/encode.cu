@@ -33,7 +33,7 @@ struct source {
     double code_squares;
 };
 
-static __device__ void write_codes(const kh_search &search, source (&pair)[2], uint4 *codes) {
+static __device__ void write_codes(const kh_search &search, source (&pair)[2], bool queries, uint4 *codes) {
     for (uint32_t step = 0; step < search.steps; step++) {
         float values[2][4];
 #pragma unroll
@@ -47,7 +47,7 @@ static __device__ void write_codes(const kh_search &search, source (&pair)[2], u
             from.code_squares += code * code;
             values[i / 4][i % 4] = (float)code;
         }
-        codes[step * KH_STEP_WORDS] = kh_make_tile(values);
+        codes[step * KH_STEP_WORDS] = kh_make_tile(values, queries);
     }
 }
 
@@ -72,7 +72,7 @@ static __global__ void encode(kh_search search, kh_coded coded, bool queries) {
         }
         uint4 *codes = coded.codes + tile / KH_GROUP_TILES * search.steps * KH_STEP_WORDS +
                        thread % KH_STEP_WORDS;
-        write_codes(search, pair, codes);
+        write_codes(search, pair, queries, codes);
 
         bool too_long = false;
 #pragma unroll
@@ -88,7 +88,7 @@ static __global__ void encode(kh_search search, kh_coded coded, bool queries) {
             }
         }
         if (too_long)
-            write_codes(search, pair, codes);
+            write_codes(search, pair, queries, codes);
     }
 }
 
