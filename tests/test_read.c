@@ -106,12 +106,14 @@ static void stop_at_each_step(const char *path, bool cancels) {
         kinhop_context *context;
         assert_int_equal(kinhop_context_create(&options, &context), KINHOP_OK);
         kinhop_graph *graph;
-        kinhop_status status = kinhop_graph_read(context, path, NULL, &graph);
+        kinhop_vectors *vectors;
+        kinhop_status status = kinhop_read(context, path, NULL, &graph, &vectors);
         bool was_stopped = limit.steps_left < 0;
         assert_int_equal(status, !was_stopped ? KINHOP_OK
                                  : cancels    ? KINHOP_CANCELLED
                                               : KINHOP_NO_MEMORY);
-        assert_int_equal(graph == NULL, was_stopped);
+        assert_int_equal(!graph + !vectors, 1 + was_stopped);
+        kinhop_vectors_free(vectors);
         kinhop_graph_free(graph);
         kinhop_context_free(context);
         assert_int_equal(limit.blocks, 0);
@@ -130,6 +132,7 @@ static void any_step_may_fail(void **state) {
         save("", "a-name-that-is-too-long-for-a-slot-%d and-another-like-it-%d\n", 6000),
         save("%%MatrixMarket matrix array real skew-symmetric\n3 3\n", "%d.%d\n", 3),
         save("p sp 99 9\n", "a 1%d 1 %d\n", 9),
+        save("", "word-%d 0.5 0.5 0.5 %d.5\n", 15000),
     };
     for (size_t i = 0; i < sizeof files / sizeof *files; i++) {
         stop_at_each_step(files[i].path, false);
@@ -159,9 +162,27 @@ static void any_step_of_gzip_parts_may_fail(void **state) {
     rmdir(folder);
 }
 
+static void vectors_have_their_names(void **state) {
+    (void)state;
+    kinhop_context *context;
+    assert_int_equal(kinhop_context_create(NULL, &context), KINHOP_OK);
+    saved_file saved = save("x;word\n", "%d,5;w%d\n", 3);
+    kinhop_vectors *vectors;
+    assert_int_equal(kinhop_vectors_read(context, saved.path, NULL, &vectors), KINHOP_OK);
+    unlink(saved.path);
+    kinhop_context_free(context);
+    kinhop_array array = kinhop_vectors_array(vectors);
+    assert_true(array.type == KINHOP_FLOAT32 && array.rows == 3 && array.columns == 1);
+    assert_true(((const float *)array.data)[2] == 2.5F);
+    assert_string_equal(kinhop_vectors_name(vectors, 2), "w2");
+    assert_null(kinhop_vectors_name(vectors, 3));
+    kinhop_vectors_free(vectors);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_lead_back_to_their_vertices),
+        cmocka_unit_test(vectors_have_their_names),
         cmocka_unit_test(any_step_may_fail),
         cmocka_unit_test(any_step_of_gzip_parts_may_fail),
     };

@@ -1,8 +1,10 @@
-/* Reading graphs from files. docs/formats.md describes the formats and how they are recognised. */
+/* Reading graphs and vectors from files. docs/formats.md describes the formats and how they are
+ * recognised. */
 #ifndef KINHOP_READ_H
 #define KINHOP_READ_H
 
 #include <kinhop/graph.h>
+#include <kinhop/vector.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -16,7 +18,9 @@ typedef enum kinhop_choice {
 
 typedef struct kinhop_read_options {
     size_t size;
-    /* "edgelist", "csv", "konect", "mtx", "dimacs", "metis", "npy" or "khg"; default: detect */
+    /* "edgelist", "csv", "konect", "mtx", "dimacs", "metis", "npy" or "khg"; for vectors "npy",
+     * "csv", "word2vec", "glove", "fvecs", "bvecs", "ivecs", "fbin", "u8bin", "i8bin" or "ibin";
+     * default: detect */
     const char *format;
     /* "S,T" or "S,T,W": names from the header, or numbers from 1; default: detect */
     const char *columns;
@@ -27,6 +31,14 @@ typedef struct kinhop_read_options {
     char separator; /* ' ' stands for any run of blanks; default: 0, detect */
     bool weights;   /* default: true; false skips them, for a job that uses none */
     bool verify;    /* default: true; false skips a .khg file's checksums, never its bounds */
+
+    /* Vectors use `format`, `header`, `separator` and the rest. */
+
+    /* The column that names the rows: a heading, a number from 1, or "none"; default: detect */
+    const char *names;
+    /* Default: false, and a binary file's float64 and wide integers become float32, as a search
+     * needs. True keeps them exact; 16-bit integers become int32. Text is always float32. */
+    bool keep_type;
 } kinhop_read_options;
 
 KINHOP_API void kinhop_read_options_init(kinhop_read_options *options, size_t size);
@@ -58,6 +70,67 @@ KINHOP_API kinhop_status kinhop_graph_read_vertex_weights(kinhop_context *contex
                                                           const kinhop_graph *graph,
                                                           const char *path,
                                                           const kinhop_array *weights);
+
+/* ---- Vectors ---- */
+
+/* The rows of a file, and their names. Threads may share it. */
+typedef struct kinhop_vectors kinhop_vectors;
+
+/* Reads as kinhop_graph_read does. A plain binary file of a type that a search takes is mapped, not
+ * copied, and its values are not looked at: NaN and infinity are errors here only in text. More
+ * than KINHOP_MAX_DIMENSIONS fails with KINHOP_TOO_LARGE. */
+KINHOP_API kinhop_status kinhop_vectors_read(kinhop_context *context, const char *path,
+                                             const kinhop_read_options *options,
+                                             kinhop_vectors **vectors);
+
+/* NULL is allowed. */
+KINHOP_API void kinhop_vectors_free(kinhop_vectors *vectors);
+
+/* The values: on the host, read-only, at least one row, and valid as long as the handle. */
+KINHOP_API kinhop_array kinhop_vectors_array(const kinhop_vectors *vectors);
+
+/* A row's name, which lies in the handle, or NULL if the file gives it none. */
+KINHOP_API const char *kinhop_vectors_name(const kinhop_vectors *vectors, uint32_t row);
+
+/* How a file of vectors was understood. The strings lie in the handle. */
+typedef struct kinhop_vectors_origin {
+    size_t size;
+    const char *name;   /* what messages call the input */
+    const char *format; /* as in the options */
+    const char *reason; /* why kinhop_read took it for vectors; NULL if it had no choice */
+    /* The rest describes text, and is zero for other formats. */
+    uint32_t name_column; /* from 1; 0 for none */
+    char separator;
+    bool header;
+} kinhop_vectors_origin;
+
+KINHOP_API void kinhop_vectors_get_origin(const kinhop_vectors *vectors,
+                                          kinhop_vectors_origin *origin);
+
+/* Reads an input that may hold either kind, and sets the other to NULL. It is a graph unless there
+ * is clear evidence of vectors. A NULL `graph` or `vectors` rules that kind out. */
+KINHOP_API kinhop_status kinhop_read(kinhop_context *context, const char *path,
+                                     const kinhop_read_options *options, kinhop_graph **graph,
+                                     kinhop_vectors **vectors);
+
+/* What kinhop_knn was asked and what it found, in packed host memory with a row a query. */
+typedef struct kinhop_neighbours {
+    size_t size;
+    const kinhop_vectors *vectors;
+    const kinhop_vectors *queries; /* NULL if each row was a query */
+    kinhop_metric metric;
+    uint32_t count; /* for each query */
+    const uint32_t *rows;
+    const double *distances;
+} kinhop_neighbours;
+
+/* The share of the neighbours that `truth` lists among a query's first `count`, or that tie with
+ * the last of those. `truth` holds integers, read with `keep_type`. Without queries, a row that it
+ * lists as its own neighbour is passed over. With NULL `rows` this only checks that `truth` fits.
+ */
+KINHOP_API kinhop_status kinhop_neighbours_recall(kinhop_context *context,
+                                                  const kinhop_neighbours *found,
+                                                  const kinhop_vectors *truth, double *recall);
 
 #ifdef __cplusplus
 }

@@ -1,4 +1,4 @@
-/* Writing graphs and results.
+/* Writing graphs, vectors and results.
  *
  * A file is written under a temporary name and then renamed, so a failure leaves an existing one as
  * it was. It keeps that file's mode, and a symbolic link is followed. Standard output ("-"), pipes
@@ -10,7 +10,7 @@
 #ifndef KINHOP_WRITE_H
 #define KINHOP_WRITE_H
 
-#include <kinhop/graph.h>
+#include <kinhop/read.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -18,7 +18,8 @@ extern "C" {
 
 typedef struct kinhop_write_options {
     size_t size;
-    /* "tsv" or "csv"; for a graph also "edgelist" (.txt), "mtx" or "khg"; for columns also "npy".
+    /* "tsv" or "csv"; for a graph also "edgelist" (.txt), "mtx" or "khg"; for columns also "npy";
+     * for vectors also any other that is read, except "glove".
      * Default: by the path's ending, and "tsv" where that says nothing. */
     const char *format;
 } kinhop_write_options;
@@ -29,6 +30,12 @@ KINHOP_API void kinhop_write_options_init(kinhop_write_options *options, size_t 
  * .khg holds everything: a warning says what another format leaves out. `options` may be NULL. */
 KINHOP_API kinhop_status kinhop_graph_write(kinhop_context *context, const kinhop_graph *graph,
                                             const char *path, const kinhop_write_options *options);
+
+/* Writes vectors. A warning says if names are left out or values rounded; a value that the format's
+ * type cannot hold is an error. `options` may be NULL. */
+KINHOP_API kinhop_status kinhop_vectors_write(kinhop_context *context,
+                                              const kinhop_vectors *vectors, const char *path,
+                                              const kinhop_write_options *options);
 
 typedef struct kinhop_column {
     const char *title;   /* letters, digits and underscores */
@@ -45,9 +52,17 @@ KINHOP_API kinhop_status kinhop_write_columns(kinhop_context *context, const kin
                                               size_t column_count, const char *path,
                                               const kinhop_write_options *options);
 
+/* Writes the columns source, target and distance, a row a neighbour, as kinhop_write_columns does.
+ * Vectors go by their names if they have any and `by_name` is true, and else by their rows. */
+KINHOP_API kinhop_status kinhop_write_neighbours(kinhop_context *context,
+                                                 const kinhop_neighbours *found, bool by_name,
+                                                 const char *path,
+                                                 const kinhop_write_options *options);
+
 typedef enum kinhop_content {
     KINHOP_CONTENT_GRAPH = 0,
-    KINHOP_CONTENT_COLUMNS
+    KINHOP_CONTENT_COLUMNS,
+    KINHOP_CONTENT_VECTORS
 } kinhop_content;
 
 /* Fails as writing would if the path cannot be written or its format does not suit the content, so

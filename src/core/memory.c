@@ -153,6 +153,14 @@ void *kh_reallocate(kinhop_context *context, kh_pool *pool, void *memory, uint64
     return moved;
 }
 
+void *kh_allocate_owner(kinhop_context *context, size_t size, size_t pool_offset) {
+    kh_pool pool = {0};
+    char *owner = kh_allocate_zeroed(context, &pool, 1, size);
+    if (owner)
+        *(kh_pool *)(owner + pool_offset) = pool;
+    return owner;
+}
+
 char *kh_copy_string(kinhop_context *context, kh_pool *pool, const char *text) {
     size_t bytes = strlen(text) + 1;
     char *copy = KH_NEW(context, pool, char, bytes);

@@ -29,6 +29,9 @@ void *kh_allocate_zeroed(kinhop_context *context, kh_pool *pool, uint64_t count,
 void *kh_reallocate(kinhop_context *context, kh_pool *pool, void *memory, uint64_t count,
                     size_t size);
 
+/* Allocates a zeroed struct that holds, at `pool_offset`, the pool in which it lies. */
+void *kh_allocate_owner(kinhop_context *context, size_t size, size_t pool_offset);
+
 char *kh_copy_string(kinhop_context *context, kh_pool *pool, const char *text);
 
 /* Frees one block early. Memory that is not a block of this pool, NULL included, is left alone, so

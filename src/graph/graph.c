@@ -15,18 +15,9 @@ struct kh_form_cache {
     cached_form *first;
 };
 
-/* Allocates a zeroed struct that holds, at `pool_offset`, the pool in which it lies. */
-static void *allocate_owner(kinhop_context *context, size_t size, size_t pool_offset) {
-    kh_pool pool = {0};
-    char *owner = kh_allocate_zeroed(context, &pool, 1, size);
-    if (owner)
-        *(kh_pool *)(owner + pool_offset) = pool;
-    return owner;
-}
-
 kinhop_status kh_graph_create(kinhop_context *context, kinhop_graph **out) {
     *out = NULL;
-    kinhop_graph *graph = allocate_owner(context, sizeof *graph, offsetof(kinhop_graph, memory));
+    kinhop_graph *graph = kh_allocate_owner(context, sizeof *graph, offsetof(kinhop_graph, memory));
     if (!graph)
         return KINHOP_NO_MEMORY;
     graph->forms = KH_NEW_ZEROED(context, &graph->memory, struct kh_form_cache, 1);
@@ -103,7 +94,7 @@ static cached_form *find_form(const kinhop_context *context, const kinhop_graph 
 
 static kinhop_status add_form(kinhop_context *context, const kinhop_graph *graph,
                               const kh_form_kind *kind, cached_form **added) {
-    cached_form *cached = allocate_owner(context, sizeof *cached, offsetof(cached_form, memory));
+    cached_form *cached = kh_allocate_owner(context, sizeof *cached, offsetof(cached_form, memory));
     if (!cached)
         return KINHOP_NO_MEMORY;
     cached->form = kh_allocate_zeroed(context, &cached->memory, 1, kind->size);

@@ -29,46 +29,6 @@ typedef struct edge_reader {
 
 /* ---- Values ---- */
 
-/* A value's bits, at the top of the word. */
-static inline uint64_t load(const kh_npy_array *array, uint64_t row, uint32_t column) {
-    uint64_t index =
-        array->by_columns ? (column - 1) * array->rows + row : row * array->columns + column - 1;
-    const unsigned char *at = array->values + index * array->value_bytes;
-    uint64_t bits = 0;
-    if (array->value_bytes == sizeof(uint64_t)) /* a constant size makes the copy one load */
-        memcpy(&bits, at, sizeof(uint64_t));
-    else if (array->value_bytes == sizeof(uint32_t))
-        memcpy(&bits, at, sizeof(uint32_t));
-    else
-        memcpy(&bits, at, array->value_bytes);
-    return array->big_endian ? __builtin_bswap64(bits) : bits << (64 - 8 * array->value_bytes);
-}
-
-/* An unsigned value past INT64_MAX comes out negative. */
-static int64_t as_integer(const kh_npy_array *array, uint64_t bits) {
-    unsigned shift = 64 - 8 * array->value_bytes;
-    return array->kind == 'i' ? (int64_t)bits >> shift : (int64_t)(bits >> shift);
-}
-
-static double from_half(unsigned bits) {
-    int exponent = (int)(bits >> 10 & 31), fraction = (int)(bits & 1023);
-    double size = exponent ? ldexp(1024 + fraction, exponent - 25) : ldexp(fraction, -24);
-    if (exponent == 31)
-        size = fraction ? NAN : INFINITY;
-    return bits >> 15 ? -size : size;
-}
-
-static double as_real(const kh_npy_array *array, uint64_t bits) {
-    union {
-        uint64_t bits;
-        double wide;
-        float narrow[2];
-    } value = {bits};
-    if (array->value_bytes == 2)
-        return from_half((unsigned)(bits >> 48));
-    return array->value_bytes == sizeof(float) ? value.narrow[1] : value.wide;
-}
-
 /* From here on a float may stand for more than one whole number. */
 static double exact_limit(const kh_npy_array *array) {
     static const double by_size[] = {[2] = 0x1p11, [4] = 0x1p24, [8] = 0x1p53};
@@ -76,23 +36,23 @@ static double exact_limit(const kh_npy_array *array) {
 }
 
 static inline bool read_id(const kh_npy_array *array, uint64_t row, uint32_t column, uint64_t *id) {
-    uint64_t bits = load(array, row, column);
+    uint64_t bits = kh_npy_bits(array, row, column - 1);
     if (array->kind != 'f') {
-        *id = (uint64_t)as_integer(array, bits);
+        *id = (uint64_t)kh_npy_integer(array, bits);
         return array->kind == 'u' || *id <= INT64_MAX;
     }
-    double value = as_real(array, bits);
+    double value = kh_npy_real(array, bits);
     *id = value >= 0 && value < exact_limit(array) ? (uint64_t)value : 0;
     return (double)*id == value;
 }
 
 static bool read_weight(const kh_npy_array *array, uint64_t row, uint32_t column, void *weights) {
-    uint64_t bits = load(array, row, column);
+    uint64_t bits = kh_npy_bits(array, row, column - 1);
     if (array->kind == 'f') {
-        ((double *)weights)[row] = as_real(array, bits);
+        ((double *)weights)[row] = kh_npy_real(array, bits);
         return !isnan(((double *)weights)[row]);
     }
-    ((int64_t *)weights)[row] = as_integer(array, bits);
+    ((int64_t *)weights)[row] = kh_npy_integer(array, bits);
     return array->kind == 'i' || ((int64_t *)weights)[row] >= 0;
 }
 

@@ -59,13 +59,12 @@ static bool parse_length(cursor *text, uint64_t *length) {
 
 typedef struct dictionary {
     char type[WORD_BYTES];
-    uint64_t values; /* the product of the axes, or UINT64_MAX if that overflows */
     bool has_order, has_shape, has_fields;
 } dictionary;
 
-static bool parse_shape(cursor *text, dictionary *found, kh_npy_array *array) {
+static bool parse_shape(cursor *text, kh_npy_array *array) {
     array->axes = 0;
-    array->rows = array->columns = found->values = 1;
+    array->rows = array->columns = array->count = 1;
     if (!accept(text, "("))
         return false;
     while (!accept(text, ")")) {
@@ -75,8 +74,8 @@ static bool parse_shape(cursor *text, dictionary *found, kh_npy_array *array) {
         if (array->axes < 2)
             *(array->axes == 0 ? &array->rows : &array->columns) = length;
         array->axes++;
-        if (__builtin_mul_overflow(found->values, length, &found->values))
-            found->values = UINT64_MAX;
+        if (__builtin_mul_overflow(array->count, length, &array->count))
+            array->count = UINT64_MAX;
         if (!accept(text, ","))
             return accept(text, ")");
     }
@@ -97,7 +96,7 @@ static bool parse_entry(cursor *text, dictionary *found, kh_npy_array *array) {
         return array->by_columns || accept(text, "False");
     }
     found->has_shape = true;
-    return strcmp(key, "shape") == 0 && parse_shape(text, found, array);
+    return strcmp(key, "shape") == 0 && parse_shape(text, array);
 }
 
 static bool parse_dictionary(cursor *text, dictionary *found, kh_npy_array *array) {
@@ -145,7 +144,7 @@ static kinhop_status find_dictionary(kinhop_context *context, const kh_bytes *fi
     return KINHOP_OK;
 }
 
-kinhop_status kh_read_npy_header(kinhop_context *context, const kh_bytes *file,
+kinhop_status kh_peek_npy_header(kinhop_context *context, const kh_bytes *file,
                                  kh_npy_array *array) {
     cursor text = {0};
     KH_TRY(find_dictionary(context, file, &text));
@@ -161,8 +160,14 @@ kinhop_status kh_read_npy_header(kinhop_context *context, const kh_bytes *file,
                        "%s holds values of type %s, and only integers and floats of up to 64 bits "
                        "are read.",
                        file->name, found.type);
+    return KINHOP_OK;
+}
+
+kinhop_status kh_read_npy_header(kinhop_context *context, const kh_bytes *file,
+                                 kh_npy_array *array) {
+    KH_TRY(kh_peek_npy_header(context, file, array));
     uint64_t declared, present = file->size - (uint64_t)(array->values - file->data);
-    if (__builtin_mul_overflow(found.values, array->value_bytes, &declared))
+    if (__builtin_mul_overflow(array->count, array->value_bytes, &declared))
         return refuse(context, file, "declares a shape that no file could hold");
     if (declared != present)
         return KH_FAIL(context, KINHOP_BAD_INPUT,
@@ -172,7 +177,8 @@ kinhop_status kh_read_npy_header(kinhop_context *context, const kh_bytes *file,
     return KINHOP_OK;
 }
 
-kinhop_status kh_write_npy_header(kh_output *output, const char *type, uint64_t rows) {
+kinhop_status kh_write_npy_header(kh_output *output, const char *type, uint64_t rows,
+                                  uint64_t columns) {
     const size_t start = LENGTH_START + sizeof(uint16_t);
     size_t room = strlen(type) + DICTIONARY_BYTES;
     char *header = KH_NEW(output->context, output->scratch, char, start + room);
@@ -180,8 +186,8 @@ kinhop_status kh_write_npy_header(kh_output *output, const char *type, uint64_t 
         return KINHOP_NO_MEMORY;
     size_t end = start + (size_t)snprintf(header + start, room,
                                           "{'descr': %s, 'fortran_order': False, "
-                                          "'shape': (%" PRIu64 ",), }",
-                                          type, rows);
+                                          "'shape': (%" PRIu64 ",%s%.0" PRIu64 "), }",
+                                          type, rows, columns ? " " : "", columns);
     size_t size = kh_round_up(end + 1, DATA_ALIGNMENT);
     memset(header + end, ' ', size - end);
     header[size - 1] = '\n';

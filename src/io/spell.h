@@ -29,7 +29,7 @@ typedef struct kh_name_survey {
 } kh_name_survey;
 
 /* Fails if a name holds a zero byte, which only .khg can store. */
-kinhop_status kh_survey_names(kinhop_context *context, const kinhop_graph *graph,
+kinhop_status kh_survey_names(kinhop_context *context, const kh_names *names, uint32_t count,
                               kh_name_survey *survey);
 
 typedef struct kh_field_style {

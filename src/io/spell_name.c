@@ -20,14 +20,13 @@ static bool is_formula(const char *name) {
     return *name == '=' || *name == '@' || *name == '\t' || *name == '\r';
 }
 
-kinhop_status kh_survey_names(kinhop_context *context, const kinhop_graph *graph,
+kinhop_status kh_survey_names(kinhop_context *context, const kh_names *names, uint32_t count,
                               kh_name_survey *survey) {
-    const kh_names *names = &graph->names;
     *survey = (kh_name_survey){.room = KH_NUMBER_BYTES};
     if (names->kind != KH_NAMES_TEXT)
         return KINHOP_OK;
 
-    uint32_t count = graph->rows.vertex_count, first_binary = KINHOP_NONE;
+    uint32_t first_binary = KINHOP_NONE;
     uint64_t longest = 0, formulas = 0;
 #pragma omp parallel for if (count >= MIN_PARALLEL_NAMES) num_threads(context->threads)            \
     reduction(max : longest) reduction(min : first_binary) reduction(+ : formulas)

@@ -1,5 +1,6 @@
 /* The public calls that write: each picks a format, opens the output and runs that writer. */
 #include "io/khg.h"
+#include "io/vectors/vectors.h"
 #include "io/writers.h"
 
 #include <string.h>
@@ -10,17 +11,18 @@ typedef struct file_format {
     const char *ending;
     kh_graph_writer *write_graph;
     kh_columns_writer *write_columns;
+    bool holds_vectors;
 } file_format;
 
 /* The first is the default. */
 static const file_format formats[] = {
-    {"tsv", ".tsv", kh_write_graph_tsv, kh_write_columns_tsv},
-    {"csv", ".csv", kh_write_graph_csv, kh_write_columns_csv},
-    {"edgelist", ".txt", kh_write_graph_edgelist, kh_write_columns_tsv},
-    {"edgelist", ".edgelist", kh_write_graph_edgelist, kh_write_columns_tsv},
-    {"mtx", ".mtx", kh_write_graph_mtx, NULL},
-    {"khg", ".khg", kh_write_khg, NULL},
-    {"npy", ".npy", NULL, kh_write_columns_npy},
+    {"tsv", ".tsv", kh_write_graph_tsv, kh_write_columns_tsv, true},
+    {"csv", ".csv", kh_write_graph_csv, kh_write_columns_csv, true},
+    {"edgelist", ".txt", kh_write_graph_edgelist, kh_write_columns_tsv, true},
+    {"edgelist", ".edgelist", kh_write_graph_edgelist, kh_write_columns_tsv, false},
+    {"mtx", ".mtx", kh_write_graph_mtx, NULL, false},
+    {"khg", ".khg", kh_write_khg, NULL, false},
+    {"npy", ".npy", NULL, kh_write_columns_npy, true},
 };
 
 /* These promise a format that kinhop does not write, so the default would mislead. */
@@ -57,42 +59,74 @@ static const file_format *format_by_ending(const char *path) {
     return &formats[0];
 }
 
-static kinhop_status choose_format(kinhop_context *context, kinhop_content content,
-                                   const char *path, const kinhop_write_options *given,
-                                   const file_format **format) {
+/* What is to be written, and how. */
+typedef struct request {
+    kinhop_content content;
+    const kinhop_graph *graph;
+    const kinhop_vectors *vectors;
+    const kh_column *columns;
+    size_t column_count;
+
+    const file_format *format;
+    const kh_vector_format *vector_format; /* NULL for TSV */
+} request;
+
+static bool find_format(request *what, const char *path, const char *name) {
+    const kh_vector_format *own = name ? kh_vector_format_named(name) : kh_vector_format_of(path);
+    what->vector_format = own;
+    if (own && what->content == KINHOP_CONTENT_VECTORS)
+        return own->ending != NULL;
+    const file_format *format = name ? format_by_name(name) : format_by_ending(path);
+    what->format = format;
+    /* An ending that only vectors have must not get the default. */
+    if (!format || (own && format == formats))
+        return false;
+    if (what->content == KINHOP_CONTENT_VECTORS)
+        return format->holds_vectors;
+    return what->content == KINHOP_CONTENT_GRAPH ? format->write_graph != NULL
+                                                 : format->write_columns != NULL;
+}
+
+static kinhop_status choose_format(kinhop_context *context, request *what, const char *path,
+                                   const kinhop_write_options *given) {
+    static const struct {
+        const char *by_name, *by_ending;
+    } choices[] = {
+        [KINHOP_CONTENT_GRAPH] = {"A graph is written as khg, mtx, edgelist, tsv or csv",
+                                  "a graph is written as .khg, .mtx, .txt, .tsv or .csv"},
+        [KINHOP_CONTENT_COLUMNS] = {"Results are written as tsv, csv or npy",
+                                    "results are written as .tsv, .csv or .npy"},
+        [KINHOP_CONTENT_VECTORS] = {"Vectors are written as npy, tsv, csv, word2vec, fvecs, bvecs, "
+                                    "ivecs, fbin, u8bin, i8bin or ibin",
+                                    "vectors are written as .npy, .tsv, .csv, .vec, .fvecs, "
+                                    ".bvecs, .ivecs, .fbin, .u8bin, .i8bin or .ibin"}};
     kinhop_write_options options;
     kinhop_write_options_init(&options, sizeof options);
     KH_TRY(kh_import_options(context, &options, given));
     if (!path || !*path)
         return KH_FAIL(context, KINHOP_BAD_ARGUMENT, "The path to write to is empty.");
-
-    bool graph = content == KINHOP_CONTENT_GRAPH;
-    *format = options.format ? format_by_name(options.format) : format_by_ending(path);
-    if (*format && (graph ? (*format)->write_graph != NULL : (*format)->write_columns != NULL))
+    if ((unsigned)what->content >= KH_COUNT_OF(choices))
+        return KH_FAIL(context, KINHOP_BAD_ARGUMENT, "The content must be a kinhop_content.");
+    if (find_format(what, path, options.format))
         return KINHOP_OK;
     if (options.format)
         return KH_FAIL(context, KINHOP_BAD_ARGUMENT, "%s, not as \"%s\".",
-                       graph ? "A graph is written as khg, mtx, edgelist, tsv or csv"
-                             : "Results are written as tsv, csv or npy",
-                       options.format);
-    return KH_FAIL(context, KINHOP_BAD_ARGUMENT, "%s: %s.", path,
-                   graph ? "a graph is written as .khg, .mtx, .txt, .tsv or .csv"
-                         : "results are written as .tsv, .csv or .npy");
+                       choices[what->content].by_name, options.format);
+    return KH_FAIL(context, KINHOP_BAD_ARGUMENT, "%s: %s.", path, choices[what->content].by_ending);
 }
 
-/* What is to be written: a graph, or columns. */
-typedef struct request {
-    kinhop_content content;
-    const kinhop_graph *graph;
-    const kinhop_column *columns;
-    size_t column_count;
-} request;
+static kinhop_status write_content(kh_output *output, const request *what) {
+    if (what->content == KINHOP_CONTENT_VECTORS)
+        return kh_write_vectors(output, what->vectors, what->vector_format);
+    if (what->content == KINHOP_CONTENT_GRAPH)
+        return what->format->write_graph(output, what->graph);
+    return what->format->write_columns(output, what->columns, what->column_count);
+}
 
-static kinhop_status write_file(kinhop_context *context, const request *what, const char *path,
+static kinhop_status write_file(kinhop_context *context, request *what, const char *path,
                                 const kinhop_write_options *options) {
-    const file_format *format;
-    KH_TRY(choose_format(context, what->content, path, options, &format));
-    if (!what->graph && (!what->columns || what->column_count == 0))
+    KH_TRY(choose_format(context, what, path, options));
+    if (!what->graph && !what->vectors && what->column_count == 0)
         return KH_FAIL(context, KINHOP_BAD_ARGUMENT, "Nothing was given to write.");
 
     kh_begin_phase(context, "write", KINHOP_HOST);
@@ -100,8 +134,7 @@ static kinhop_status write_file(kinhop_context *context, const request *what, co
     kh_output output;
     kinhop_status status = kh_output_open(context, &scratch, path, is_gzip(path), &output);
     if (status == KINHOP_OK)
-        status = what->graph ? format->write_graph(&output, what->graph)
-                             : format->write_columns(&output, what->columns, what->column_count);
+        status = write_content(&output, what);
     if (status == KINHOP_OK)
         status = kh_progress(context, 1, 1); /* the last chance to keep the old file */
     status = kh_output_close(&output, status);
@@ -121,21 +154,52 @@ kinhop_status kinhop_graph_write(kinhop_context *context, const kinhop_graph *gr
     return kh_leave(context, write_file(context, &what, path, options));
 }
 
+kinhop_status kinhop_vectors_write(kinhop_context *context, const kinhop_vectors *vectors,
+                                   const char *path, const kinhop_write_options *options) {
+    kh_enter(context);
+    request what = {.content = KINHOP_CONTENT_VECTORS, .vectors = vectors};
+    return kh_leave(context, write_file(context, &what, path, options));
+}
+
 kinhop_status kinhop_write_columns(kinhop_context *context, const kinhop_column *columns,
                                    size_t column_count, const char *path,
                                    const kinhop_write_options *options) {
     kh_enter(context);
-    request what = {
-        .content = KINHOP_CONTENT_COLUMNS, .columns = columns, .column_count = column_count};
-    return kh_leave(context, write_file(context, &what, path, options));
+    kh_pool scratch = {0};
+    size_t count = columns ? column_count : 0;
+    kh_column *named = KH_NEW(context, &scratch, kh_column, count);
+    for (size_t i = 0; named && i < count; i++) {
+        const kinhop_graph *graph = columns[i].graph;
+        named[i] = (kh_column){columns[i].title, columns[i].values, graph ? &graph->names : NULL,
+                               graph ? graph->rows.vertex_count : 0};
+    }
+    request what = {.content = KINHOP_CONTENT_COLUMNS, .columns = named, .column_count = count};
+    kinhop_status status = named ? write_file(context, &what, path, options) : KINHOP_NO_MEMORY;
+    kh_pool_release(&scratch);
+    return kh_leave(context, status);
+}
+
+kinhop_status kinhop_write_neighbours(kinhop_context *context, const kinhop_neighbours *found,
+                                      bool by_name, const char *path,
+                                      const kinhop_write_options *options) {
+    kh_enter(context);
+    kh_pool scratch = {0};
+    kh_column columns[3];
+    request what = {.content = KINHOP_CONTENT_COLUMNS,
+                    .columns = columns,
+                    .column_count = KH_COUNT_OF(columns)};
+    kinhop_status status = kh_list_neighbours(context, &scratch, found, by_name, columns);
+    if (status == KINHOP_OK)
+        status = write_file(context, &what, path, options);
+    kh_pool_release(&scratch);
+    return kh_leave(context, status);
 }
 
 kinhop_status kinhop_write_check(kinhop_context *context, kinhop_content content, const char *path,
                                  const kinhop_write_options *options) {
     kh_enter(context);
     kh_pool scratch = {0};
-    const file_format *format;
-    kinhop_status status = choose_format(context, content, path, options, &format);
+    kinhop_status status = choose_format(context, &(request){.content = content}, path, options);
     if (status == KINHOP_OK)
         status = kh_output_check(context, &scratch, path);
     kh_pool_release(&scratch);

@@ -31,8 +31,7 @@ typedef struct result_table {
     kh_field_style style;
 } result_table;
 
-static kinhop_status check_title(kinhop_context *context, const kinhop_column *columns,
-                                 size_t index) {
+static kinhop_status check_title(kinhop_context *context, const kh_column *columns, size_t index) {
     static const char allowed[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
     const char *title = columns[index].title;
     if (!title || !*title || title[strspn(title, allowed)] || strlen(title) > MAX_TITLE_BYTES)
@@ -45,7 +44,7 @@ static kinhop_status check_title(kinhop_context *context, const kinhop_column *c
     return KINHOP_OK;
 }
 
-static kinhop_status attach_names(kinhop_context *context, const kinhop_column *column,
+static kinhop_status attach_names(kinhop_context *context, const kh_column *column,
                                   packed_column *packed) {
     const uint32_t *vertices = packed->values;
     uint64_t rows = column->values.rows;
@@ -55,21 +54,21 @@ static kinhop_status attach_names(kinhop_context *context, const kinhop_column *
               : needed)
     for (uint64_t row = 0; row < rows; row++)
         needed = vertices[row] + 1 > needed ? vertices[row] + 1 : needed;
-    if (needed > column->graph->rows.vertex_count)
+    if (needed > column->name_count)
         return KH_FAIL(context, KINHOP_BAD_ARGUMENT,
                        "The column %s holds vertex %u, which its graph lacks.", column->title,
                        needed - 1);
 
     kh_name_survey survey;
-    KH_TRY(kh_survey_names(context, column->graph, &survey));
-    packed->names = &column->graph->names;
+    KH_TRY(kh_survey_names(context, column->names, column->name_count, &survey));
+    packed->names = column->names;
     packed->text_bytes = survey.room;
     packed->record_bytes =
         packed->names->kind == KH_NAMES_TEXT ? kh_max(1, survey.longest) : sizeof(uint64_t);
     return KINHOP_OK;
 }
 
-static kinhop_status pack_columns(kh_output *output, const kinhop_column *columns, size_t count,
+static kinhop_status pack_columns(kh_output *output, const kh_column *columns, size_t count,
                                   result_table *table) {
     kinhop_context *context = output->context;
     if (count > MAX_COLUMNS)
@@ -80,16 +79,16 @@ static kinhop_status pack_columns(kh_output *output, const kinhop_column *column
     if (!table->columns)
         return KINHOP_NO_MEMORY;
     for (size_t i = 0; i < count; i++) {
-        const kinhop_column *column = &columns[i];
+        const kh_column *column = &columns[i];
         KH_TRY(check_title(context, columns, i));
         KH_TRY(kh_check_vector(context, &column->values, column->title, table->rows));
-        kinhop_type type = column->graph ? KINHOP_UINT32 : column->values.type;
+        kinhop_type type = column->names ? KINHOP_UINT32 : column->values.type;
         packed_column *packed = &table->columns[i];
         *packed = (packed_column){
             .type = type, .text_bytes = KH_NUMBER_BYTES, .record_bytes = kh_type_size(type)};
         KH_TRY(kh_import_vector(context, output->scratch, &column->values, column->title, type,
                                 KINHOP_HOST, &packed->values));
-        if (column->graph)
+        if (column->names)
             KH_TRY(attach_names(context, column, packed));
     }
     return KINHOP_OK;
@@ -117,7 +116,7 @@ static char *spell_lines(const void *data, uint64_t first, uint64_t end, char *o
     return out;
 }
 
-static kinhop_status write_text(kh_output *output, const kinhop_column *columns, size_t count,
+static kinhop_status write_text(kh_output *output, const kh_column *columns, size_t count,
                                 kh_field_style style) {
     result_table table;
     KH_TRY(pack_columns(output, columns, count, &table));
@@ -135,11 +134,11 @@ static kinhop_status write_text(kh_output *output, const kinhop_column *columns,
     return kh_output_rows(output, spell_lines, &table, table.rows, row_bytes);
 }
 
-kinhop_status kh_write_columns_tsv(kh_output *output, const kinhop_column *columns, size_t count) {
+kinhop_status kh_write_columns_tsv(kh_output *output, const kh_column *columns, size_t count) {
     return write_text(output, columns, count, (kh_field_style){.separator = '\t'});
 }
 
-kinhop_status kh_write_columns_csv(kh_output *output, const kinhop_column *columns, size_t count) {
+kinhop_status kh_write_columns_csv(kh_output *output, const kh_column *columns, size_t count) {
     return write_text(output, columns, count,
                       (kh_field_style){.separator = ',', .defuse_formulas = true});
 }
@@ -181,7 +180,7 @@ static const char *type_code(const packed_column *column) {
     return column->type == KINHOP_INT32 || column->type == KINHOP_INT64 ? "<i" : "<u";
 }
 
-kinhop_status kh_write_columns_npy(kh_output *output, const kinhop_column *columns, size_t count) {
+kinhop_status kh_write_columns_npy(kh_output *output, const kh_column *columns, size_t count) {
     result_table table;
     KH_TRY(pack_columns(output, columns, count, &table));
     char *fields = kh_allocate(output->context, output->scratch, count, FIELD_BYTES), *end = fields;
@@ -200,6 +199,6 @@ kinhop_status kh_write_columns_npy(kh_output *output, const kinhop_column *colum
                      type_code(column), column->record_bytes, i + 1 == count ? "]" : "");
         row_bytes += column->record_bytes;
     }
-    KH_TRY(kh_write_npy_header(output, fields, table.rows));
+    KH_TRY(kh_write_npy_header(output, fields, table.rows, 0));
     return kh_output_rows(output, spell_records, &table, table.rows, row_bytes);
 }

@@ -103,7 +103,7 @@ static kinhop_status warn_of_isolated(kh_output *output, const edge_table *table
 static kinhop_status prepare_list(kh_output *output, const kinhop_graph *graph, char separator,
                                   edge_table *table) {
     kh_name_survey survey;
-    KH_TRY(kh_survey_names(output->context, graph, &survey));
+    KH_TRY(kh_survey_names(output->context, &graph->names, graph->rows.vertex_count, &survey));
     /* An apostrophe before them would rename them for every other reader. */
     if (separator == ',' && survey.formulas > 0)
         kh_warn(output->context,

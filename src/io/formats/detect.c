@@ -10,15 +10,15 @@ const char *kh_format_name(kh_format format) {
     return names[format];
 }
 
-static bool has_magic(const kh_source *source, size_t offset, const char *magic) {
+bool kh_has_magic(const kh_source *source, size_t offset, const char *magic) {
     return source->head_size >= offset + strlen(magic) &&
            memcmp(source->head + offset, magic, strlen(magic)) == 0;
 }
 
 kh_format kh_binary_format(const kh_source *source) {
-    if (has_magic(source, 0, KH_KHG_MAGIC))
+    if (kh_has_magic(source, 0, KH_KHG_MAGIC))
         return KH_KHG;
-    return has_magic(source, 0, KH_NPY_MAGIC) ? KH_NPY : KH_ANY_FORMAT;
+    return kh_has_magic(source, 0, KH_NPY_MAGIC) ? KH_NPY : KH_ANY_FORMAT;
 }
 
 #define THROUGH_PANDAS(call)                                                                       \
@@ -44,7 +44,7 @@ kinhop_status kh_refuse_containers(kinhop_context *context, const kh_source *sou
     };
     for (size_t i = 0; i < KH_COUNT_OF(containers); i++) {
         /* Text might hold the same letters further in, but it has no zero byte. */
-        if (!has_magic(source, containers[i].offset, containers[i].magic) ||
+        if (!kh_has_magic(source, containers[i].offset, containers[i].magic) ||
             (containers[i].offset > 4 && !memchr(source->head, 0, source->head_size)))
             continue;
         return KH_FAIL(context, KINHOP_BAD_INPUT,
@@ -56,7 +56,7 @@ kinhop_status kh_refuse_containers(kinhop_context *context, const kh_source *sou
     return KINHOP_OK;
 }
 
-static bool has_ending(const char *name, const char *endings) {
+bool kh_has_ending(const char *name, const char *endings) {
     kh_string stem = {name, strlen(name)};
     if (stem.length > 3 && kh_is_word((kh_string){name + stem.length - 3, 3}, ".gz"))
         stem.length -= 3;
@@ -196,11 +196,11 @@ kinhop_status kh_text_format(const kh_text *text, kh_format *format) {
     kh_cursor cursor = words_of(text, "");
     kh_string words[4];
     take_words(&cursor, words);
-    if (kh_is_word(words[0], "%%MatrixMarket|%MatrixMarket") || has_ending(name, ".mtx"))
+    if (kh_is_word(words[0], "%%MatrixMarket|%MatrixMarket") || kh_has_ending(name, ".mtx"))
         *format = KH_MATRIX_MARKET;
     else if (is_dimacs(text))
         *format = KH_DIMACS;
-    else if (has_ending(name, ".graph|.metis|.mgraph") || looks_like_metis(text))
+    else if (kh_has_ending(name, ".graph|.metis|.mgraph") || looks_like_metis(text))
         *format = KH_METIS;
     else
         *format = KH_ANY_FORMAT;

@@ -45,7 +45,7 @@ static kinhop_status add_entry(kinhop_context *context, kh_pool *pool, const cha
         return KH_FAIL(context, KINHOP_IO_ERROR, "%s cannot be opened: %m.", path);
     if (!S_ISREG(status.st_mode))
         return KH_FAIL(context, KINHOP_BAD_INPUT,
-                       "%s is not a plain file, as each part of a graph must be.", path);
+                       "%s is not a plain file, as each part in a folder must be.", path);
     parts->bytes += (uint64_t)status.st_size;
     return status.st_size > 0 ? add_path(context, pool, path, parts) : KINHOP_OK;
 }

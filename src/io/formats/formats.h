@@ -29,7 +29,7 @@ typedef struct kh_parts {
 kinhop_status kh_list_parts(kinhop_context *context, kh_pool *pool, const char *path,
                             kh_parts *parts);
 
-/* One graph that is being read from text. The reader finds the first part begun. */
+/* One input that is being read. A reader of text finds the first part begun. */
 typedef struct kh_reading {
     kinhop_context *context;
     const kinhop_read_options *options;
@@ -42,6 +42,7 @@ typedef struct kh_reading {
     kh_store store;
     kh_naming naming;
     kinhop_graph *graph;
+    kinhop_vectors *vectors;
 } kh_reading;
 
 /* Makes a later part the reading's own source and text. */
@@ -59,6 +60,11 @@ kinhop_status kh_read_dimacs(kh_reading *reading);
 kinhop_status kh_read_metis(kh_reading *reading);
 
 /* ---- Telling formats apart ---- */
+
+bool kh_has_magic(const kh_source *source, size_t offset, const char *magic);
+
+/* Whether a file's name has one of the endings, as in ".a|.b", and perhaps .gz after it. */
+bool kh_has_ending(const char *name, const char *endings);
 
 /* KH_NPY or KH_KHG by their magic, else KH_ANY_FORMAT. */
 kh_format kh_binary_format(const kh_source *source);

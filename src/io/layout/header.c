@@ -41,14 +41,10 @@ static uint32_t count_numeric_ends(const judge *job, uint32_t row) {
            kh_is_number(kh_sample_field(job->sample, row, job->ends[1]));
 }
 
-static bool is_missing(kh_string field) {
-    return kh_is_word(field, "|na|n/a|nan|-nan|null|none|\\N|?|-|{}");
-}
-
 /* Most rows below must have a number, so that one bad value does not hide a header. */
 static bool is_text_above_numbers(const kh_sample *sample, uint32_t row, uint32_t column) {
     kh_string top = kh_sample_field(sample, row, column);
-    if (is_missing(top) || kh_is_number(top))
+    if (kh_is_missing(top) || kh_is_number(top))
         return false;
     uint32_t numbers = 0;
     uint32_t words = 0;
@@ -57,7 +53,7 @@ static bool is_text_above_numbers(const kh_sample *sample, uint32_t row, uint32_
         if (kh_is_number(field))
             numbers++;
         else
-            words += !is_missing(field) && !kh_same_string(field, top);
+            words += !kh_is_missing(field) && !kh_same_string(field, top);
     }
     return numbers > 4 * words;
 }

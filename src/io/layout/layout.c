@@ -8,26 +8,13 @@
 
 static const char weight_headings[] = "weight|weights|edgeweight|wt";
 
-/* A heading in the same case is taken before one in another. */
-static uint32_t column_called(const kh_sample *sample, uint32_t row, kh_string name) {
-    uint32_t found = KINHOP_NONE;
-    kh_cursor cursor = kh_sample_cursor(sample, row);
-    for (kh_string field; kh_next_field(&cursor, &field);) {
-        if (kh_same_string(field, name))
-            return cursor.column - 1;
-        if (found == KINHOP_NONE && kh_same_word(field, name))
-            found = cursor.column - 1;
-    }
-    return found;
-}
-
 /* Returns how many of the wanted columns the row has, before the first that it lacks. */
 static uint32_t locate_wanted(const kh_sample *sample, uint32_t row,
                               const kh_wanted_columns *wanted, uint32_t *columns) {
     for (uint32_t i = 0; i < wanted->count; i++) {
         columns[i] = wanted->numbers[i] != KINHOP_NONE
                          ? wanted->numbers[i]
-                         : column_called(sample, row, wanted->names[i]);
+                         : kh_column_called(sample, row, wanted->names[i]);
         if (columns[i] == KINHOP_NONE)
             return i;
     }

@@ -50,6 +50,10 @@ bool kh_has_numbers(const kh_sample *sample, uint32_t row) {
     return false;
 }
 
+bool kh_is_missing(kh_string field) {
+    return kh_is_word(field, "|na|n/a|nan|-nan|null|none|\\N|?|-|{}");
+}
+
 /* ---- Headings ---- */
 
 /* Neo4j writes weight:float, but :START_ID(Person) and user:START_ID. */
@@ -102,6 +106,18 @@ uint32_t kh_find_heading(const kh_sample *sample, uint32_t row, const char *word
     return found;
 }
 
+uint32_t kh_column_called(const kh_sample *sample, uint32_t row, kh_string name) {
+    uint32_t found = KINHOP_NONE;
+    kh_cursor cursor = kh_sample_cursor(sample, row);
+    for (kh_string field; kh_next_field(&cursor, &field);) {
+        if (kh_same_string(field, name))
+            return cursor.column - 1;
+        if (found == KINHOP_NONE && kh_same_word(field, name))
+            found = cursor.column - 1;
+    }
+    return found;
+}
+
 kh_heading kh_find_headings(const kh_sample *sample, uint32_t row, uint32_t columns[2]) {
     static const struct {
         const char *source, *target;
@@ -131,7 +147,8 @@ kh_heading kh_find_headings(const kh_sample *sample, uint32_t row, uint32_t colu
 
 /* ---- The separator ---- */
 
-static void split_rows(kh_sample *sample) {
+void kh_resample(kh_dialect dialect, kh_sample *sample) {
+    sample->dialect = dialect;
     sample->count = 0;
     kh_cursor cursor = kh_cursor_over(sample->dialect, sample->begin, sample->end);
     while (sample->count < KH_SAMPLE_ROWS && kh_next_row(&cursor)) {
@@ -157,11 +174,11 @@ static bool has_dictionaries(const kh_sample *sample) {
 }
 
 static void sample_with(char separator, kh_sample *sample) {
-    sample->dialect = (kh_dialect){.separator = separator, .comments = "#%", .quotes = true};
-    split_rows(sample);
+    kh_dialect dialect = {.separator = separator, .comments = "#%", .quotes = true};
+    kh_resample(dialect, sample);
     if (has_dictionaries(sample)) {
-        sample->dialect.dictionaries = true;
-        split_rows(sample);
+        dialect.dictionaries = true;
+        kh_resample(dialect, sample);
     }
 }
 

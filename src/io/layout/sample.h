@@ -28,6 +28,12 @@ typedef struct kh_sample {
 void kh_take_sample(const char *begin, const char *end, char separator, uint32_t names,
                     kh_sample *sample);
 
+/* Samples the same lines again, in another dialect. */
+void kh_resample(kh_dialect dialect, kh_sample *sample);
+
+/* Whether a field is empty, or a word such as NA that stands for no value. */
+bool kh_is_missing(kh_string field);
+
 /* A field, which is empty if the row lacks it. */
 kh_string kh_sample_field(const kh_sample *sample, uint32_t row, uint32_t column);
 
@@ -51,6 +57,9 @@ typedef enum kh_heading {
 } kh_heading;
 
 kh_heading kh_find_headings(const kh_sample *sample, uint32_t row, uint32_t columns[2]);
+
+/* The column with just this heading, or KINHOP_NONE. One in the same case goes before another. */
+uint32_t kh_column_called(const kh_sample *sample, uint32_t row, kh_string name);
 
 /* The first column that is called one of the words, or KINHOP_NONE. Case, punctuation, words
  * such as "id" and "node", and a type or unit as in weight:float or Weight (kg) do not count. */

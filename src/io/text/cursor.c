@@ -135,6 +135,17 @@ uint32_t kh_take_fields(kh_cursor *cursor, kh_string *fields, uint32_t capacity)
     return width;
 }
 
+const char *kh_row_fault(const kh_cursor *cursor) {
+    if (memchr(cursor->row, 0, (size_t)(cursor->at - cursor->row)))
+        return "there is a zero byte, so this is binary data, not text.";
+    if (cursor->fault == KH_QUOTE_NOT_CLOSED)
+        return "a quote is opened and not closed.";
+    if (cursor->fault == KH_TEXT_AFTER_QUOTE)
+        return "a quoted field does not end at its closing quote; a quote inside one is "
+               "written twice.";
+    return NULL;
+}
+
 size_t kh_unquote(char *bytes, size_t length) {
     size_t kept = 0;
     for (size_t i = 0; i < length; i += bytes[kept - 1] == '"' ? 2 : 1)

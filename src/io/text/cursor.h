@@ -44,6 +44,9 @@ bool kh_next_field(kh_cursor *cursor, kh_string *field);
  * end. The first `capacity` are written, or made empty. */
 uint32_t kh_take_fields(kh_cursor *cursor, kh_string *fields, uint32_t capacity);
 
+/* The end of a sentence on what makes the row just taken no text or badly quoted, or NULL. */
+const char *kh_row_fault(const kh_cursor *cursor);
+
 /* Undoes doubled quotes in place, and returns the new length. */
 size_t kh_unquote(char *bytes, size_t length);
 

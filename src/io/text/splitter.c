@@ -195,14 +195,9 @@ static bool check_row(const kh_splitter *splitter, const kh_cursor *cursor, kh_s
                       uint32_t width) {
     const kh_table *table = splitter->table;
     uint32_t fields = cursor->column;
-    if (memchr(line.bytes, 0, (size_t)(cursor->at - line.bytes))) {
-        REMARK_HERE(splitter, KH_FAULT, "there is a zero byte, so this is binary data, not text.");
-    } else if (cursor->fault == KH_QUOTE_NOT_CLOSED) {
-        REMARK_HERE(splitter, KH_FAULT, "a quote is opened and not closed.");
-    } else if (cursor->fault == KH_TEXT_AFTER_QUOTE) {
-        REMARK_HERE(splitter, KH_FAULT,
-                    "a quoted field does not end at its closing quote; a quote inside one is "
-                    "written twice.");
+    const char *fault = kh_row_fault(cursor);
+    if (fault) {
+        REMARK_HERE(splitter, KH_FAULT, "%s", fault);
     } else if (width == 0) {
         return false;
     } else if (kh_repeats_line(line, table->header)) {
