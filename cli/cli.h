@@ -12,7 +12,7 @@ enum {
     EXIT_FAILED = 1,
     EXIT_USAGE = 2,
     MAX_OPERANDS = 2,
-    MAX_GROUPS = 4
+    MAX_GROUPS = 6
 };
 
 /* Tearing down CUDA and a large graph can take longer than the job, so the system is left to do it,
@@ -23,6 +23,13 @@ enum {
 #define FREES_AT_EXIT false
 #endif
 
+/* What --as says that a file holds. */
+typedef enum input_kind {
+    AS_DETECTED,
+    AS_GRAPH,
+    AS_VECTORS
+} input_kind;
+
 /* Everything that the command line can say. */
 typedef struct settings {
     const char *operands[MAX_OPERANDS];
@@ -30,12 +37,18 @@ typedef struct settings {
     kinhop_context_options context;
     kinhop_read_options read;
     kinhop_write_options write;
+    input_kind kind;
     bool quiet, stats, help;
 
     kinhop_pagerank_options pagerank;
     const char *personalize;
     uint32_t top;
     bool spread_asked;
+
+    kinhop_knn_options knn;
+    const char *queries, *truth;
+    uint32_t k;
+    bool row_numbers;
 } settings;
 
 /* ---- Options: values.c, options.c ---- */
@@ -63,6 +76,7 @@ option_reader read_word;             /* a string that is one of the choices */
 option_reader read_choice;           /* an enum: the position among the choices */
 option_reader read_count;            /* a uint32_t or an int, within the range */
 option_reader read_real;             /* a double, within the range */
+option_reader read_size;             /* a uint64_t, in bytes: 512M or 1.5G */
 
 /* The position of `value` among the option's choices, or -1 after explaining. */
 int find_choice(const option *self, const char *value);
@@ -71,11 +85,27 @@ int find_choice(const option *self, const char *value);
 bool parse_count(const char *text, double high, uint32_t *count);
 
 typedef struct option_group {
-    const char *title;
+    const char *title;     /* NULL to go on with the group before */
     const option *options; /* up to one without a name */
 } option_group;
 
-extern const option_group graph_input_options, common_options;
+extern const option_group graph_format_option, any_format_options, table_options, graph_options,
+    vector_options, common_options;
+
+/* The choices of --format, besides npy and csv, that are for vectors. */
+#define VECTOR_FORMATS "word2vec|glove|fvecs|bvecs|ivecs|fbin|u8bin|i8bin|ibin"
+
+/* ---- files.c ---- */
+
+bool is_standard_input(const char *path);
+
+/* kinhop_write_check, which a signal does not break off halfway. */
+kinhop_status check_output(kinhop_context *context, const settings *given, kinhop_content content,
+                           const char *path);
+
+/* Reads the first operand, with its values as they are stored. One of the results stays NULL. */
+kinhop_status read_any(kinhop_context *context, const settings *given, input_kind kind,
+                       kinhop_graph **graph, kinhop_vectors **vectors);
 
 /* ---- Commands: a file each, listed in main.c ---- */
 
@@ -90,7 +120,7 @@ typedef struct command {
     int (*run)(kinhop_context *context, const settings *given); /* returns the exit status */
 } command;
 
-extern const command pagerank_command, info_command, convert_command, devices_command,
+extern const command pagerank_command, knn_command, info_command, convert_command, devices_command,
     completions_command;
 extern const command *const commands[]; /* up to NULL */
 
@@ -124,6 +154,9 @@ double now(void);
 /* A line of --stats, for the library's phases and the command's own. */
 void report_phase(const settings *given, const kinhop_phase *phase);
 
+/* A line that was asked for, and so shows under --quiet too. */
+void tell(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
 /* The one-line summary, to which the time taken is added. */
 void summarize(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
@@ -138,6 +171,7 @@ typedef struct amount {
 } amount;
 amount count_of(uint64_t count, const char *one, const char *many);
 amount describe_graph(const kinhop_graph *graph);
+amount describe_vectors(const kinhop_vectors *vectors);
 
 /* ---- ranking.c ---- */
 

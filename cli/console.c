@@ -163,6 +163,14 @@ bool reject(const char *format, ...) {
     return false;
 }
 
+void tell(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    say("", format, arguments);
+    va_end(arguments);
+    fputc('\n', stderr);
+}
+
 void summarize(const char *format, ...) {
     if (console.quiet)
         return;
@@ -210,5 +218,14 @@ amount describe_graph(const kinhop_graph *graph) {
                       directed ? "directed edge" : "undirected edge",
                       directed ? "directed edges" : "undirected edges")
                  .text);
+    return both;
+}
+
+amount describe_vectors(const kinhop_vectors *vectors) {
+    kinhop_array array = kinhop_vectors_array(vectors);
+    amount both;
+    snprintf(both.text, sizeof both.text, "%.40s of %.40s",
+             count_of(array.rows, "vector", "vectors").text,
+             count_of(array.columns, "dimension", "dimensions").text);
     return both;
 }

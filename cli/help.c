@@ -6,7 +6,7 @@ enum {
 };
 
 void print_overview(FILE *stream) {
-    fputs("kinhop runs graph algorithms on an NVIDIA GPU or the CPU.\n\n"
+    fputs("kinhop runs graph algorithms and vector search on an NVIDIA GPU or the CPU.\n\n"
           "Usage: kinhop COMMAND [ARGUMENTS] [OPTIONS]\n\nCommands:\n",
           stream);
     for (const command *const *each = commands; *each; each++)
@@ -35,7 +35,8 @@ void print_help(const command *chosen) {
         printf(" %s", chosen->operands[i]);
     printf(" [OPTIONS]\n\n%s.\n%s\n", chosen->summary, chosen->details);
     for (const option_group *const *group = chosen->groups; *group; group++) {
-        printf("\n%s:\n", (*group)->title);
+        if ((*group)->title)
+            printf("\n%s:\n", (*group)->title);
         for (const option *each = (*group)->options; each->name; each++)
             print_option(each);
     }

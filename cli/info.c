@@ -1,4 +1,4 @@
-/* kinhop info: says how a file was understood and what its graph is like, as `key<TAB>value`. */
+/* kinhop info: says how a file was understood and what it holds, as `key<TAB>value`. */
 #include "cli.h"
 
 #include <inttypes.h>
@@ -78,27 +78,61 @@ static void print_weights(kinhop_type type, const kinhop_graph_summary *summary)
     }
 }
 
-static int run(kinhop_context *context, const settings *given) {
-    kinhop_graph *graph = NULL;
+static kinhop_status print_graph(kinhop_context *context, const kinhop_graph *graph) {
     kinhop_graph_summary summary = {.size = sizeof summary};
-    kinhop_status status = kinhop_graph_read(context, given->operands[0], &given->read, &graph);
-    if (status == KINHOP_OK)
-        status = kinhop_graph_summarize(context, graph, &summary);
+    kinhop_status status = kinhop_graph_summarize(context, graph, &summary);
     if (status == KINHOP_OK) {
+        puts("content\tgraph");
         print_origin(graph);
         print_counts(graph, &summary);
         print_weights(kinhop_graph_weight_type(graph), &summary);
     }
-    if (FREES_AT_EXIT)
+    return status;
+}
+
+static void print_vectors(const kinhop_vectors *vectors) {
+    static const char *const types[] = {
+        [KINHOP_INT32] = "int32",     [KINHOP_UINT32] = "uint32",   [KINHOP_INT64] = "int64",
+        [KINHOP_UINT64] = "uint64",   [KINHOP_FLOAT32] = "float32", [KINHOP_FLOAT64] = "float64",
+        [KINHOP_FLOAT16] = "float16", [KINHOP_INT8] = "int8",       [KINHOP_UINT8] = "uint8"};
+    kinhop_vectors_origin origin = {.size = sizeof origin};
+    kinhop_vectors_get_origin(vectors, &origin);
+    printf("content\tvectors\ncontent_from\t%s\nformat\t%s\n",
+           origin.reason ? origin.reason : "the options", origin.format);
+    if (origin.separator) {
+        print_separator(origin.separator);
+        printf("header\t%s\n", origin.header ? "yes" : "no");
+    }
+    if (origin.name_column)
+        print_count("name_column", origin.name_column);
+    kinhop_array array = kinhop_vectors_array(vectors);
+    print_count("rows", array.rows);
+    print_count("dimensions", array.columns);
+    printf("type\t%s\n", types[array.type]);
+}
+
+static int run(kinhop_context *context, const settings *given) {
+    kinhop_graph *graph = NULL;
+    kinhop_vectors *vectors = NULL;
+    kinhop_status status = read_any(context, given, given->kind, &graph, &vectors);
+    if (graph)
+        status = print_graph(context, graph);
+    if (vectors)
+        print_vectors(vectors);
+    if (FREES_AT_EXIT) {
         kinhop_graph_free(graph);
+        kinhop_vectors_free(vectors);
+    }
     return conclude(context, status);
 }
 
 const command info_command = {.name = "info",
                               .operands = {"FILE"},
-                              .summary = "Say how a file is read, and describe its graph",
+                              .summary =
+                                  "Say how a file is read, and describe its graph or vectors",
                               .details = "Prints a key, a tab and a value on each line.",
                               .example = "kinhop info routes.csv --columns 3,5",
-                              .groups = {&graph_input_options, &common_options},
+                              .groups = {&any_format_options, &table_options, &graph_options,
+                                         &vector_options, &common_options},
                               .prefers_cpu = true,
                               .run = run};

@@ -5,8 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
-const command *const commands[] = {&pagerank_command, &info_command,        &convert_command,
-                                   &devices_command,  &completions_command, NULL};
+const command *const commands[] = {
+    &pagerank_command, &knn_command,         &info_command, &convert_command,
+    &devices_command,  &completions_command, NULL};
 
 static settings default_settings(void) {
     settings given = {.output = "-", .top = KINHOP_NONE};
@@ -14,6 +15,7 @@ static settings default_settings(void) {
     kinhop_read_options_init(&given.read, sizeof given.read);
     kinhop_write_options_init(&given.write, sizeof given.write);
     kinhop_pagerank_options_init(&given.pagerank, sizeof given.pagerank);
+    kinhop_knn_options_init(&given.knn, sizeof given.knn);
     return given;
 }
 

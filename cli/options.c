@@ -42,23 +42,44 @@ static bool read_vertices(const option *self, const char *value, settings *given
     return !is_count || read_count(self, value, given);
 }
 
-const option_group graph_input_options = {
+#define GRAPH_FORMATS "edgelist|csv|konect|mtx|dimacs|metis|npy|khg"
+
+const option_group graph_format_option = {
     "Reading the graph (by default, as the file itself suggests)",
-    (const option[]){
-        {"undirected", NULL, "every edge goes both ways", read_no, FIELD(read.directed)},
-        {"directed", NULL, "edges go from source to target", read_yes, FIELD(read.directed)},
-        {"format", "edgelist|csv|konect|mtx|dimacs|metis|npy|khg", "the file's format", read_word,
-         FIELD(read.format)},
-        {"separator", "tab|comma|semicolon|space", "what ends a field; or the character itself",
-         read_separator, FIELD(read.separator)},
-        {"columns", "S,T[,W]", "source, target and weight: names, or numbers from 1", read_text,
-         FIELD(read.columns)},
-        {"header", NULL, "the first row names the columns", read_yes, FIELD(read.header)},
-        {"no-header", NULL, "the first row is an edge", read_no, FIELD(read.header)},
-        {"vertices", "N|FILE", "the vertices are 0 to N-1, or those listed in FILE", read_vertices,
-         FIELD(read.vertex_count), .high = KINHOP_NONE - 1},
-        {"no-verify", NULL, "skip a .khg file's checksums", read_false, FIELD(read.verify)},
-        {0}}};
+    (const option[]){{"format", GRAPH_FORMATS, "the file's format", read_word, FIELD(read.format)},
+                     {0}}};
+
+const option_group any_format_options = {
+    "Reading (by default, as the file itself suggests)",
+    (const option[]){{"as", "auto|graph|vectors", "what the file holds", read_choice, FIELD(kind)},
+                     {"format", GRAPH_FORMATS "|" VECTOR_FORMATS, "the file's format", read_word,
+                      FIELD(read.format)},
+                     {0}}};
+
+const option_group table_options = {
+    NULL, (const option[]){
+              {"separator", "tab|comma|semicolon|space",
+               "what ends a field; or the character itself", read_separator, FIELD(read.separator)},
+              {"header", NULL, "the first row names the columns", read_yes, FIELD(read.header)},
+              {"no-header", NULL, "the first row is data", read_no, FIELD(read.header)},
+              {0}}};
+
+const option_group vector_options = {
+    NULL, (const option[]){{"names", "COLUMN",
+                            "what names the vectors: a heading, a number from 1, or none",
+                            read_text, FIELD(read.names)},
+                           {0}}};
+
+const option_group graph_options = {
+    NULL, (const option[]){
+              {"undirected", NULL, "every edge goes both ways", read_no, FIELD(read.directed)},
+              {"directed", NULL, "edges go from source to target", read_yes, FIELD(read.directed)},
+              {"columns", "S,T[,W]", "source, target and weight: names, or numbers from 1",
+               read_text, FIELD(read.columns)},
+              {"vertices", "N|FILE", "the vertices are 0 to N-1, or those listed in FILE",
+               read_vertices, FIELD(read.vertex_count), .high = KINHOP_NONE - 1},
+              {"no-verify", NULL, "skip a .khg file's checksums", read_false, FIELD(read.verify)},
+              {0}}};
 
 const option_group common_options = {
     "Running", (const option[]){

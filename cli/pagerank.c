@@ -3,7 +3,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* What one run holds. */
 typedef struct job {
@@ -25,10 +24,7 @@ static bool make_vector(const kinhop_graph *graph, kinhop_type type, kinhop_arra
 }
 
 static int load(kinhop_context *context, const settings *given, job *work) {
-    defer_signals(given->output);
-    kinhop_status status =
-        kinhop_write_check(context, KINHOP_CONTENT_COLUMNS, given->output, &given->write);
-    resume_signals();
+    kinhop_status status = check_output(context, given, KINHOP_CONTENT_COLUMNS, given->output);
     kinhop_read_options options = given->read;
     options.weights = given->pagerank.weighted;
     if (status == KINHOP_OK)
@@ -76,10 +72,6 @@ static int report(kinhop_context *context, const settings *given, const job *wor
                   count_of(work->result.iterations, "iteration", "iterations").text,
                   work->result.location == KINHOP_GPU ? "GPU" : "CPU");
     return conclude_writing(context, status, given->output);
-}
-
-static bool is_standard_input(const char *path) {
-    return path && strcmp(path, "-") == 0;
 }
 
 static int run(kinhop_context *context, const settings *given) {
@@ -154,5 +146,6 @@ const command pagerank_command = {
     .details = "Writes the columns vertex and rank, highest first. GRAPH is a file (plain or\n"
                "gzip), a folder of parts, or - for standard input.",
     .example = "kinhop pagerank links.txt.gz --top 10",
-    .groups = {&pagerank_options, &graph_input_options, &common_options},
+    .groups = {&pagerank_options, &graph_format_option, &table_options, &graph_options,
+               &common_options},
     .run = run};

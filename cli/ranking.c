@@ -31,7 +31,9 @@ typedef struct split {
 } split;
 
 void *allocate_array(size_t count, size_t size) {
-    size_t bytes = count * size;
+    size_t bytes;
+    if (__builtin_mul_overflow(count, size, &bytes))
+        return NULL;
     if (bytes < HUGE_PAGE)
         return malloc(bytes + 1); /* never 0 */
     void *block;

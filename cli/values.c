@@ -95,3 +95,20 @@ bool read_real(const option *self, const char *value, settings *given) {
     return reject("--%s must be a number from %g to %g, not \"%s\".", self->name, self->low,
                   self->high, value);
 }
+
+bool read_size(const option *self, const char *value, settings *given) {
+    static const char units[] = "KMGT";
+    char *end;
+    double bytes = strtod(value, &end);
+    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+    if (unit) {
+        bytes = ldexp(bytes, 10 * (int)(unit + 1 - units));
+        end += 1 + (strcasecmp(end + 1, "iB") == 0);
+    }
+    if (!isdigit((unsigned char)*value) || (*end && strcasecmp(end, "B") != 0) || bytes < 1 ||
+        bytes >= 0x1p64)
+        return reject("--%s must be a size in bytes, or such as 512M or 1.5G, not \"%s\".",
+                      self->name, value);
+    *(uint64_t *)field_of(self, given) = (uint64_t)bytes;
+    return true;
+}

@@ -12,7 +12,7 @@ show() { # CAPTION COMMAND...
     printf '\n# %s\n' "$1"
     shift
     echo "\$ $*"
-    "$@" 2>&1
+    sh -c "$*" 2>&1
 }
 
 # An edge for each #include, with headers named as a program would include them.
@@ -21,6 +21,18 @@ list_includes() {
     cd /usr/include
     grep -rsIE '^[[:space:]]*#[[:space:]]*include[[:space:]]*<[^>]+>' . |
         sed -E 's|^\./([^/]*-linux-[^/]*/)?([^:]*):[^<]*<([^>]*)>.*|\2\t\3|'
+}
+
+# A vector for each header: how often it uses each letter.
+count_letters() {
+    cd /usr/include
+    LC_ALL=C awk '{ text = tolower($0); for (i = 0; i < 26; i++) count[FILENAME, i] += gsub(sprintf("%c", 97 + i), "", text) }
+        FNR == 1 { files[++total] = FILENAME }
+        END { for (f = 1; f <= total; f++) {
+            row = files[f]
+            for (i = 0; i < 26; i++) row = row " " count[files[f], i]
+            print row
+        } }' std*.h str*.h sig*.h sys*.h u*.h w*.h
 }
 
 (list_includes) >includes.tsv
@@ -33,3 +45,10 @@ echo stdio.h 1 >start.txt
 show "And as seen from stdio.h?" kinhop pagerank includes.tsv --personalize start.txt --top 5
 show "A .khg file opens without parsing." kinhop convert includes.tsv includes.khg
 show "Where does the time go?" kinhop pagerank includes.khg --top 3 --stats
+
+(count_letters) >letters.txt
+grep '^stdio.h ' letters.txt >query.txt
+show "Which headers use the letters as stdio.h does?" \
+    kinhop knn letters.txt --queries query.txt -k 5 --metric cosine
+show "The nearest neighbours of all are a graph. Which header is the most typical?" \
+    "kinhop knn letters.txt -k 5 --metric cosine -q | kinhop pagerank - --top 3"
