@@ -96,6 +96,7 @@ def test_binary_formats(kinhop, tmp_path, ending):
 
 
 ABC = list("abc")
+ROOMS = ["Room 1", "Room 2", "Room 3"]
 WORDS = ["#", '"', ","]
 FRACTIONS = "0.5,0.5,-1.5,2.5\n" * 3
 
@@ -120,6 +121,8 @@ FRACTIONS = "0.5,0.5,-1.5,2.5\n" * 3
         ('"w" "x" "y" "z"\n' + with_names(['"a a"', '"b"', '"c"'], PLAIN, " "), ["a a", "b", "c"]),
         ("w,x,y,z,kind\n" + PLAIN.replace("\n", ",{}\n").format(*ABC), ABC),
         (with_names(['"a,""b"""', "#c", '"d\ne"']) + "# the end\n", ['a,"b"', "#c", "d\ne"]),
+        (with_names(ROOMS, PLAIN, "\t"), ROOMS),
+        (with_names(ROOMS, PLAIN, ", "), ROOMS),
         (with_names(WORDS, PLAIN, " "), WORDS),
         (with_names(["a", ". . .", "1990"], PLAIN, " "), ["a", ". . .", "1990"]),
         ("3 4\n" + with_names([3, 1, 2], PLAIN, " ").replace("\n", " \n"), ["3", "1", "2"]),
@@ -178,6 +181,10 @@ BAD_FILES = [
     ("v.csv", PLAIN + "1,2,1e39,4\n", "line 4: its values are out of the range"),
     ("v.csv", PLAIN + '1,2,3,"4\n', "line 4: a quote"),
     ("v.csv", PLAIN + "#N/A,2,3,4\n", 'line 4: "#N/A" in column 1'),
+    ("v.csv", "1,2,3\n4,5\n", "line 2: the row"),
+    ("v.csv", "x,y,z\n1,2,\n3,4,\n", "line 2: column 3 is empty"),
+    ("v.csv", 'n,vector\n1,"[0.5, 2.0]"\n', "line 2: the numbers are a list in brackets"),
+    ("v.txt", "a 1\nb 2 3 4\nc 5 6 7\n", "line 1: the row"),
     ("v.csv", "1,500;2\n3;4\n", "decimals or thousands"),
     ("v.csv", "w,x\n", "no vectors"),
     ("v.csv", "a,b\nc,d\n", "no numbers"),

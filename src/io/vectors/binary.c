@@ -70,7 +70,7 @@ static kinhop_status frame_by_lengths(binary_part *part) {
             "%s, row 0: its length is negative, so the file is not what its name or --format says.",
             file->name);
     KH_TRY(kh_check_dimensions(part->context, file->name, (uint64_t)dimensions));
-    part->lead = sizeof dimensions / part->stored.value_bytes;
+    part->lead = part->stored.value_bytes == 1 ? sizeof dimensions : 1;
     part->stored.columns = part->lead + (uint64_t)dimensions;
     uint64_t row_bytes = stored_row_bytes(part), rest = file->size % row_bytes, bad;
     part->stored.rows = file->size / row_bytes;

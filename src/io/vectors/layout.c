@@ -27,7 +27,9 @@ static tally tally_row(const kh_sample *sample, uint32_t row) {
     for (kh_string field; kh_next_field(&cursor, &field);) {
         kh_value value;
         kh_number_form form = kh_parse_number(field, &value);
-        if (form == KH_NOT_A_NUMBER && !kh_is_missing(field)) {
+        /* `1,` would pass for a number, but shows that the separator is the comma. */
+        if (form == KH_NOT_A_NUMBER ? !kh_is_missing(field)
+                                    : field.bytes[field.length - 1] == ',') {
             found.words++;
         } else if (field.length > 0) {
             found.counts_up &= form == KH_WHOLE && value.whole == found.numbers;
@@ -63,6 +65,9 @@ static void take_sample(const kh_text *text, char separator, kh_sample *sample) 
     /* A tie goes to the earlier, which is the less likely to be part of a name or a number. */
     int64_t best = INT64_MIN;
     for (const char *candidate = "\t;,| "; *candidate; candidate++) {
+        /* Blanks would split at tabs too, and gain a number from a name such as Room 101. */
+        if (*candidate == ' ' && separator == '\t' && best > 0)
+            break;
         sample_with(*candidate, sample);
         int64_t points = 0;
         for (uint32_t row = 0; row < sample->count; row++) {
@@ -120,15 +125,21 @@ static void warn(const kh_text *text, const kh_sample *sample, uint32_t row, con
             doubt);
 }
 
+/* The width of most rows from `first` on; in a tie, that of the first. */
+static uint32_t usual_width(const kh_sample *sample, uint32_t first) {
+    uint32_t usual = kh_usual_row(sample, first)->width, own = sample->rows[first].width;
+    int lead = 0;
+    for (uint32_t row = first; row < sample->count; row++)
+        lead += (sample->rows[row].width == usual) - (sample->rows[row].width == own);
+    return lead > 0 ? usual : own;
+}
+
 /* A title may have a number among its words, and a vector a name. */
 static uint32_t find_first_numbers(const kh_sample *sample) {
-    const kh_sample_row *usual = kh_usual_row(sample, 0);
-    uint32_t usual_numbers = tally_row(sample, (uint32_t)(usual - sample->rows)).numbers;
+    uint32_t usual = kh_usual_row(sample, 0)->width;
     for (uint32_t row = 0; row < sample->count; row++) {
         tally found = tally_row(sample, row);
-        bool is_title = found.words > 0 && sample->rows[row].width != usual->width &&
-                        (2 * found.numbers <= usual_numbers || found.words > found.numbers);
-        if (found.numbers > 0 && !is_title)
+        if (found.numbers > 0 && (found.numbers >= found.words || sample->rows[row].width == usual))
             return row;
     }
     return sample->count;
@@ -156,13 +167,29 @@ static bool is_numbered_header(const kh_text *text, const kh_sample *sample, uin
 
 /* Whether a row of words heads the one below. R puts no field above its row names. */
 static bool heads_next_row(kh_sample *sample, uint32_t row) {
-    uint32_t width = kh_usual_row(sample, row + 1)->width;
+    uint32_t width = usual_width(sample, row + 1);
     if (row == 0 && sample->rows[0].width + 1 == width &&
         (sample->rows[0].width > 1 || *sample->rows[0].start == '"') &&
         (*sample->rows[1].start == '"' || !kh_is_number(kh_sample_field(sample, 1, 0)) ||
          kh_counts_rows(sample, 1)))
         kh_complete_header(sample);
-    return sample->rows[row].width == width;
+    return sample->rows[row].width >= width &&
+           sample->rows[row].width <= sample->rows[row + 1].fields;
+}
+
+/* As Python prints a vector. Its numbers would pass for text, and be left out. */
+static kinhop_status refuse_lists(const kh_text *text, const kh_sample *sample) {
+    kh_string line = kh_sample_line(sample, sample->count - 1);
+    const char *end = line.bytes + line.length, *open = memrchr(line.bytes, '[', line.length);
+    end -= end[-1] == '"' || end[-1] == ',';
+    /* The closing bracket stops strspn. */
+    if (!open || end[-1] != ']' ||
+        strspn(open + 1, "0123456789+-.eE, ") + 2 != (size_t)(end - open) ||
+        !memchr(open, '.', (size_t)(end - open)))
+        return KINHOP_OK;
+    return KH_FAIL_IN_HEAD(text, line.bytes,
+                           "the numbers are a list in brackets; give each a column of its own, or "
+                           "save them with numpy.save.");
 }
 
 static kinhop_status lay_out_table(const kh_text *text, kh_sample *sample,
@@ -193,7 +220,8 @@ static kinhop_status lay_out_table(const kh_text *text, kh_sample *sample,
         layout->body = sample->rows[first - 1].next;
     if (has_header)
         layout->header = kh_sample_line(sample, first - 1);
-    layout->width = kh_usual_row(sample, first)->width;
+    layout->width = (uint32_t)kh_max(usual_width(sample, first),
+                                     has_header ? sample->rows[first - 1].width : 0);
     if (layout->width > KH_MAX_VECTOR_COLUMNS)
         return kh_check_dimensions(text->context, text->source->name, layout->width);
     KH_TRY(kh_assign_roles(text, sample, has_header ? first - 1 : KINHOP_NONE, first,
@@ -226,6 +254,7 @@ kinhop_status kh_find_vector_layout(const kh_text *text, const kinhop_read_optio
     if (format == kh_glove_format)
         return lay_out_words(text, kh_usual_row(&sample, 0)->width - 1, layout);
 
+    KH_TRY(refuse_lists(text, &sample));
     KH_TRY(lay_out_table(text, &sample, options, layout));
     layout->dialect.comments = ""; /* the parser tells them from rows that start the same way */
     if (!format && layout->name_column == 0 && !layout->dialect.quotes &&
