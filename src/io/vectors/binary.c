@@ -70,7 +70,7 @@ static kinhop_status frame_by_lengths(binary_part *part) {
             "%s, row 0: its length is negative, so the file is not what its name or --format says.",
             file->name);
     KH_TRY(kh_check_dimensions(part->context, file->name, (uint64_t)dimensions));
-    part->lead = part->stored.value_bytes == 1 ? sizeof dimensions : 1;
+    part->lead = sizeof dimensions / part->stored.value_bytes;
     part->stored.columns = part->lead + (uint64_t)dimensions;
     uint64_t row_bytes = stored_row_bytes(part), rest = file->size % row_bytes, bad;
     part->stored.rows = file->size / row_bytes;
@@ -124,7 +124,7 @@ static kinhop_status frame_npy(binary_part *part) {
 }
 
 static kinhop_status frame(binary_part *part, const kh_vector_format *format) {
-    if (format->frame == KH_NPY_HEADER)
+    if (format->type == KINHOP_NO_TYPE) /* only .npy states its own */
         return frame_npy(part);
     part->stored = (kh_npy_array){.values = part->file.data,
                                   .kind = kh_npy_kind(format->type),
