@@ -4,8 +4,8 @@
 
 #include <inttypes.h>
 
-static const char *const type_names[] = {"nothing", "int32",   "uint32", "int64",
-                                         "uint64",  "float32", "float64", "float16", "int8", "uint8"};
+static const char *const type_names[] = {"nothing", "int32",   "uint32",  "int64", "uint64",
+                                         "float32", "float64", "float16", "int8",  "uint8"};
 
 static int64_t stride_of(const kinhop_array *array) {
     return array->row_stride ? array->row_stride : (int64_t)kh_type_size(array->type);

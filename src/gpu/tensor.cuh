@@ -20,8 +20,9 @@ static __device__ inline unsigned kh_pack_halves(float low, float high) {
 /* A lane's part of a tile, from its four coordinates of each of its two vectors. The two sides of a
  * product want the words in different orders, or they would have to be moved between registers. */
 static __device__ inline uint4 kh_make_tile(const float (&values)[2][4], bool left) {
-    uint4 tile = {kh_pack_halves(values[0][0], values[0][1]), kh_pack_halves(values[0][2], values[0][3]),
-                  kh_pack_halves(values[1][0], values[1][1]), kh_pack_halves(values[1][2], values[1][3])};
+    uint4 tile = {
+        kh_pack_halves(values[0][0], values[0][1]), kh_pack_halves(values[0][2], values[0][3]),
+        kh_pack_halves(values[1][0], values[1][1]), kh_pack_halves(values[1][2], values[1][3])};
     return left ? uint4{tile.x, tile.z, tile.y, tile.w} : tile;
 }
 

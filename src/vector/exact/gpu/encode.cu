@@ -33,7 +33,8 @@ struct source {
     double code_squares;
 };
 
-static __device__ void write_codes(const kh_search &search, source (&pair)[2], bool queries, uint4 *codes) {
+static __device__ void write_codes(const kh_search &search, source (&pair)[2], bool queries,
+                                   uint4 *codes) {
     for (uint32_t step = 0; step < search.steps; step++) {
         float values[2][4];
 #pragma unroll
