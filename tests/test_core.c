@@ -1,7 +1,7 @@
 /* Contexts, pools and copies, and what a job does when memory runs out or it is cancelled. */
+#include "support/saboteur.h"
 #include "support/samples.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -108,46 +108,10 @@ static void pools_find_their_blocks(void **state) {
 
 /* ---- Faults ---- */
 
-/* Lets `countdown` allocations or progress calls pass, and fails the next. */
-typedef struct saboteur {
-    backend *on;
-    bool cancels;
-    atomic_int countdown;
-    atomic_int live_blocks;
-} saboteur;
-
-static void *allocate_or_fail(void *user, size_t bytes, kinhop_location location) {
-    saboteur *fault = user;
-    if (!fault->cancels && fault->countdown-- == 0)
-        return NULL;
-    fault->live_blocks++;
-    return kh_allocate_at(fault->on->context, &fault->on->memory, location, bytes, 1);
-}
-
-static void release(void *user, void *memory, size_t bytes, kinhop_location location) {
-    (void)bytes;
-    (void)location;
-    saboteur *fault = user;
-    fault->live_blocks--;
-    kh_free(&fault->on->memory, memory);
-}
-
-static bool continue_or_cancel(void *user, const char *phase, uint64_t done, uint64_t total) {
-    saboteur *fault = user;
-    assert_true(phase[0] != '\0' && (total == 0 || done <= total));
-    return !fault->cancels || fault->countdown-- != 0;
-}
-
 /* Builds and ranks. Whichever call fails is made again, and must then work. Returns whether one
  * did. */
 static bool rank_despite(saboteur *fault, const sample *edges, double *ranks) {
-    kinhop_context_options options = backend_options(fault->on);
-    options.allocator = (kinhop_allocator){allocate_or_fail, release, fault};
-    options.user = fault;
-    options.progress = continue_or_cancel;
-    kinhop_context *context = NULL;
-    assert_int_equal(kinhop_context_create(&options, &context), KINHOP_OK);
-
+    kinhop_context *context = sabotaged_context(fault);
     uint64_t count = edges->edge_count;
     kinhop_array sources = kinhop_vector(edges->sources, KINHOP_INT32, count, KINHOP_HOST);
     kinhop_array targets = kinhop_vector(edges->targets, KINHOP_UINT32, count, KINHOP_HOST);
@@ -172,8 +136,7 @@ static bool rank_despite(saboteur *fault, const sample *edges, double *ranks) {
             stage++;
             continue;
         }
-        assert_int_equal(status, fault->cancels ? KINHOP_CANCELLED : KINHOP_NO_MEMORY);
-        assert_sentence_has(kinhop_error(context), fault->cancels ? "cancelled" : "memory");
+        assert_sabotaged(fault, context, status);
         assert_int_equal(++failures, 1);
     }
     kinhop_context_free(context); /* the graph outlives it */
