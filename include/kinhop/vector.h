@@ -30,7 +30,8 @@ typedef struct kinhop_knn_options {
     kinhop_metric metric; /* default: KINHOP_METRIC_L2 */
     kinhop_knn_method method;
     double recall; /* the share of the true neighbours that must be found; default: 0.95 */
-    /* The most GPU memory to take; rows that do not fit are streamed. Default: 0, what is free. */
+    /* The most GPU memory to take; rows that do not fit are streamed. Default: 0, for the library
+     * to choose from what is free. */
     uint64_t gpu_bytes;
 } kinhop_knn_options;
 
@@ -51,8 +52,9 @@ typedef struct kinhop_knn_result {
  * `result` may be NULL. NaN, infinity, or a zero vector under cosine fails with KINHOP_BAD_INPUT
  * and names the row.
  *
- * Exact search orders by float64 distances, which are the same bits on every device. Its time grows
- * with queries * rows * dimensions, and its working memory is bounded. */
+ * Exact search orders by float64 distances, for l2 before the square root is taken, and they are
+ * the same bits on every device. Its time grows with queries * rows * dimensions, and its working
+ * memory is bounded. */
 KINHOP_API kinhop_status kinhop_knn(kinhop_context *context, const kinhop_array *vectors,
                                     const kinhop_array *queries, const kinhop_knn_options *options,
                                     const kinhop_array *neighbours, const kinhop_array *distances,

@@ -109,6 +109,8 @@ static kinhop_status search(kinhop_context *context, kh_pool *scratch, const kin
     kh_exact_job job = {.gpu_bytes = options.gpu_bytes};
     KH_TRY(import_inputs(context, vectors, queries, &job));
     KH_TRY(check_outputs(context, job.queries.rows, neighbours, distances));
+    uint32_t others = job.rows.rows - (job.skip_self && job.rows.rows > 0);
+    result->found = job.found = (uint32_t)kh_min(neighbours->columns, others);
     result->recall = 1;
     if (job.queries.rows == 0)
         return KINHOP_OK;
@@ -116,8 +118,6 @@ static kinhop_status search(kinhop_context *context, kh_pool *scratch, const kin
     job.neighbours = *neighbours;
     if (distances)
         job.distances = *distances;
-    result->found = job.found =
-        (uint32_t)kh_min(neighbours->columns, job.rows.rows - job.skip_self);
     KH_TRY(choose_location(context, &job, neighbours->columns, &result->location));
     kh_begin_phase(context, "search", result->location);
     KH_TRY(kh_fit_screen(context, scratch, &job.rows, options.metric, &job.screen));
