@@ -247,9 +247,10 @@ static void little_memory_streams_the_rows(void **state) {
     check_search(on, &vectors, NULL, &options, 4, false);
 }
 
+/* So many tie that the GPU's lists of candidates overflow. */
 static void ties_go_to_the_smaller_row(void **state) {
     backend *on = backend_of(state);
-    kinhop_array vectors = make_vectors(on, DUPLICATES, KINHOP_FLOAT32, 2000, 5, 1);
+    kinhop_array vectors = make_vectors(on, DUPLICATES, KINHOP_FLOAT32, 4000, 5, 1);
     kinhop_array queries = make_vectors(on, DUPLICATES, KINHOP_FLOAT32, 4, 5, 1);
     for (kinhop_metric metric = 0; metric <= KINHOP_METRIC_COSINE; metric++) {
         kinhop_knn_options options = options_for(metric);

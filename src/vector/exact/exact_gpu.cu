@@ -45,13 +45,19 @@ static void carve_coded(const searcher *run, const kh_matrix *vectors, uint64_t 
     *room = kh_carve<char>(carver, on_host ? count * kh_point_bytes(vectors) : 0);
 }
 
+/* A round's candidates are 3 k and those that earlier passes found, with room for chance, and the
+ * rows that float16 cannot tell from them. In few dimensions those are a share of all the rows. */
+static uint32_t list_capacity(const kh_exact_job *job) {
+    uint64_t close_rows = kh_min(job->rows.rows / 128, 16384);
+    return (uint32_t)kh_min(8 * (uint64_t)job->found + 256 + close_rows, job->rows.rows);
+}
+
 /* Returns the bytes that it takes; with a NULL block it only counts them. */
 static uint64_t divide_memory(searcher *run, char *block, uint64_t queries, uint64_t rows) {
     const kh_exact_job *job = run->job;
     kh_search *search = &run->search;
     kh_carver carver = {block, 0};
-    /* A round's candidates are 3 k and those that earlier passes found, with room for chance. */
-    search->capacity = (uint32_t)kh_min(8 * (uint64_t)job->found + 256, job->rows.rows);
+    search->capacity = list_capacity(job);
     search->flaw = kh_carve<unsigned long long>(&carver, 1);
     search->screen.centre = kh_carve<double>(&carver, job->rows.dimensions);
     carve_coded(run, &job->rows, rows, &carver, &search->rows, &run->row_room);

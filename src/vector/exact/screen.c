@@ -29,7 +29,7 @@ static kinhop_status take_sample(kinhop_context *context, kh_pool *pool, const k
 }
 
 /* Returns how many of the rows are usable; a flawed one is reported later, by the search. */
-static uint32_t find_gains(const kh_screen *screen, const kh_matrix *sample, kh_point *points,
+static uint32_t find_gains(const kh_screen *screen, const kh_matrix *sample, uint32_t *usable,
                            double *gains) {
     uint32_t count = 0;
     for (uint32_t row = 0; row < sample->rows; row++) {
@@ -37,7 +37,7 @@ static uint32_t find_gains(const kh_screen *screen, const kh_matrix *sample, kh_
         double squares = 0;
         for (uint32_t i = 0; i < sample->dimensions; i++)
             squares += (double)kh_coordinate(point, i) * kh_coordinate(point, i);
-        points[count] = point;
+        usable[count] = row;
         gains[count] = kh_gain(screen, squares, false);
         count += isfinite(squares) && isfinite(gains[count]);
     }
@@ -52,21 +52,22 @@ kinhop_status kh_fit_screen(kinhop_context *context, kh_pool *pool, const kh_mat
     *screen = (kh_screen){.metric = metric, .centre = centre, .scale = 1};
     kh_matrix sample;
     KH_TRY(take_sample(context, pool, rows, &sample));
-    kh_point points[SAMPLE_ROWS] = {0};
+    uint32_t usable[SAMPLE_ROWS] = {0};
     double gains[SAMPLE_ROWS] = {0};
-    uint32_t count = find_gains(screen, &sample, points, gains);
+    uint32_t count = find_gains(screen, &sample, usable, gains);
 
     double values[SAMPLE_ROWS];
     for (uint32_t i = 0; metric != KINHOP_METRIC_IP && i < rows->dimensions; i++) {
         for (uint32_t row = 0; row < count; row++)
-            values[row] = kh_coordinate(points[row], i) * gains[row];
+            values[row] = kh_coordinate(kh_point_at(&sample, usable[row]), i) * gains[row];
         centre[i] = median(values, count);
     }
     size_t lengths = 0;
     for (uint32_t row = 0; row < count; row++) {
         double squares = 0;
         for (uint32_t i = 0; i < rows->dimensions; i++) {
-            double code = kh_code_at(screen, gains[row], kh_coordinate(points[row], i), i);
+            double code = kh_code_at(screen, gains[row],
+                                     kh_coordinate(kh_point_at(&sample, usable[row]), i), i);
             squares += code * code;
         }
         if (squares > 0)
