@@ -6,6 +6,7 @@
 #include <kinhop/kinhop.h>
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,8 +25,9 @@ enum {
     TOP_COUNT = 32
 };
 
-/* What rounding the ranks to float32 may add to their residual. */
+/* What rounding may add to a residual. */
 static const double FLOAT32_NOISE = 1e-6;
+static const double FLOAT64_NOISE = 1e-9;
 
 typedef struct bench {
     workload input;
@@ -34,6 +36,7 @@ typedef struct bench {
     kinhop_graph *graph;
     void *ranks;       /* room for either precision */
     double prepare_ms; /* of the last call that prepared */
+    double change;     /* of the last call's last step */
 } bench;
 
 typedef struct edge_arrays {
@@ -143,6 +146,7 @@ static double rank(bench *run, kinhop_pagerank_options options, uint32_t *iterat
     double start = now_ms();
     check(run, kinhop_pagerank(run->context, run->graph, &options, &ranks, &result));
     double ms = now_ms() - start;
+    run->change = result.residual;
     if (iterations)
         *iterations = result.iterations;
     return ms;
@@ -176,7 +180,12 @@ static double checked_residual(const bench *run, kinhop_pagerank_options options
     double *ranks = fetch_ranks(run, options.precision);
     double residual = pagerank_residual(&run->input, ranks, options.alpha);
     free(ranks);
-    double allowed = options.tolerance + (options.precision == KINHOP_FLOAT32 ? FLOAT32_NOISE : 0);
+    /* After a fixed number of steps, the next must shrink the change as theory says each does. */
+    double allowed = options.tolerance;
+    if (options.iterations != KINHOP_NONE)
+        allowed = fmin(options.alpha * run->change, 2 * pow(options.alpha, options.iterations)) +
+                  FLOAT64_NOISE;
+    allowed += options.precision == KINHOP_FLOAT32 ? FLOAT32_NOISE : 0;
     if (!(residual <= allowed))
         give_up("The ranks are wrong: their residual is %g, and %g is allowed.", residual, allowed);
     return residual;
@@ -200,6 +209,7 @@ static void time_ranking(bench *run, kinhop_type precision) {
     }
     uint32_t steps = run->location == KINHOP_GPU ? GPU_STEPS : CPU_STEPS;
     double step_ms = median_rank(run, options_for(precision, steps), NULL) / steps;
+    checked_residual(run, options_for(precision, steps));
     printf("\"prepare_ms\": %.5g, \"step_ms\": %.5g", median(&preparing), step_ms);
 
     for (int power = 0; power < 2; power++) {
