@@ -43,6 +43,11 @@ KH_SHARED double kh_distance_of_key(kinhop_metric metric, double key) {
     return metric == KINHOP_METRIC_L2 ? sqrt(key) : key;
 }
 
+typedef struct kh_neighbour {
+    double key;
+    uint32_t row;
+} kh_neighbour;
+
 KH_SHARED bool kh_is_nearer(double key, uint32_t row, double other_key, uint32_t other_row) {
     return key < other_key || (key == other_key && row < other_row);
 }

@@ -5,11 +5,6 @@
 
 #include "vector/distance.h"
 
-typedef struct kh_neighbour {
-    double key;
-    uint32_t row;
-} kh_neighbour;
-
 typedef struct kh_nearest {
     kh_neighbour *heap;
     uint32_t count;

@@ -27,11 +27,6 @@ static __device__ inline uint32_t kh_vector_at(const kh_coded &coded, uint64_t p
     return (uint32_t)(position * coded.shuffle % coded.vectors.rows);
 }
 
-struct kh_neighbour {
-    double key;
-    uint32_t row;
-};
-
 struct kh_search {
     kh_screen screen;
     uint32_t steps; /* an even number */
