@@ -308,6 +308,9 @@ static void bad_arguments_are_refused(void **state) {
     for (int i = 0; i < 6; i++)
         ASSERT_FAILS(context, kinhop_pagerank(context, graph, &bad[i], &ranks, NULL),
                      i < 3 ? KINHOP_BAD_ARGUMENT : KINHOP_BAD_INPUT, words[i]);
+    kinhop_pagerank_result unsized = {0};
+    ASSERT_FAILS(context, kinhop_pagerank(context, graph, NULL, &ranks, &unsized),
+                 KINHOP_BAD_ARGUMENT, "result's size");
     kinhop_graph_free(graph);
 }
 

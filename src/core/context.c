@@ -32,6 +32,12 @@ kinhop_status kh_import_options(kinhop_context *context, void *options, const vo
     return KINHOP_OK;
 }
 
+kinhop_status kh_check_result(kinhop_context *context, const void *result) {
+    if (result && *(const size_t *)result < sizeof(size_t))
+        return KH_FAIL(context, KINHOP_BAD_ARGUMENT, "Set the result's size before the call.");
+    return KINHOP_OK;
+}
+
 void kinhop_context_options_init(kinhop_context_options *options, size_t size) {
     kinhop_context_options defaults = {0};
     kh_export_struct(options, size, &defaults, sizeof defaults);

@@ -62,5 +62,8 @@ kinhop_status kh_progress(kinhop_context *context, uint64_t done, uint64_t total
 kinhop_status kh_import_options(kinhop_context *context, void *options, const void *given);
 void kh_export_struct(void *out, size_t size, const void *full, size_t full_size);
 
+/* Fails unless the caller's result struct is NULL or has its size set. */
+kinhop_status kh_check_result(kinhop_context *context, const void *result);
+
 KH_END_C
 #endif

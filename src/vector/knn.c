@@ -131,8 +131,7 @@ kinhop_status kinhop_knn(kinhop_context *context, const kinhop_array *vectors,
                          const kinhop_array *neighbours, const kinhop_array *distances,
                          kinhop_knn_result *result) {
     kh_enter(context);
-    if (result && result->size < sizeof result->size)
-        return KH_FAIL(context, KINHOP_BAD_ARGUMENT, "Set the result's size before the call.");
+    KH_TRY(kh_check_result(context, result));
     kh_pool scratch = {0};
     kinhop_knn_result own = {0};
     kinhop_status status =

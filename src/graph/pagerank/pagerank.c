@@ -231,8 +231,7 @@ kinhop_status kinhop_pagerank(kinhop_context *context, const kinhop_graph *graph
                               const kinhop_pagerank_options *options, const kinhop_array *ranks,
                               kinhop_pagerank_result *result) {
     kh_enter(context);
-    if (result && result->size < sizeof result->size)
-        return KH_FAIL(context, KINHOP_BAD_ARGUMENT, "Set the result's size before the call.");
+    KH_TRY(kh_check_result(context, result));
     kh_pool scratch = {0};
     kinhop_pagerank_result own = {0};
     kinhop_status status = check_and_rank(context, &scratch, graph, options, ranks, &own);
