@@ -1,6 +1,7 @@
 /* What is particular to PageRank's layout on the CPU: graphs of many blocks, of unequal widths, and
  * the same bits from any number of threads and any instruction set. */
 #include "graph/pagerank/tiles.h"
+#include "support/random.h"
 
 #include <math.h>
 #include <setjmp.h>
@@ -39,11 +40,6 @@ static const variant VARIANTS[] = {
     {KINHOP_FLOAT64, true, true},
     {KINHOP_FLOAT32, true, false},
 };
-
-static uint32_t draw(uint64_t *seed, uint32_t below) {
-    *seed = *seed * 6364136223846793005 + 1442695040888963407;
-    return (uint32_t)(*seed >> 32) % below;
-}
 
 static kinhop_context *cpu_context(int threads) {
     kinhop_context_options options;

@@ -1,5 +1,6 @@
 /* The CPU's sort of edges against qsort, on inputs large enough for many buckets and threads. */
 #include "graph/rows.h"
+#include "support/random.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -31,11 +32,6 @@ typedef struct arc {
     uint32_t target;
     int64_t weight;
 } arc;
-
-static uint32_t draw(uint64_t *seed, uint32_t below) {
-    *seed = *seed * 6364136223846793005 + 1442695040888963407;
-    return (uint32_t)(*seed >> 32) % below;
-}
 
 static int compare_arcs(const void *left, const void *right) {
     const arc *a = left;

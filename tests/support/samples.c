@@ -2,11 +2,6 @@
 
 #include <stdlib.h>
 
-uint64_t next_random(uint64_t *seed) {
-    *seed = *seed * 6364136223846793005U + 1442695040888963407U;
-    return (*seed ^ *seed >> 29) * 0x9E3779B97F4A7C15U >> 32;
-}
-
 /* Each doubling of the range is as likely as the last. The hubs are scattered among the ids. */
 static uint32_t skewed_vertex(uint64_t *seed, uint32_t count) {
     uint64_t halvings = next_random(seed) % (uint64_t)(kh_bits_below(count) + 1);

@@ -3,6 +3,7 @@
 #define KINHOP_TESTS_SAMPLES_H
 
 #include "support/backend.h"
+#include "support/random.h"
 
 typedef enum shape {
     UNIFORM,
@@ -21,8 +22,6 @@ typedef struct sample {
     uint32_t *targets;
     double *weights; /* or NULL; a quarter of them are zero */
 } sample;
-
-uint64_t next_random(uint64_t *seed);
 
 sample make_sample(backend *on, shape kind, uint32_t vertex_count, uint64_t edge_count,
                    uint64_t seed);
