@@ -22,7 +22,9 @@ typedef enum kinhop_metric {
 
 typedef enum kinhop_knn_method {
     KINHOP_KNN_AUTO = 0, /* any method that reaches `recall` */
-    KINHOP_KNN_EXACT
+    KINHOP_KNN_EXACT,
+    KINHOP_KNN_GRAPH, /* a graph index, by batched insertion with pruning */
+    KINHOP_KNN_NSW    /* a graph index of plain nearest links, by divide and conquer */
 } kinhop_knn_method;
 
 typedef struct kinhop_knn_options {
@@ -41,7 +43,9 @@ typedef struct kinhop_knn_result {
     size_t size;
     uint32_t found;           /* neighbours for each query: k, or all the rows there are */
     kinhop_location location; /* where it ran */
-    double recall;            /* 1 for exact search */
+    double recall;            /* 1 for exact search, and else an estimate */
+    kinhop_knn_method method; /* the one that was used */
+    uint32_t beam;            /* 0 for exact search */
 } kinhop_knn_result;
 
 /* Finds the k rows of `vectors` that are nearest to each query, nearest first and ties to the
@@ -54,7 +58,7 @@ typedef struct kinhop_knn_result {
  *
  * Exact search orders by float64 distances, for l2 before the square root is taken, and they are
  * the same bits on every device. Its time grows with queries * rows * dimensions, and its working
- * memory is bounded. */
+ * memory is bounded. The other methods build an index, search it and drop it; see index.h. */
 KINHOP_API kinhop_status kinhop_knn(kinhop_context *context, const kinhop_array *vectors,
                                     const kinhop_array *queries, const kinhop_knn_options *options,
                                     const kinhop_array *neighbours, const kinhop_array *distances,

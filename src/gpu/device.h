@@ -14,6 +14,9 @@ KH_BEGIN_C
 #define KH_ON_GPU(call) KINHOP_NO_GPU
 #endif
 
+/* What holds a handle's arrays: a GPU, by its number, or this. */
+#define KH_ON_HOST (-1)
+
 /* What the rest of a job would cost on each device. */
 typedef struct kh_job_cost {
     double cpu_seconds; /* on one thread */

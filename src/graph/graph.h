@@ -9,9 +9,6 @@
 
 KH_BEGIN_C
 
-/* What holds a form: a GPU, by its number, or this. */
-#define KH_ON_HOST (-1)
-
 struct kinhop_graph {
     kh_pool memory; /* holds the graph itself and all that the fields below point to */
     kh_rows rows;

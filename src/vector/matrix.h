@@ -61,5 +61,10 @@ kinhop_status kh_pack_matrix(kinhop_context *context, void *room, kinhop_locatio
 kinhop_status kh_bring_matrix(kinhop_context *context, kh_pool *pool, kinhop_location location,
                               kh_matrix *matrix);
 
+/* Copies the `count` listed rows, packed, into `room` at `location`, and makes the matrix describe
+ * the copy. The list is on the host. */
+kinhop_status kh_gather_matrix(kinhop_context *context, const uint32_t *rows, uint32_t count,
+                               void *room, kinhop_location location, kh_matrix *matrix);
+
 KH_END_C
 #endif

@@ -229,7 +229,7 @@ static kinhop_status search_batch(kinhop_context *context, searcher *run, uint64
             staged[i] = kinhop_matrix(run->output_rooms[i], part->type, part->rows, part->columns,
                                       KINHOP_GPU);
     }
-    kh_answers answers = kh_answers_in(&staged[0], &staged[1]);
+    kh_answers answers = kh_answers_in(&staged[0], &staged[1], run->job->labels);
     uint32_t done = 0;
     do {
         KH_TRY(run_pass(context, run, &answers, done));
