@@ -5,6 +5,11 @@
 
 #include <string.h>
 
+enum {
+    MIN_PARALLEL_BYTES = 1 << 20, /* less is done before threads would wake */
+    RELAY_BYTES = 32 << 20        /* enough for a copy to reach its full speed */
+};
+
 kinhop_status kh_check_matrix(kinhop_context *context, const kinhop_array *array,
                               const char *name) {
     KH_TRY(kh_check_array(context, array, name, KINHOP_UINT8));
@@ -12,6 +17,19 @@ kinhop_status kh_check_matrix(kinhop_context *context, const kinhop_array *array
         return KH_FAIL(context, KINHOP_BAD_ARGUMENT,
                        "The row stride of the %s must be at least the size of a row.", name);
     return KINHOP_OK;
+}
+
+/* `rows` is as in kh_gather_rows, or NULL for all. */
+static void copy_on_host(kinhop_context *context, const kinhop_array *to, const kinhop_array *from,
+                         const uint32_t *rows) {
+    uint64_t row_bytes = kh_row_bytes(to);
+    uint64_t to_stride = kh_row_stride(to);
+    uint64_t from_stride = kh_row_stride(from);
+    bool is_large = to->rows * row_bytes >= MIN_PARALLEL_BYTES;
+#pragma omp parallel for num_threads(context->threads) if (is_large)
+    for (uint64_t i = 0; i < to->rows; i++)
+        memcpy((char *)to->data + i * to_stride,
+               (const char *)from->data + (rows ? rows[i] : i) * from_stride, row_bytes);
 }
 
 kinhop_status kh_copy_matrix(kinhop_context *context, const kinhop_array *to,
@@ -28,10 +46,45 @@ kinhop_status kh_copy_matrix(kinhop_context *context, const kinhop_array *to,
             KH_TRY(KH_ON_GPU(kh_gpu_copy_rows(context, to, from)));
         return kh_wait(context, KINHOP_GPU);
     }
-    for (uint64_t row = 0; row < from->rows; row++)
-        memcpy((char *)to->data + row * kh_row_stride(to),
-               (const char *)from->data + row * kh_row_stride(from), row_bytes);
+    copy_on_host(context, to, from, NULL);
     return KINHOP_OK;
+}
+
+/* Gathers the rows where they are, a part at a time, and copies each part across. */
+static kinhop_status relay_rows(kinhop_context *context, kh_pool *scratch, const kinhop_array *to,
+                                const kinhop_array *from, const uint32_t *rows) {
+    uint64_t at_once = kh_min(to->rows, kh_divide_up(RELAY_BYTES, kh_row_bytes(to)));
+    void *room = kh_allocate_at(context, scratch, from->location, at_once, kh_row_bytes(to));
+    if (!room)
+        return context->status;
+    for (uint64_t first = 0; first < to->rows; first += at_once) {
+        kinhop_array part = *to;
+        part.data = (char *)to->data + first * kh_row_stride(to);
+        part.rows = kh_min(at_once, to->rows - first);
+        kinhop_array relay = kinhop_matrix(room, to->type, part.rows, to->columns, from->location);
+        KH_TRY(kh_gather_rows(context, &relay, from, rows + first));
+        KH_TRY(kh_copy_matrix(context, &part, &relay));
+    }
+    return KINHOP_OK;
+}
+
+kinhop_status kh_gather_rows(kinhop_context *context, const kinhop_array *to,
+                             const kinhop_array *from, const uint32_t *rows) {
+    if (to->rows == 0 || kh_row_bytes(to) == 0)
+        return KINHOP_OK;
+    if (to->location != from->location) {
+        kh_pool scratch = {0};
+        kinhop_status status = relay_rows(context, &scratch, to, from, rows);
+        kh_pool_release(&scratch);
+        return status;
+    }
+    if (to->location == KINHOP_HOST) {
+        copy_on_host(context, to, from, rows);
+        return KINHOP_OK;
+    }
+    KH_TRY(kh_gpu_start(context));
+    KH_TRY(KH_ON_GPU(kh_gather_on_gpu(context, to, from, rows)));
+    return kh_wait(context, KINHOP_GPU);
 }
 
 kinhop_status kh_stage_output(kinhop_context *context, kh_pool *pool, kinhop_location location,

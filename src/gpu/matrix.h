@@ -21,6 +21,14 @@ kinhop_status kh_check_matrix(kinhop_context *context, const kinhop_array *array
 kinhop_status kh_copy_matrix(kinhop_context *context, const kinhop_array *to,
                              const kinhop_array *from);
 
+/* The same, but row i of `to` gets row rows[i] of `from`. The list is on the host. */
+kinhop_status kh_gather_rows(kinhop_context *context, const kinhop_array *to,
+                             const kinhop_array *from, const uint32_t *rows);
+
+/* Queues that for two arrays on the GPU. */
+kinhop_status kh_gather_on_gpu(kinhop_context *context, const kinhop_array *to,
+                               const kinhop_array *from, const uint32_t *rows);
+
 /* Turns an output that lies elsewhere into a stand-in of its shape at `location`, which is later
  * delivered to it. Both leave an array without data alone. */
 kinhop_status kh_stage_output(kinhop_context *context, kh_pool *pool, kinhop_location location,

@@ -28,15 +28,27 @@ kinhop_status kh_import_matrix(kinhop_context *context, const kinhop_array *arra
     return KINHOP_OK;
 }
 
+static kinhop_array array_of(const kh_matrix *matrix) {
+    kinhop_array array = kinhop_matrix(matrix->data, matrix->type, matrix->rows, matrix->dimensions,
+                                       matrix->location);
+    array.row_stride = (int64_t)matrix->stride;
+    return array;
+}
+
+/* Makes the matrix describe `count` packed rows in `room`. */
+static kinhop_array move_into(kh_matrix *matrix, uint32_t count, void *room,
+                              kinhop_location location) {
+    matrix->data = room;
+    matrix->stride = kh_point_bytes(matrix);
+    matrix->rows = count;
+    matrix->location = location;
+    return array_of(matrix);
+}
+
 kinhop_status kh_pack_matrix(kinhop_context *context, void *room, kinhop_location location,
                              kh_matrix *matrix) {
-    kinhop_array from = kinhop_matrix(matrix->data, matrix->type, matrix->rows, matrix->dimensions,
-                                      matrix->location);
-    kinhop_array to = kinhop_matrix(room, from.type, from.rows, from.columns, location);
-    from.row_stride = (int64_t)matrix->stride;
-    matrix->data = room;
-    matrix->stride = kh_row_bytes(&to);
-    matrix->location = location;
+    kinhop_array from = array_of(matrix);
+    kinhop_array to = move_into(matrix, matrix->rows, room, location);
     return kh_copy_matrix(context, &to, &from);
 }
 
@@ -46,4 +58,11 @@ kinhop_status kh_bring_matrix(kinhop_context *context, kh_pool *pool, kinhop_loc
         return KINHOP_OK;
     void *room = kh_allocate_at(context, pool, location, matrix->rows, kh_point_bytes(matrix));
     return room ? kh_pack_matrix(context, room, location, matrix) : context->status;
+}
+
+kinhop_status kh_gather_matrix(kinhop_context *context, const uint32_t *rows, uint32_t count,
+                               void *room, kinhop_location location, kh_matrix *matrix) {
+    kinhop_array from = array_of(matrix);
+    kinhop_array to = move_into(matrix, count, room, location);
+    return kh_gather_rows(context, &to, &from, rows);
 }
