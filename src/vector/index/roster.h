@@ -17,6 +17,10 @@ typedef struct kh_roster {
     uint64_t *labels;             /* NULL if they are the row numbers */
     uint64_t *removed;            /* a bit a row; may be NULL if there are none */
     struct kh_row_finder *finder; /* from labels to rows, made by the first change that needs it */
+
+    /* What `labels` and `next_label` become when the expected rows are admitted. */
+    uint64_t *coming_labels;
+    uint64_t coming_next_label;
 } kh_roster;
 
 KH_SHARED uint64_t kh_bitmap_words(uint64_t rows) {
@@ -25,6 +29,10 @@ KH_SHARED uint64_t kh_bitmap_words(uint64_t rows) {
 
 KH_SHARED bool kh_has_bit(const uint64_t *bitmap, uint32_t row) {
     return bitmap[row / 64] >> row % 64 & 1;
+}
+
+KH_SHARED bool kh_is_removed(const kh_roster *roster, uint32_t row) {
+    return roster->removed && kh_has_bit(roster->removed, row);
 }
 
 /* Checks the caller's labels for `count` new rows, or numbers them if that is NULL, and makes room.
