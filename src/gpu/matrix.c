@@ -72,19 +72,23 @@ kinhop_status kh_gather_rows(kinhop_context *context, const kinhop_array *to,
                              const kinhop_array *from, const uint32_t *rows) {
     if (to->rows == 0 || kh_row_bytes(to) == 0)
         return KINHOP_OK;
-    if (to->location != from->location) {
-        kh_pool scratch = {0};
-        kinhop_status status = relay_rows(context, &scratch, to, from, rows);
-        kh_pool_release(&scratch);
-        return status;
-    }
-    if (to->location == KINHOP_HOST) {
+    if (to->location == KINHOP_HOST && from->location == KINHOP_HOST) {
         copy_on_host(context, to, from, rows);
         return KINHOP_OK;
     }
     KH_TRY(kh_gpu_start(context));
-    KH_TRY(KH_ON_GPU(kh_gather_on_gpu(context, to, from, rows)));
-    return kh_wait(context, KINHOP_GPU);
+    if (to->location == from->location) {
+        KH_TRY(KH_ON_GPU(kh_gather_on_gpu(context, to, from, rows)));
+        return kh_wait(context, KINHOP_GPU);
+    }
+    bool staged = false;
+    KH_TRY(KH_ON_GPU(kh_gpu_stage_rows(context, to, from, rows, &staged)));
+    if (staged)
+        return KINHOP_OK;
+    kh_pool scratch = {0};
+    kinhop_status status = relay_rows(context, &scratch, to, from, rows);
+    kh_pool_release(&scratch);
+    return status;
 }
 
 kinhop_status kh_stage_output(kinhop_context *context, kh_pool *pool, kinhop_location location,

@@ -29,6 +29,11 @@ kinhop_status kh_gather_rows(kinhop_context *context, const kinhop_array *to,
 kinhop_status kh_gather_on_gpu(kinhop_context *context, const kinhop_array *to,
                                const kinhop_array *from, const uint32_t *rows);
 
+/* Copies or, given `rows`, gathers through the pinned buffers, if those serve and would be quicker.
+ */
+kinhop_status kh_gpu_stage_rows(kinhop_context *context, const kinhop_array *to,
+                                const kinhop_array *from, const uint32_t *rows, bool *staged);
+
 /* Turns an output that lies elsewhere into a stand-in of its shape at `location`, which is later
  * delivered to it. Both leave an array without data alone. */
 kinhop_status kh_stage_output(kinhop_context *context, kh_pool *pool, kinhop_location location,

@@ -16,6 +16,7 @@ enum cudaError_t {
 
 enum cudaMemoryType {
     cudaMemoryTypeUnregistered,
+    cudaMemoryTypeHost,
     cudaMemoryTypeDevice
 };
 
@@ -31,6 +32,7 @@ enum {
 };
 
 typedef void *cudaStream_t;
+#define cudaStreamPerThread nullptr
 typedef void *cudaEvent_t;
 
 struct cudaDeviceProp {
