@@ -184,10 +184,6 @@ static kinhop_knn_options options_for(kinhop_metric metric) {
     return options;
 }
 
-static bool is_real_gpu(const backend *on) {
-    return on->location == KINHOP_GPU && !on->fibres;
-}
-
 static void hard_layouts_are_searched_exactly(void **state) {
     backend *on = backend_of(state);
     for (uint64_t round = 0; round < 3 * (uint64_t)LAYOUT_COUNT; round++) {

@@ -53,6 +53,7 @@ backend *backend_of(void **state) {
             skip();
         }
         on->fibres = strstr(info.name, "fibres") != NULL;
+        ASSERT_OK(on->context, kh_gpu_start(on->context));
     }
     return on;
 }

@@ -33,6 +33,10 @@ int close_backend(void **state);
  * KINHOP_REQUIRE_GPU. */
 backend *backend_of(void **state);
 
+static inline bool is_real_gpu(const backend *on) {
+    return on->location == KINHOP_GPU && !on->fibres;
+}
+
 /* The default options, for the back end's device. */
 kinhop_context_options backend_options(const backend *on);
 

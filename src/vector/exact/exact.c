@@ -11,7 +11,7 @@
 #define GPU_BYTES_AT_LEAST (256 << 20)
 
 kh_job_cost kh_exact_cost(const kh_exact_job *job) {
-    double rows = job->subset ? job->subset_count : job->rows.rows;
+    double rows = kh_exact_count(job);
     double queries = job->queries.rows;
     double products = rows * queries * job->rows.dimensions;
     double bytes = (rows + queries) * (double)kh_point_bytes(&job->rows);
@@ -23,8 +23,31 @@ kh_job_cost kh_exact_cost(const kh_exact_job *job) {
                                          job->queries.location == KINHOP_GPU};
 }
 
+static kinhop_status gather_to_host(kinhop_context *context, kh_pool *scratch, const uint32_t *rows,
+                                    uint32_t count, kh_matrix *matrix) {
+    void *room = kh_allocate(context, scratch, count, kh_point_bytes(matrix));
+    return room ? kh_gather_matrix(context, rows, count, room, KINHOP_HOST, matrix)
+                : KINHOP_NO_MEMORY;
+}
+
+/* A subset may lie far from the other rows, so the screen is fitted to rows of its own. */
+static kinhop_status fit_screen(kinhop_context *context, kh_pool *scratch, kh_exact_job *job) {
+    kh_matrix sample = job->rows;
+    if (job->subset) {
+        uint32_t rows[KH_SCREEN_SAMPLE_ROWS];
+        uint32_t count = (uint32_t)kh_min(job->subset_count, KH_SCREEN_SAMPLE_ROWS);
+        for (uint64_t i = 0; i < count; i++)
+            rows[i] = job->subset[i * job->subset_count / count];
+        KH_TRY(gather_to_host(context, scratch, rows, count, &sample));
+    }
+    return kh_fit_screen(context, scratch, &sample, job->metric, &job->screen);
+}
+
 /* The CPU takes everything on the host. */
 static kinhop_status search_on_cpu(kinhop_context *context, kh_pool *scratch, kh_exact_job *job) {
+    job->is_gathered = job->subset && job->rows.location == KINHOP_GPU;
+    if (job->is_gathered)
+        KH_TRY(gather_to_host(context, scratch, job->subset, job->subset_count, &job->rows));
     KH_TRY(kh_bring_matrix(context, scratch, KINHOP_HOST, &job->rows));
     if (job->skip_self)
         job->queries = job->rows;
@@ -42,7 +65,12 @@ kinhop_status kh_search_exactly(kinhop_context *context, const kh_exact_job *job
                                 kinhop_location location) {
     kh_pool scratch = {0};
     kh_exact_job own = *job;
-    kinhop_status status = kh_fit_screen(context, &scratch, &own.rows, own.metric, &own.screen);
+    if (own.subset && own.subset_count == 0) { /* a device needs a row, even to find none */
+        own.subset = NULL;
+        own.rows.rows = 1;
+        own.found = 0;
+    }
+    kinhop_status status = fit_screen(context, &scratch, &own);
     if (status == KINHOP_OK)
         status = location == KINHOP_GPU ? KH_ON_GPU(kh_exact_gpu(context, &scratch, &own))
                                         : search_on_cpu(context, &scratch, &own);

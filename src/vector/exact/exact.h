@@ -13,7 +13,7 @@ typedef struct kh_exact_job {
     kinhop_metric metric;
     kh_matrix rows;
     const uint32_t *subset; /* on the host: the rows to search, in order; or NULL for all */
-    uint32_t subset_count;
+    uint32_t subset_count;  /* may be 0; a subset does not go with `skip_self` */
     const uint64_t *labels; /* on the device that searches, as in kh_answers */
     kh_matrix queries;
     bool skip_self; /* the queries are the rows, and none is its own neighbour */
@@ -25,7 +25,23 @@ typedef struct kh_exact_job {
     /* kh_search_exactly fills these in. */
     kh_screen screen;
     kh_answers answers;
+    bool is_gathered; /* `rows` is a copy of the subset alone */
 } kh_exact_job;
+
+/* How many rows are searched. */
+static inline uint32_t kh_exact_count(const kh_exact_job *job) {
+    return job->subset ? job->subset_count : job->rows.rows;
+}
+
+/* The caller's number for the row at that place among them. */
+static inline uint32_t kh_exact_row(const kh_exact_job *job, uint64_t place) {
+    return job->subset ? job->subset[place] : (uint32_t)place;
+}
+
+/* Where that row is in `rows`. */
+static inline uint32_t kh_exact_source(const kh_exact_job *job, uint64_t place) {
+    return job->is_gathered ? (uint32_t)place : kh_exact_row(job, place);
+}
 
 /* What the job would cost, copies included. */
 kh_job_cost kh_exact_cost(const kh_exact_job *job);

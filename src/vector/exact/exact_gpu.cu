@@ -28,6 +28,7 @@ struct searcher {
     /* Room for what comes from the host, or goes there. */
     char *query_room;
     char *row_room;
+    uint32_t *subset_room;
     char *output_rooms[2];
 
     double pairs_done;
@@ -48,8 +49,8 @@ static void carve_coded(const searcher *run, const kh_matrix *vectors, uint64_t 
 /* A round's candidates are 3 k and those that earlier passes found, with room for chance, and the
  * rows that float16 cannot tell from them. In few dimensions those are a share of all the rows. */
 static uint32_t list_capacity(const kh_exact_job *job) {
-    uint64_t close_rows = kh_min(job->rows.rows / 128, 16384);
-    return (uint32_t)kh_min(8 * (uint64_t)job->found + 256 + close_rows, job->rows.rows);
+    uint64_t close_rows = kh_min(kh_exact_count(job) / 128, 16384);
+    return (uint32_t)kh_min(8 * (uint64_t)job->found + 256 + close_rows, kh_exact_count(job));
 }
 
 /* Returns the bytes that it takes; with a NULL block it only counts them. */
@@ -61,6 +62,7 @@ static uint64_t divide_memory(searcher *run, char *block, uint64_t queries, uint
     search->flaw = kh_carve<unsigned long long>(&carver, 1);
     search->screen.centre = kh_carve<double>(&carver, job->rows.dimensions);
     carve_coded(run, &job->rows, rows, &carver, &search->rows, &run->row_room);
+    run->subset_room = kh_carve<uint32_t>(&carver, job->subset ? rows : 0);
     carve_coded(run, &job->queries, queries, &carver, &search->queries, &run->query_room);
     search->queries.gains = kh_carve<double>(&carver, kh_round_up(queries, KH_GROUP));
     search->floors = kh_carve<float>(&carver, queries);
@@ -83,7 +85,7 @@ static kinhop_status plan_memory(kinhop_context *context, kh_pool *scratch, sear
     KH_TRY(kh_gpu_free_bytes(context, &budget));
     budget = kh_min(budget - budget / 8, job->gpu_bytes ? job->gpu_bytes : MAX_WORKING_BYTES);
     uint64_t queries = kh_min(job->queries.rows, MAX_BATCH_QUERIES);
-    uint64_t rows = kh_min(job->rows.rows, MAX_CHUNK_ROWS);
+    uint64_t rows = kh_min(kh_exact_count(job), MAX_CHUNK_ROWS);
     while (queries > 1 && divide_memory(run, NULL, queries, 0) > budget / 2)
         queries = kh_divide_up(queries, 2);
     while (rows > KH_GROUP && divide_memory(run, NULL, queries, rows) > budget)
@@ -111,22 +113,51 @@ static uint32_t shuffle_for(uint32_t count) {
     return step;
 }
 
-/* Brings the batch or chunk that begins at `first` to the GPU and encodes it, unless it is there.
- */
-static kinhop_status take_vectors(kinhop_context *context, searcher *run, bool queries,
-                                  uint64_t first) {
-    const kh_matrix *all = queries ? &run->job->queries : &run->job->rows;
-    kh_coded *coded = queries ? &run->search.queries : &run->search.rows;
+/* Makes `vectors` those of its rows from `first` on, on the GPU. */
+static kinhop_status take_range(kinhop_context *context, uint64_t first, uint32_t count, char *room,
+                                kh_matrix *vectors) {
+    *vectors = kh_matrix_rows(vectors, first, count);
+    return vectors->location == KINHOP_HOST ? kh_pack_matrix(context, room, KINHOP_GPU, vectors)
+                                            : KINHOP_OK;
+}
+
+/* The same for a part of the subset. Rows that are on the GPU already are read where they lie. */
+static kinhop_status take_subset(kinhop_context *context, searcher *run, uint64_t first,
+                                 uint32_t count) {
+    const uint32_t *rows = run->job->subset + first;
+    kh_coded *coded = &run->search.rows;
+    KH_TRY(kh_upload(context, run->subset_room, rows, count));
+    coded->numbers = run->subset_room;
+    coded->is_scattered = coded->vectors.location == KINHOP_GPU;
+    if (!coded->is_scattered)
+        return kh_gather_matrix(context, rows, count, run->row_room, KINHOP_GPU, &coded->vectors);
+    coded->vectors.rows = count;
+    return KINHOP_OK;
+}
+
+/* Brings the chunk that begins at `first` to the GPU and encodes it, unless it is there. */
+static kinhop_status take_rows(kinhop_context *context, searcher *run, uint64_t first) {
+    const kh_exact_job *job = run->job;
+    kh_coded *coded = &run->search.rows;
     if (coded->vectors.rows > 0 && coded->first == first)
         return KINHOP_OK;
-    uint64_t count = kh_min(all->rows - first, queries ? run->batch_queries : run->chunk_rows);
-    coded->vectors = kh_matrix_rows(all, first, count);
+    uint32_t count = (uint32_t)kh_min(kh_exact_count(job) - first, run->chunk_rows);
+    coded->vectors = job->rows;
     coded->first = (uint32_t)first;
-    coded->shuffle = queries ? 1 : shuffle_for((uint32_t)count);
-    if (all->location == KINHOP_HOST)
-        KH_TRY(kh_pack_matrix(context, queries ? run->query_room : run->row_room, KINHOP_GPU,
-                              &coded->vectors));
-    return kh_encode(context, &run->search, queries);
+    coded->shuffle = shuffle_for(count);
+    KH_TRY(job->subset ? take_subset(context, run, first, count)
+                       : take_range(context, first, count, run->row_room, &coded->vectors));
+    return kh_encode(context, &run->search, false);
+}
+
+static kinhop_status take_queries(kinhop_context *context, searcher *run, uint64_t first) {
+    kh_coded *coded = &run->search.queries;
+    uint32_t count = (uint32_t)kh_min(run->job->queries.rows - first, run->batch_queries);
+    coded->vectors = run->job->queries;
+    coded->first = (uint32_t)first;
+    coded->shuffle = 1;
+    KH_TRY(take_range(context, first, count, run->query_room, &coded->vectors));
+    return kh_encode(context, &run->search, true);
 }
 
 /* A flaw in a query waits until all the rows have been seen. */
@@ -145,7 +176,7 @@ static kinhop_status report_progress(kinhop_context *context, searcher *run, uin
     run->pairs_reported = run->pairs_done;
     KH_TRY(kh_gpu_wait(context));
     double pairs =
-        (double)job->rows.rows * (double)kh_divide_up(job->found, KH_MAX_PASS_NEIGHBOURS);
+        (double)kh_exact_count(job) * (double)kh_divide_up(job->found, KH_MAX_PASS_NEIGHBOURS);
     return kh_progress(context, kh_min((uint64_t)(run->pairs_done / pairs), job->queries.rows),
                        job->queries.rows);
 }
@@ -204,9 +235,9 @@ static kinhop_status run_pass(kinhop_context *context, searcher *run, const kh_a
     search->k = (uint32_t)kh_min(job->found - done, KH_MAX_PASS_NEIGHBOURS);
     KH_TRY(kh_launch(context, begin_pass, kh_grid_for(context, queries * search->k), *search,
                      done == 0));
-    for (uint64_t first = 0; first < job->rows.rows; first += run->chunk_rows) {
-        KH_TRY(take_vectors(context, run, false, first));
-        KH_TRY(check_flaws(context, run, first + run->chunk_rows >= job->rows.rows));
+    for (uint64_t first = 0; first < kh_exact_count(job); first += run->chunk_rows) {
+        KH_TRY(take_rows(context, run, first));
+        KH_TRY(check_flaws(context, run, first + run->chunk_rows >= kh_exact_count(job)));
         if (search->k > 0)
             KH_TRY(search_chunk(context, run));
     }
@@ -217,7 +248,7 @@ static kinhop_status run_pass(kinhop_context *context, searcher *run, const kh_a
 
 static kinhop_status search_batch(kinhop_context *context, searcher *run, uint64_t first) {
     KH_TRY(kh_progress(context, first, run->job->queries.rows));
-    KH_TRY(take_vectors(context, run, true, first));
+    KH_TRY(take_queries(context, run, first));
     kinhop_array wanted[] = {run->job->neighbours, run->job->distances};
     kinhop_array staged[2];
     for (int i = 0; i < 2; i++) {

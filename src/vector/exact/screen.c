@@ -4,10 +4,6 @@
 
 #include <stdlib.h>
 
-enum {
-    SAMPLE_ROWS = 31 /* the centre then lengthens codes by under 3% */
-};
-
 static int compare_doubles(const void *left, const void *right) {
     double a = *(const double *)left;
     double b = *(const double *)right;
@@ -23,7 +19,7 @@ static double median(double *values, size_t count) {
 static kinhop_status take_sample(kinhop_context *context, kh_pool *pool, const kh_matrix *rows,
                                  kh_matrix *sample) {
     *sample = *rows;
-    sample->rows = (uint32_t)kh_min(rows->rows, SAMPLE_ROWS);
+    sample->rows = (uint32_t)kh_min(rows->rows, KH_SCREEN_SAMPLE_ROWS);
     sample->stride *= rows->rows / sample->rows;
     return kh_bring_matrix(context, pool, KINHOP_HOST, sample);
 }
@@ -52,11 +48,11 @@ kinhop_status kh_fit_screen(kinhop_context *context, kh_pool *pool, const kh_mat
     *screen = (kh_screen){.metric = metric, .centre = centre, .scale = 1};
     kh_matrix sample;
     KH_TRY(take_sample(context, pool, rows, &sample));
-    uint32_t usable[SAMPLE_ROWS] = {0};
-    double gains[SAMPLE_ROWS] = {0};
+    uint32_t usable[KH_SCREEN_SAMPLE_ROWS] = {0};
+    double gains[KH_SCREEN_SAMPLE_ROWS] = {0};
     uint32_t count = find_gains(screen, &sample, usable, gains);
 
-    double values[SAMPLE_ROWS];
+    double values[KH_SCREEN_SAMPLE_ROWS];
     for (uint32_t i = 0; metric != KINHOP_METRIC_IP && i < rows->dimensions; i++) {
         for (uint32_t row = 0; row < count; row++)
             values[row] = kh_coordinate(kh_point_at(&sample, usable[row]), i) * gains[row];

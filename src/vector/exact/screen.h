@@ -31,6 +31,10 @@ typedef struct kh_screen {
     double error; /* set by the device, for its arithmetic */
 } kh_screen;
 
+enum {
+    KH_SCREEN_SAMPLE_ROWS = 31 /* the centre then lengthens codes by under 3% */
+};
+
 /* Fits the centre, on the host, and the scale to a sample of the rows, wherever they are. */
 kinhop_status kh_fit_screen(kinhop_context *context, kh_pool *pool, const kh_matrix *rows,
                             kinhop_metric metric, kh_screen *screen);

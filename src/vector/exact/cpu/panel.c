@@ -3,7 +3,10 @@
  *
  * Two things keep the passes few on awkward input. Rows are visited from coarse to fine, so that
  * floors are nearly right early on, however the rows are sorted. And since copies of one vector
- * all tie, which no screen can resolve, those that come too late to be neighbours are left out. */
+ * all tie, which no screen can resolve, those that come too late to be neighbours are left out.
+ *
+ * Here a row goes by its place among those that are searched, and a subset is read where it lies.
+ */
 #include "vector/exact/cpu/panel.h"
 
 enum {
@@ -57,6 +60,10 @@ static uint32_t first_row_in_turn(const kh_scan *scan, uint32_t turn) {
     return (place + place / (REFINEMENT - 1) + 1) * step * KH_TILE_ROWS;
 }
 
+static kh_point point_of(const kh_exact_job *job, uint64_t row) {
+    return kh_point_at(&job->rows, kh_exact_source(job, row));
+}
+
 /* ---- Exact keys ---- */
 
 static void offer(const kh_scan *scan, const kh_query_group *group, uint32_t member, uint32_t row,
@@ -80,25 +87,27 @@ static void offer(const kh_scan *scan, const kh_query_group *group, uint32_t mem
 }
 
 /* The work on a row is too long for the processor to reach the next one's loads by itself. */
-static inline __attribute__((always_inline)) void prefetch_ahead(const kh_matrix *rows,
+static inline __attribute__((always_inline)) void prefetch_ahead(const kh_exact_job *job,
                                                                  uint64_t row) {
-    if (row + ROWS_AHEAD >= rows->rows)
+    if (row + ROWS_AHEAD >= kh_exact_count(job))
         return;
-    const char *ahead = kh_point_at(rows, row + ROWS_AHEAD).values;
-    for (size_t at = 0; at < rows->dimensions * kh_type_size(rows->type); at += 64)
+    const char *ahead = point_of(job, row + ROWS_AHEAD).values;
+    for (size_t at = 0; at < kh_point_bytes(&job->rows); at += 64)
         __builtin_prefetch(ahead + at, 0, 2);
 }
 
 /* Returns false if the row has a flaw. */
 static bool read_row(const kh_scan *scan, kh_panel *panel, uint32_t row, kh_operand *operand) {
-    prefetch_ahead(&scan->job->rows, row);
-    *operand = kh_make_operand(&scan->distance, &scan->job->rows, row, panel->widened);
+    const kh_exact_job *job = scan->job;
+    prefetch_ahead(job, row);
+    *operand =
+        kh_make_operand(&scan->distance, &job->rows, kh_exact_source(job, row), panel->widened);
     return kh_flaw(scan->screen.metric, operand->squares, false, row) == KH_NO_FLAW;
 }
 
 static bool offer_whole_tile(const kh_scan *scan, kh_panel *panel, uint32_t first_row,
                              const kh_query_group *group) {
-    uint32_t end = kh_min((uint64_t)first_row + KH_TILE_ROWS, scan->job->rows.rows);
+    uint32_t end = kh_min((uint64_t)first_row + KH_TILE_ROWS, kh_exact_count(scan->job));
     for (uint32_t row = first_row; row < end; row++) {
         kh_operand operand;
         if (!read_row(scan, panel, row, &operand))
@@ -111,9 +120,9 @@ static bool offer_whole_tile(const kh_scan *scan, kh_panel *panel, uint32_t firs
 
 /* ---- Encoding ---- */
 
-static bool are_equal(const kh_matrix *rows, uint32_t one, uint32_t other) {
-    return memcmp(kh_point_at(rows, one).values, kh_point_at(rows, other).values,
-                  rows->dimensions * kh_type_size(rows->type)) == 0;
+static bool are_equal(const kh_exact_job *job, uint32_t one, uint32_t other) {
+    return memcmp(point_of(job, one).values, point_of(job, other).values,
+                  kh_point_bytes(&job->rows)) == 0;
 }
 
 /* Whether enough earlier rows are known to be the same vector to fill any query's answer. Vectors
@@ -123,7 +132,7 @@ static bool is_spare_copy(const kh_exact_job *job, kh_panel *panel, uint32_t row
     uint64_t bits;
     memcpy(&bits, &code_squares, sizeof bits);
     copies *known = &panel->common[bits * 0x9E3779B97F4A7C15 >> (64 - COPY_BITS)];
-    if (known->code_squares == code_squares && are_equal(&job->rows, known->last_row, row))
+    if (known->code_squares == code_squares && are_equal(job, known->last_row, row))
         *known = (copies){code_squares, row, known->last_row < row ? known->count + 1 : 1};
     else if (known->count <= 1)
         *known = (copies){code_squares, row, 1};
@@ -136,7 +145,7 @@ static bool encode_tile(const kh_scan *scan, kh_panel *panel, row_tile *tile, fl
     const kh_matrix *rows = &scan->job->rows;
     for (uint32_t i = 0; i < KH_TILE_ROWS; i++) {
         tile->biases[i] = NAN;
-        if (i >= rows->rows - tile->first_row)
+        if (i >= kh_exact_count(scan->job) - tile->first_row)
             continue;
         uint32_t row = tile->first_row + i;
         kh_operand operand;
@@ -184,7 +193,7 @@ static void screen_panel(const kh_scan *scan, kh_panel *panel, uint32_t tile_cou
                 continue;
             uint32_t row = tile->first_row + i;
             const float *values =
-                scan->distance.widen(kh_point_at(rows, row), rows->dimensions, panel->widened);
+                scan->distance.widen(point_of(scan->job, row), rows->dimensions, panel->widened);
             for (uint32_t bits = passes[i]; bits; bits &= bits - 1) {
                 int lane = __builtin_ctz(bits);
                 offer(scan, group, first + lane, row, (kh_operand){values, tile->squares[i]});

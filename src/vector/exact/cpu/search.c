@@ -62,7 +62,7 @@ static kh_scan plan_scan(const kh_exact_job *job, int threads) {
                     .encode_row = kh_encode_row,
                     .screen_tiles = kh_screen_tiles,
                     .depth = kh_round_up(job->rows.dimensions, KH_CHUNK),
-                    .row_tiles = kh_divide_up(job->rows.rows, KH_TILE_ROWS)};
+                    .row_tiles = kh_divide_up(kh_exact_count(job), KH_TILE_ROWS)};
 #if KH_X86
     if (instructions >= KH_AVX2) {
         scan.encode_row = kh_encode_row_avx2;
@@ -107,7 +107,7 @@ static void split_batch(search *run, uint32_t first, uint32_t count) {
     const kh_exact_job *job = run->scan.job;
     uint64_t tiles = kh_divide_up(count, KH_TILE_QUERIES);
     uint64_t repaid =
-        (uint64_t)count * job->found / job->rows.dimensions * SHARING_COST / job->rows.rows;
+        (uint64_t)count * job->found / job->rows.dimensions * SHARING_COST / kh_exact_count(job);
     uint64_t wanted = kh_max(repaid, kh_divide_up(count, GROUP_QUERIES));
     run->group_count = kh_min(wanted, kh_min(tiles, run->threads));
     for (uint32_t i = 0; i < run->group_count; i++) {
@@ -164,7 +164,7 @@ static void close_query(search *run, uint32_t index, size_t slot) {
         kh_set_answer(&job->answers, index, column, KINHOP_NONE, INFINITY);
     while (query->nearest.count > 0) {
         kh_neighbour farthest = kh_take_farthest(&query->nearest);
-        kh_set_answer(&job->answers, index, query->nearest.count, farthest.row,
+        kh_set_answer(&job->answers, index, query->nearest.count, kh_exact_row(job, farthest.row),
                       kh_distance_of_key(job->screen.metric, farthest.key));
     }
 }
@@ -203,17 +203,24 @@ static void search_batch(search *run, uint32_t first, uint32_t count) {
 
 /* ---- Flaws ---- */
 
+static uint64_t flaw_at(const kh_scan *scan, bool is_query, uint64_t place) {
+    const kh_exact_job *job = scan->job;
+    float room[KINHOP_MAX_DIMENSIONS];
+    kh_operand operand =
+        is_query ? kh_make_operand(&scan->distance, &job->queries, place, room)
+                 : kh_make_operand(&scan->distance, &job->rows, kh_exact_source(job, place), room);
+    return kh_flaw(scan->screen.metric, operand.squares, is_query,
+                   is_query ? place : kh_exact_row(job, place));
+}
+
 /* The search meets flaws in no fixed order, so the first is found by a pass of its own. */
-static kinhop_status refuse_first_flaw(const search *run, const kh_matrix *vectors, bool is_query) {
-    for (uint64_t first = 0; first < vectors->rows; first += FLAW_ROWS) {
-        uint64_t end = kh_min(first + FLAW_ROWS, vectors->rows);
+static kinhop_status refuse_first_flaw(const search *run, uint32_t count, bool is_query) {
+    for (uint64_t first = 0; first < count; first += FLAW_ROWS) {
+        uint64_t end = kh_min(first + FLAW_ROWS, count);
         uint64_t flaw = KH_NO_FLAW;
 #pragma omp parallel for num_threads(run->threads) reduction(min : flaw)
-        for (uint64_t row = first; row < end; row++) {
-            float room[KINHOP_MAX_DIMENSIONS];
-            double squares = kh_make_operand(&run->scan.distance, vectors, row, room).squares;
-            flaw = kh_min(flaw, kh_flaw(run->scan.screen.metric, squares, is_query, row));
-        }
+        for (uint64_t place = first; place < end; place++)
+            flaw = kh_min(flaw, flaw_at(&run->scan, is_query, place));
         KH_TRY(kh_refuse_flaw(run->context, flaw));
         KH_TRY(kh_progress(run->context, run->done, 0));
     }
@@ -235,6 +242,6 @@ kinhop_status kh_exact_cpu(kinhop_context *context, kh_pool *scratch, const kh_e
     }
     if (!run.flawed && job->found > 0)
         return KINHOP_OK;
-    KH_TRY(refuse_first_flaw(&run, &job->rows, false));
-    return refuse_first_flaw(&run, &job->queries, true);
+    KH_TRY(refuse_first_flaw(&run, kh_exact_count(job), false));
+    return refuse_first_flaw(&run, queries, true);
 }

@@ -63,9 +63,10 @@ static __global__ void encode(kh_search search, kh_coded coded, bool queries) {
 #pragma unroll
         for (int i = 0; i < 2; i++) {
             uint32_t vector = kh_vector_at(coded, first_position + 8 * i);
-            kh_point point = kh_point_at(&vectors, vector);
+            kh_point point = kh_point_of(coded, vector);
             double squares = sum_squares(point, vectors.dimensions, search.steps);
-            uint64_t flaw = kh_flaw(search.screen.metric, squares, queries, coded.first + vector);
+            uint64_t flaw =
+                kh_flaw(search.screen.metric, squares, queries, kh_number_of(coded, vector));
             if (flaw != KH_NO_FLAW)
                 atomicMin(search.flaw, (unsigned long long)flaw);
             pair[i] = {point, first_position + 8 * i < vectors.rows ? vectors.dimensions : 0,

@@ -77,7 +77,7 @@ static __global__ void KH_LAUNCH_BOUNDS(REFINE_THREADS, 12)
     if (threadIdx.x == 0)
         filled = k;
 
-    const kh_matrix &rows = search.rows.vectors;
+    uint32_t dimensions = search.rows.vectors.dimensions;
     kh_point point = kh_point_at(&search.queries.vectors, query);
     kh_neighbour after = search.after[query];
     uint32_t self = search.skip_self ? search.queries.first + (uint32_t)query : KINHOP_NONE;
@@ -88,8 +88,8 @@ static __global__ void KH_LAUNCH_BOUNDS(REFINE_THREADS, 12)
         uint32_t listed = min(nth, count - 1);
         uint32_t vector =
             kh_vector_at(search.rows, candidates ? candidates[listed] : begin + listed);
-        double key = kh_team_key<metric>(point, kh_point_at(&rows, vector), rows.dimensions);
-        uint32_t row = search.rows.first + vector;
+        double key = kh_team_key<metric>(point, kh_point_of(search.rows, vector), dimensions);
+        uint32_t row = kh_number_of(search.rows, vector);
         if (threadIdx.x % KH_TEAM == 0 && nth < count && row != self &&
             kh_is_nearer(after.key, after.row, key, row) &&
             kh_is_nearer(key, row, list.keys[k - 1], list.rows[k - 1])) {

@@ -15,9 +15,11 @@ enum {
 /* Vectors with their float16 codes, which lie in the order that the tensor cores read them: by
  * group, step of 16 coordinates, tile and lane. Padding has zero codes. */
 struct kh_coded {
-    kh_matrix vectors;
-    uint32_t first;   /* the number that the caller has for vector 0 */
-    uint32_t shuffle; /* position p holds vector p * shuffle % rows */
+    kh_matrix vectors;       /* `rows` counts those that are coded */
+    uint32_t first;          /* vector 0's place among all that are searched */
+    const uint32_t *numbers; /* the caller's for each vector, if they are from a subset */
+    bool is_scattered; /* `vectors` is the caller's whole matrix, in which they lie at `numbers` */
+    uint32_t shuffle;  /* position p holds vector p * shuffle % rows */
     uint4 *codes;
     float *biases; /* by position */
     double *gains; /* for queries only */
@@ -25,6 +27,14 @@ struct kh_coded {
 
 static __device__ inline uint32_t kh_vector_at(const kh_coded &coded, uint64_t position) {
     return (uint32_t)(position * coded.shuffle % coded.vectors.rows);
+}
+
+static __device__ inline uint32_t kh_number_of(const kh_coded &coded, uint32_t vector) {
+    return coded.numbers ? coded.numbers[vector] : coded.first + vector;
+}
+
+static __device__ inline kh_point kh_point_of(const kh_coded &coded, uint32_t vector) {
+    return kh_point_at(&coded.vectors, coded.is_scattered ? coded.numbers[vector] : vector);
 }
 
 struct kh_search {
