@@ -8,12 +8,15 @@ target_link_libraries(bench_text PRIVATE bench_support)
 add_executable(bench_pagerank pagerank.c residual.c buffers.c)
 target_link_libraries(bench_pagerank PRIVATE bench_support kinhop_static)
 
-add_executable(bench_knn knn.c truth.c buffers.c)
+add_executable(bench_knn knn.c answers.c truth.c buffers.c)
 target_link_libraries(bench_knn PRIVATE bench_support kinhop_static)
+
+add_executable(bench_index EXCLUDE_FROM_ALL index.c index_calls.c index_plan.c answers.c truth.c buffers.c)
+target_link_libraries(bench_index PRIVATE bench_support kinhop_static)
 
 if(gpu STREQUAL cuda)
   find_package(CUDAToolkit REQUIRED)
-  foreach(program bench_pagerank bench_knn)
+  foreach(program bench_pagerank bench_knn bench_index)
     target_compile_definitions(${program} PRIVATE BENCH_CUDA)
     target_link_libraries(${program} PRIVATE CUDA::cudart_static)
   endforeach()

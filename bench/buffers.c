@@ -56,3 +56,24 @@ void copy_to_host(void *host, const void *buffer, size_t bytes, kinhop_location 
     else
         memcpy(host, buffer, bytes);
 }
+
+static void *allocate_counted(void *user, size_t bytes, kinhop_location location) {
+    tally *counts = user;
+#pragma omp critical
+    {
+        counts->held[location] += bytes;
+        if (counts->held[location] > counts->peak[location])
+            counts->peak[location] = counts->held[location];
+    }
+    return new_buffer(bytes, location);
+}
+
+static void release_counted(void *user, void *memory, size_t bytes, kinhop_location location) {
+#pragma omp critical
+    ((tally *)user)->held[location] -= bytes;
+    free_buffer(memory, location);
+}
+
+kinhop_allocator counting_allocator(tally *counts) {
+    return (kinhop_allocator){allocate_counted, release_counted, counts};
+}

@@ -14,4 +14,12 @@ void *move_to(kinhop_location location, void *host, size_t bytes);
 
 void copy_to_host(void *host, const void *buffer, size_t bytes, kinhop_location location);
 
+/* What an allocator has handed out. */
+typedef struct tally {
+    size_t held[2]; /* by location */
+    size_t peak[2];
+} tally;
+
+kinhop_allocator counting_allocator(tally *counts);
+
 #endif

@@ -1,6 +1,6 @@
 /* Times exact search on one device. Each task prints a line of JSON, and gives up if its neighbours
  * are wrong. */
-#include "buffers.h"
+#include "answers.h"
 #include "support.h"
 #include "truth.h"
 
@@ -26,50 +26,9 @@ typedef struct bench {
     kinhop_context *context;
 } bench;
 
-typedef struct answers {
-    kinhop_array neighbours;
-    kinhop_array distances;
-} answers;
-
 static void check(const bench *run, kinhop_status status) {
     if (status != KINHOP_OK)
         give_up("%s", kinhop_error(run->context));
-}
-
-/* Every array here is packed, with values of four bytes. */
-static size_t bytes_of(kinhop_array array) {
-    return array.rows * array.columns * 4;
-}
-
-static kinhop_array place(kinhop_array array, kinhop_location location) {
-    if (location == KINHOP_GPU)
-        array.data = copy_to_gpu(array.data, bytes_of(array));
-    array.location = location;
-    return array;
-}
-
-static void *fetch(kinhop_array array) {
-    void *host = allocate(bytes_of(array));
-    copy_to_host(host, array.data, bytes_of(array), array.location);
-    return host;
-}
-
-/* Filled with a wrong answer, so that nothing left by an earlier search can pass the check. */
-static kinhop_array new_output(kinhop_array queries, kinhop_type type, uint32_t k) {
-    kinhop_array output = kinhop_matrix(NULL, type, queries.rows, k, queries.location);
-    size_t bytes = bytes_of(output);
-    output.data = move_to(output.location, memset(allocate(bytes), 0xff, bytes), bytes);
-    return output;
-}
-
-static answers new_answers(const placed_input *input, uint32_t k) {
-    return (answers){new_output(input->queries, KINHOP_UINT32, k),
-                     new_output(input->queries, KINHOP_FLOAT32, k)};
-}
-
-static void free_answers(const answers *out) {
-    free_buffer(out->neighbours.data, out->neighbours.location);
-    free_buffer(out->distances.data, out->distances.location);
 }
 
 static double search(const bench *run, const placed_input *input, const answers *out) {
@@ -84,22 +43,19 @@ static double search(const bench *run, const placed_input *input, const answers 
 }
 
 static double time_search(const bench *run, const placed_input *input, uint32_t k) {
-    answers out = new_answers(input, k);
+    answers out = new_answers(input->queries, k);
     search(run, input, &out); /* to warm up */
     samples timings = {0};
     while (wants_more(&timings))
         add_sample(&timings, search(run, input, &out));
-    uint32_t *neighbours = fetch(out.neighbours);
-    float *distances = fetch(out.distances);
-    check_neighbours(&run->input, k, neighbours, distances);
-    free(neighbours);
-    free(distances);
+    fetch_answers(&out);
+    check_neighbours(&run->input, k, out.neighbours.data, out.distances.data);
     free_answers(&out);
     return median(&timings);
 }
 
 static double profile(const bench *run, uint32_t k) {
-    answers out = new_answers(&run->on_device, k);
+    answers out = new_answers(run->on_device.queries, k);
     double ms = search(run, &run->on_device, &out);
     free_answers(&out);
     return ms;
@@ -135,19 +91,12 @@ static void run_task(const bench *run, const char *task) {
     fflush(stdout);
 }
 
-/* Whether the word is the second of the two that are allowed. */
-static bool is_second(const char *word, const char *first, const char *second) {
-    if (strcmp(word, first) != 0 && strcmp(word, second) != 0)
-        give_up("%s", USAGE);
-    return strcmp(word, second) == 0;
-}
-
 int main(int argc, char **argv) {
     if (argc < 6 || number_after("", argv[4]) == 0)
         give_up("%s", USAGE);
-    kinhop_location location = is_second(argv[1], "cpu", "gpu") ? KINHOP_GPU : KINHOP_HOST;
+    kinhop_location location = is_second(argv[1], "cpu", "gpu", USAGE) ? KINHOP_GPU : KINHOP_HOST;
     kinhop_metric metric =
-        is_second(argv[3], "l2", "cosine") ? KINHOP_METRIC_COSINE : KINHOP_METRIC_L2;
+        is_second(argv[3], "l2", "cosine", USAGE) ? KINHOP_METRIC_COSINE : KINHOP_METRIC_L2;
     bench run = {.input = read_vector_workload(argv[2], metric, number_after("", argv[4]))};
     run.on_device =
         (placed_input){place(run.input.rows, location), place(run.input.queries, location)};
@@ -159,10 +108,8 @@ int main(int argc, char **argv) {
     for (int task = 5; task < argc; task++)
         run_task(&run, argv[task]);
     kinhop_context_free(run.context);
-    if (location == KINHOP_GPU) {
-        free_buffer(run.on_device.rows.data, location);
-        free_buffer(run.on_device.queries.data, location);
-    }
+    free_placed(run.on_device.rows);
+    free_placed(run.on_device.queries);
     free_vector_workload(&run.input);
     return 0;
 }

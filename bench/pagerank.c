@@ -227,33 +227,11 @@ static void profile(bench *run, kinhop_type precision) {
     printf("\"ms\": %.5g", rank(run, options_for(precision, PROFILED_STEPS), NULL));
 }
 
-typedef struct tally {
-    size_t held[2]; /* by location */
-    size_t peak[2];
-} tally;
-
-static void *allocate_counted(void *user, size_t bytes, kinhop_location location) {
-    tally *counts = user;
-#pragma omp critical
-    {
-        counts->held[location] += bytes;
-        if (counts->held[location] > counts->peak[location])
-            counts->peak[location] = counts->held[location];
-    }
-    return new_buffer(bytes, location);
-}
-
-static void release_counted(void *user, void *memory, size_t bytes, kinhop_location location) {
-#pragma omp critical
-    ((tally *)user)->held[location] -= bytes;
-    free_buffer(memory, location);
-}
-
 /* This has a run of its own, since the allocator would change the times. */
 static void count_memory(const bench *timed, const edge_arrays *edges) {
     tally counts = {0};
     bench run = {.input = timed->input, .location = timed->location, .ranks = timed->ranks};
-    open_context(&run, (kinhop_allocator){allocate_counted, release_counted, &counts});
+    open_context(&run, counting_allocator(&counts));
     build(&run, edges);
     size_t graph_bytes = counts.held[run.location];
     rank_and_check(&run);

@@ -34,6 +34,12 @@ void give_up(const char *format, ...) {
     exit(1);
 }
 
+bool is_second(const char *word, const char *first, const char *second, const char *usage) {
+    if (strcmp(word, first) != 0 && strcmp(word, second) != 0)
+        give_up("%s", usage);
+    return strcmp(word, second) == 0;
+}
+
 const void *map_file(const char *path, size_t *size) {
     struct stat about;
     int file = open(path, O_RDONLY);
@@ -80,10 +86,14 @@ void add_sample(samples *timings, double ms) {
 }
 
 bool wants_more(const samples *timings) {
+    return wants_more_within(timings, SAMPLING_MS);
+}
+
+bool wants_more_within(const samples *timings, double sampling_ms) {
     double spent = 0;
     for (int i = 0; i < timings->count; i++)
         spent += timings->ms[i];
-    return timings->count < MAX_SAMPLES && spent < SAMPLING_MS;
+    return timings->count < MAX_SAMPLES && spent < sampling_ms;
 }
 
 double median(const samples *timings) {

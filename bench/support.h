@@ -27,6 +27,9 @@ static inline uint64_t degree_of(const workload *graph, uint64_t vertex) {
 /* Prints the sentence and exits with status 1. */
 _Noreturn void give_up(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* Whether the word is the second of the two that are allowed; any other gives up with `usage`. */
+bool is_second(const char *word, const char *first, const char *second, const char *usage);
+
 /* Aligned to 64 bytes, on huge pages if large; release it with free. */
 void *allocate(size_t bytes);
 
@@ -44,6 +47,7 @@ typedef struct samples {
 
 void add_sample(samples *timings, double ms);
 bool wants_more(const samples *timings);
+bool wants_more_within(const samples *timings, double sampling_ms);
 double median(const samples *timings);
 
 #endif

@@ -61,6 +61,7 @@ static double distance_between(const vector_workload *input, uint64_t query, uin
     double qq = 0;
     double qx = 0;
     double xx = 0;
+#pragma omp simd reduction(+ : qq, qx, xx)
     for (uint64_t i = 0; i < dimensions; i++) {
         qq += (double)q[i] * q[i];
         qx += (double)q[i] * x[i];
@@ -73,18 +74,22 @@ static bool is_close(double value, double right) {
     return fabs(value - right) <= TOLERANCE * right;
 }
 
+static bool is_among(uint32_t row, const uint32_t *rows, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++)
+        if (rows[i] == row)
+            return true;
+    return false;
+}
+
 static bool is_right(const vector_workload *input, uint64_t query, uint32_t k,
                      const uint32_t *neighbours, const float *distances) {
     const uint32_t *truth = (const uint32_t *)input->truth.data + query * input->truth.columns;
     for (uint32_t place = 0; place < k; place++) {
         uint32_t row = neighbours[place];
         double right = distance_between(input, query, truth[place]);
-        if (!is_close(distances[place], right) ||
+        if (!is_close(distances[place], right) || is_among(row, neighbours, place) ||
             (row != truth[place] && !is_close(distance_between(input, query, row), right)))
             return false;
-        for (uint32_t earlier = 0; earlier < place; earlier++)
-            if (neighbours[earlier] == row)
-                return false;
     }
     return true;
 }
@@ -97,4 +102,34 @@ void check_neighbours(const vector_workload *input, uint32_t k, const uint32_t *
         wrong += !is_right(input, query, k, neighbours + query * k, distances + query * k);
     if (wrong > 0)
         give_up("The neighbours of %" PRIu64 " queries are wrong, at k = %" PRIu32 ".", wrong, k);
+}
+
+static bool is_sound(const vector_workload *input, uint64_t query, uint32_t k,
+                     const uint32_t *neighbours, const float *distances) {
+    for (uint32_t place = 0; place < k; place++)
+        if (!is_close(distances[place], distance_between(input, query, neighbours[place])) ||
+            is_among(neighbours[place], neighbours, place) ||
+            (place > 0 && distances[place] < distances[place - 1]))
+            return false;
+    return true;
+}
+
+double checked_recall(const vector_workload *input, const kinhop_array *neighbours,
+                      const kinhop_array *distances) {
+    uint32_t k = neighbours->columns;
+    if (k > input->truth.columns)
+        give_up("The workload lists only %" PRIu64 " neighbours a query.", input->truth.columns);
+    uint64_t wrong = 0;
+    uint64_t hits = 0;
+#pragma omp parallel for reduction(+ : wrong, hits)
+    for (uint64_t query = 0; query < neighbours->rows; query++) {
+        const uint32_t *found = (const uint32_t *)neighbours->data + query * k;
+        const uint32_t *truth = (const uint32_t *)input->truth.data + query * input->truth.columns;
+        wrong += !is_sound(input, query, k, found, (const float *)distances->data + query * k);
+        for (uint32_t place = 0; place < k; place++)
+            hits += is_among(truth[place], found, k);
+    }
+    if (wrong > 0)
+        give_up("The answers to %" PRIu64 " queries are malformed, at k = %" PRIu32 ".", wrong, k);
+    return (double)hits / (double)(neighbours->rows * k);
 }

@@ -23,4 +23,10 @@ void free_vector_workload(const vector_workload *input);
 void check_neighbours(const vector_workload *input, uint32_t k, const uint32_t *neighbours,
                       const float *distances);
 
+/* The share of the true neighbours that were found, for the first queries; the arrays are packed
+ * and on the host. Gives up unless each query's rows are different, nearest first, and come with
+ * the right distances. */
+double checked_recall(const vector_workload *input, const kinhop_array *neighbours,
+                      const kinhop_array *distances);
+
 #endif
