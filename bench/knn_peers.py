@@ -39,9 +39,9 @@ class Job:
     ks: list[int]
 
 
-def median_ms(work: Callable[[], object]) -> float:
+def median_ms(work: Callable[[], object], sampling_seconds: float = SAMPLING_SECONDS) -> float:
     times: list[float] = []
-    while len(times) < MAX_REPEATS and sum(times) < SAMPLING_SECONDS:
+    while len(times) < MAX_REPEATS and sum(times) < sampling_seconds:
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)
@@ -97,12 +97,16 @@ def by_numpy(job: Job) -> Timings:
         yield "float32", k, found, {"ms": ms, "product_ms": product_ms}
 
 
-def checked_recall(found: Array, truth: Array, precision: str) -> float:
+def recall_of(found: Array, truth: Array) -> float:
     wanted = truth[: len(found), : found.shape[1]]
-    recall = float((wanted[:, :, None] == found[:, None, :]).any(axis=2).mean())
+    return round(float((wanted[:, :, None] == found[:, None, :]).any(axis=2).mean()), 5)
+
+
+def checked_recall(found: Array, truth: Array, precision: str) -> float:
+    recall = recall_of(found, truth)
     if not recall >= LEAST_RECALL[precision]:
         raise BenchmarkError(f"A recall of {recall} is too low for {precision}.")
-    return round(recall, 5)
+    return recall
 
 
 def main() -> None:

@@ -7,14 +7,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
-from matplotlib import rc_context
-from matplotlib.figure import Figure
+from index_report import IndexReport
+from plots import plot_curves, plot_speed_ups
 from results import Figures, Results
+from tables import ABSENT, Records, Table, duration, mark, markdown, number, same_size
 
-PRECISIONS = ("float32", "float64")
 PEER_NAMES = {
     "cusparse": "cuSPARSE",
     "gap": "GAP",
@@ -31,29 +30,11 @@ LOADS = {
     "load-gzip": "{} as text, gzipped",
 }
 SEARCH_COLUMNS = ("Workload", "Rows", "Queries", "k")
-APART = "†"
-APART_NOTE = f"{APART} From a separate run, not measured beside kinhop."
-ABSENT = "not run"
-
-Table = Iterator[list[str]]  # the header, then the rows
-
-
-def number(value: float) -> str:
-    """Three significant digits, with no exponent."""
-    return f"{value:,.0f}" if value >= 99.95 else f"{value:#.3g}"
-
-
-def duration(seconds: float) -> str:
-    return f"{number(seconds)} s" if seconds >= 1 else f"{number(1000 * seconds)} ms"
 
 
 def chosen_device(own: Figures) -> str:
     """Where the ranking ran, from the output of --stats."""
     return str(next(line.split()[1] for line in own["stats"] if line.startswith("rank ")))
-
-
-def mark(own: Figures, peer: Figures) -> str:
-    return "" if own["run"] == peer["run"] else APART
 
 
 def peer_cell(own: Figures, peer: Figures, figure: str) -> str:
@@ -64,18 +45,11 @@ def recall_cell(own: Figures, peer: Figures) -> str:
     return peer_cell(own, peer, "ms") + (f" ({peer['recall']:.4f})" if peer else "")
 
 
-def same_size(own: Figures, peer: Figures) -> bool:
-    return all(own[size] == peer.get(size) for size in ("rows", "queries"))
-
-
 def speed_up(own: Figures, peer: Figures, figure: str) -> str:
     return f"**{peer[figure] / own[figure]:.1f}**" if figure in peer else ""
 
 
-@dataclass
-class Report:
-    results: Results
-
+class Report(Records):
     def own_rows(self, benchmark: str) -> Iterator[tuple[str, str, Figures]]:
         """The work, the variant and the figures of each of kinhop's rows, smallest graph first."""
         rows = sorted(self.results.rows.items(), key=lambda row: (row[1].get("arcs", 0), row[0]))
@@ -85,20 +59,6 @@ class Report:
 
     def peer(self, benchmark: str, work: str, program: str) -> Figures:
         return self.results.rows.get(f"{benchmark}/{work}/{program}", {})
-
-    def machines(self) -> list[str]:
-        """Those on which kinhop ran, any with a GPU first."""
-        runs = {row["run"] for key, row in self.results.rows.items() if "/kinhop " in key}
-        names = {self.results.runs[run] for run in runs}
-        return sorted(names, key=lambda name: (name.startswith("no GPU"), name))
-
-    def machine(self, row: Figures) -> str:
-        return chr(ord("A") + self.machines().index(self.results.runs[row["run"]]))
-
-    def machine_table(self) -> Table:
-        yield ["Machine", "Hardware"]
-        for index, name in enumerate(self.machines()):
-            yield [chr(ord("A") + index), name]
 
     def gpu_table(self) -> Table:
         yield ["Graph", "Precision", "cuSPARSE, ms", "kinhop, ms", "Speed-up", "Machine"]
@@ -238,40 +198,9 @@ class Report:
         return ratios
 
 
-def markdown(table: Table) -> str:
-    header, *rows = table
-    if not rows:
-        return "Not measured yet."
-    lines = [header, ["---"] * len(header), *rows]
-    text = "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
-    return f"{text}\n\n{APART_NOTE}" if APART in text else text
-
-
-def plot(ratios: dict[str, dict[str, float]], title: str, path: Path) -> str:
-    """Draws a bar a graph and precision; returns the Markdown that shows the picture."""
-    graphs = list(dict.fromkeys(graph for bars in ratios.values() for graph in bars))
-    if not graphs:
-        return ""
-    figure = Figure(figsize=(6.4, 2.6), layout="constrained")
-    axes = figure.subplots()
-    for side, precision in zip((-0.2, 0.2), PRECISIONS, strict=True):
-        if bars := ratios.get(precision):
-            places = [graphs.index(graph) + side for graph in bars]
-            axes.bar_label(axes.bar(places, list(bars.values()), 0.38, label=precision), fmt="%.1f")
-    axes.axhline(1, color="black", linewidth=0.8, linestyle="--")
-    axes.set_xticks(range(len(graphs)), graphs)
-    axes.set_title(title, loc="left", fontsize="medium")
-    axes.margins(y=0.12)
-    axes.spines[["top", "right"]].set_visible(False)
-    figure.legend(loc="outside right upper", frameon=False)
-    # With text kept as text and fixed ids, the file is small and changes only with the figures.
-    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "kinhop"}):
-        figure.savefig(path, metadata={"Date": None, "Creator": None})
-    return f"![{title}]({path.name})"
-
-
 def render(results: Results, page: Path) -> None:
     report = Report(results)
+    index = IndexReport(results)
     parts = {
         "machines": markdown(report.machine_table()),
         "pagerank-gpu": markdown(report.gpu_table()),
@@ -281,12 +210,20 @@ def render(results: Results, page: Path) -> None:
         "load": markdown(report.load_table()),
         "knn-gpu": markdown(report.knn_gpu_table()),
         "knn-cpu": markdown(report.knn_cpu_table()),
-        "pagerank-gpu-plot": plot(
+        "index-gpu-rates": markdown(index.gpu_rate_table()),
+        "index-gpu-builds": markdown(index.gpu_build_table()),
+        "index-cpu-rates": markdown(index.cpu_rate_table()),
+        "index-cpu-builds": markdown(index.cpu_build_table()),
+        "index-one": markdown(index.one_query_table()),
+        "index-memory": markdown(index.memory_table()),
+        "index-capped": markdown(index.capped_table()),
+        "index-plot": plot_curves(index.curves(), page.with_name("index.svg")),
+        "pagerank-gpu-plot": plot_speed_ups(
             report.speed_ups("pagerank-gpu", "cusparse {}", "step_ms"),
             "Speed of a whole step, in multiples of cuSPARSE's product",
             page.with_name("pagerank-gpu.svg"),
         ),
-        "pagerank-cpu-plot": plot(
+        "pagerank-cpu-plot": plot_speed_ups(
             report.speed_ups("pagerank-cpu", "gap float32", "ms"),
             "Speed to the same tolerance, in multiples of GAP's",
             page.with_name("pagerank-cpu.svg"),

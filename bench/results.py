@@ -13,6 +13,11 @@ from pathlib import Path
 from typing import Any
 
 Figures = dict[str, Any]
+LIST_OF_NUMBERS = re.compile(r"\[\n[-+.,e\d\s]+\]")
+
+
+def on_one_line(text: str) -> str:
+    return json.dumps(json.loads(text))
 
 
 @dataclass
@@ -31,7 +36,8 @@ class Results:
         kept = Results({run: self.runs[run] for run in sorted(used)}, self.rows)
         path.parent.mkdir(parents=True, exist_ok=True)
         partial = path.with_suffix(".partial")
-        partial.write_text(json.dumps(asdict(kept), indent=1, sort_keys=True) + "\n")
+        text = json.dumps(asdict(kept), indent=1, sort_keys=True)
+        partial.write_text(LIST_OF_NUMBERS.sub(lambda found: on_one_line(found[0]), text) + "\n")
         partial.replace(path)
 
     def merge(self, newer: Results) -> None:

@@ -14,9 +14,11 @@ import os
 import sys
 from pathlib import Path
 
+from plan import Indexes, Searches, Setup
 from processes import BenchmarkError, UnavailableError
 from results import Figures, Results, gpu_name
-from suite import BENCHMARKS, METRICS, PEERS, Searches, Setup
+from suite import BENCHMARKS, PEERS
+from vector_suite import METRICS
 from workloads import HERE, Workloads
 
 ROOT = HERE.parent
@@ -41,19 +43,29 @@ def parse_arguments() -> argparse.Namespace:
     add("--precisions", nargs="+", choices=["float32", "float64"], default=["float32", "float64"])
     add("--devices", nargs="+", choices=["auto", "cpu", "gpu"], default=["auto"], help="for load-*")
     add("--peers", nargs="*", choices=PEERS, default=PEERS, help="default: all; alone: none")
+    add("--peers-only", action="store_true", help="leave kinhop out")
 
-    add = parser.add_argument_group("for knn-exact").add_argument
+    add = parser.add_argument_group("for knn-exact and index-*").add_argument
     add("--vectors", nargs="+", choices=METRICS, default=list(METRICS), help="default: all")
     add("--rows", type=int, default=1_000_000, help="default: %(default)s")
     add("--queries", type=int, default=10_000, help="default: %(default)s")
-    add("--cpu-queries", type=int, default=1_000, help="the most on the CPU; default: %(default)s")
     add("--k", nargs="+", type=int, default=[1, 10, 100], help="up to 100; default: 1 10 100")
+
+    add = parser.add_argument_group("for knn-exact").add_argument
+    add("--cpu-queries", type=int, default=1_000, help="the most on the CPU; default: %(default)s")
     add("--knn-devices", nargs="+", choices=["gpu", "cpu"], default=["gpu", "cpu"])
+
+    add = parser.add_argument_group("for index-*").add_argument
+    add("--methods", nargs="+", choices=["graph", "nsw"], default=["graph", "nsw"])
+    add("--large-rows", type=int, default=10_000_000, help="for index-large; default: %(default)s")
+    add("--ganns-graphs", nargs="+", metavar="D_MIN,M", default=["16,64", "32,128"])
+    add("--time-limit", type=int, default=0, help="seconds for each program; default: none")
 
     add = parser.add_argument_group("where things are").add_argument
     add("--programs", type=Path, default=ROOT / "build", help="kinhop and the bench_* programs")
     add("--cache", type=Path, default=ROOT / "build" / "workloads", help="generated inputs")
     add("--gap", type=Path, default=os.getenv("KINHOP_GAP"), help="GAP's programs; or $KINHOP_GAP")
+    add("--ganns", type=Path, default=os.getenv("KINHOP_GANNS"), help="likewise; or $KINHOP_GANNS")
     data = os.getenv("KINHOP_DATA", ROOT.parent / "shared" / "data")
     add("--data", type=Path, default=data, help="the test data; or $KINHOP_DATA")
     add("--results", type=Path, default=HERE / "results.json", help="the figures to add to")
@@ -78,7 +90,7 @@ def make_setup(arguments: argparse.Namespace) -> Setup:
         arguments.large_graph,
         arguments.precisions,
         arguments.devices,
-        arguments.peers,
+        arguments.peers if arguments.peers_only else ["kinhop", *arguments.peers],
         gpu_name() is not None,
         arguments.gap and arguments.gap.resolve(),
         arguments.data,
@@ -89,6 +101,13 @@ def make_setup(arguments: argparse.Namespace) -> Setup:
             arguments.cpu_queries,
             arguments.k,
             arguments.knn_devices,
+        ),
+        Indexes(
+            arguments.methods,
+            arguments.large_rows,
+            arguments.ganns and arguments.ganns.resolve(),
+            arguments.ganns_graphs,
+            arguments.time_limit,
         ),
     )
 
@@ -105,7 +124,7 @@ def measure(names: list[str], setup: Setup, results: Results, path: Path) -> int
     failures = 0
     for name in names:
         for item in BENCHMARKS[name](setup):
-            if item.program not in ("kinhop", *setup.peers):
+            if item.program not in setup.programs:
                 continue
             work = f"{name}/{item.work}"
             try:

@@ -10,9 +10,9 @@ import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 
+from plan import Measurement, Rows, Setup, require_packages
 from processes import (
     BenchmarkError,
     Command,
@@ -24,56 +24,20 @@ from processes import (
     median_run,
     run_once,
 )
-from results import Figures
-from workloads import HERE, Workloads
+from vector_suite import index, index_large, knn_exact
+from workloads import HERE
 
-PEERS = ["cusparse", "gap", "scipy", "igraph", "gzip", "torch", "numpy"]
-METRICS = {"l2-128": "l2", "cos-768": "cosine"}  # by vector workload
+PEERS = ["cusparse", "gap", "scipy", "igraph", "gzip", "torch", "numpy", "hnswlib", "ganns"]
 TOLERANCE = "1e-7"  # kinhop's default
 GAP_MAX_STEPS = 70  # Gauss-Seidel needs half of these, unless float32 rounding keeps it going
 GAP_SAMPLING_SECONDS = 1.0
-
-Rows = Iterator[tuple[str, Figures]]  # by program
-
-
-@dataclass
-class Measurement:
-    work: str
-    program: str
-    measure: Callable[[], Rows]
-
-
-@dataclass
-class Searches:
-    workloads: list[str]
-    rows: int
-    queries: int
-    cpu_queries: int
-    ks: list[int]
-    devices: list[str]
-
-
-@dataclass
-class Setup:
-    files: Workloads
-    graphs: list[str]
-    text_graph: str
-    large_graph: str
-    precisions: list[str]
-    devices: list[str]
-    peers: list[str]
-    has_gpu: bool
-    gap: Path | None
-    data: Path
-    searches: Searches
 
 
 # ---- Calls into a library ----
 
 
 def time_calls(setup: Setup, program: str, graph: str, device: str, tasks: list[str]) -> Rows:
-    if device == "gpu" and not setup.has_gpu:
-        raise UnavailableError("There is no GPU.")
+    setup.require(device)
     if program == "kinhop":
         command: Command = [setup.files.program("bench_pagerank"), setup.files.csr(graph), device]
     else:
@@ -129,36 +93,6 @@ def build(device: str, setup: Setup) -> Iterator[Measurement]:
     yield Measurement(graph, "kinhop", measure)
 
 
-def time_searches(setup: Setup, program: str, workload: str, device: str, queries: int) -> Rows:
-    if device == "gpu" and not setup.has_gpu:
-        raise UnavailableError("There is no GPU.")
-    if program == "kinhop":
-        command: Command = [setup.files.program("bench_knn"), device]
-    elif find_spec(program):
-        command = [sys.executable, HERE / "knn_peers.py", program]
-    else:
-        raise UnavailableError(f"The Python package {program} is not installed.")
-    searches = setup.searches
-    folder = setup.files.vectors(workload, searches.rows, searches.queries)
-    job: Command = [folder, METRICS[workload], str(queries), *(f"k{k}" for k in searches.ks)]
-    for task, figures in json_lines([*command, *job]):
-        yield f"{program} {task}", figures
-
-
-def knn_exact(setup: Setup) -> Iterator[Measurement]:
-    searches = setup.searches
-    ways = {
-        "gpu": ("torch", searches.queries),
-        "cpu": ("numpy", min(searches.queries, searches.cpu_queries)),
-    }
-    for workload in searches.workloads:
-        for device in searches.devices:
-            peer, queries = ways[device]
-            for program in ("kinhop", peer):
-                measure = partial(time_searches, setup, program, workload, device, queries)
-                yield Measurement(f"{workload} {device}", program, measure)
-
-
 # ---- Whole processes ----
 
 
@@ -196,9 +130,7 @@ class TextJob:
         yield "gap", figures
 
     def by_python(self, peer: str, *modules: str) -> Rows:
-        for module in (peer, *modules):
-            if not find_spec(module):
-                raise UnavailableError(f"The Python package {module} is not installed.")
+        require_packages(peer, *modules)
         command: Command = [*self.prefix, sys.executable, HERE / "peers.py", peer, self.file()]
         run, figures = median_run(command)
         check_peer_top(read_top(run.output), self.expected(), count=10)
@@ -259,4 +191,7 @@ BENCHMARKS: dict[str, Callable[[Setup], Iterator[Measurement]]] = {
     "load-large": lambda s: text_job(s, s.large_graph).measurements(),
     "load-gzip": lambda s: text_job(s, s.large_graph, "gzip").measurements("gzip"),
     "knn-exact": knn_exact,
+    "index-gpu": partial(index, "gpu"),
+    "index-large": index_large,
+    "index-cpu": partial(index, "cpu"),
 }

@@ -10,7 +10,10 @@ import pytest
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "bench"))
 
+import vectors
 import workloads
+from curves import curve_of, rate_at
+from index_report import IndexReport, Rates
 from knn_peers import checked_recall
 from processes import BenchmarkError, check_peer_top, check_top, json_lines
 from results import Results
@@ -51,10 +54,11 @@ def test_rows_before_a_failure_are_kept():
 
 def test_merging_replaces_rows_and_forgets_unused_runs(tmp_path):
     results = Results({"old": "A", "peer": "A"}, {"own": {"run": "old"}, "gap": {"run": "peer"}})
-    results.merge(Results({"new": "B"}, {"own": {"run": "new"}}))
+    results.merge(Results({"new": "B"}, {"own": {"run": "new", "ms": [1.5, 2e-7]}}))
     results.save(tmp_path / "results.json")
     assert Results.load(tmp_path / "results.json") == Results(
-        {"new": "B", "peer": "A"}, {"own": {"run": "new"}, "gap": {"run": "peer"}}
+        {"new": "B", "peer": "A"},
+        {"own": {"run": "new", "ms": [1.5, 2e-7]}, "gap": {"run": "peer"}},
     )
 
 
@@ -72,3 +76,50 @@ def test_a_peer_s_recall_counts_true_neighbours_in_any_order():
     assert checked_recall(np.array([[2, 9], [1, 0]]), truth, "float16") == 0.75
     with pytest.raises(BenchmarkError, match="too low"):
         checked_recall(np.array([[2, 2], [1, 0]]), truth, "float32")
+
+
+def test_the_truth_is_that_of_sorting_every_distance():
+    random = np.random.default_rng(1)
+    rows, queries = (random.integers(0, 9, (count, 6)).astype(np.float32) for count in (128, 70))
+    squares = ((queries[:, None] - rows) ** 2).sum(axis=2)
+    expected = squares.argsort(kind="stable")[:, : vectors.TRUTH]
+    assert np.array_equal(vectors.ground_truth(rows, queries, on_gpu=False), expected)
+
+
+def test_a_rate_is_read_between_the_points_that_none_beats():
+    curve = curve_of({"queries": 1000, "recalls": [0.8, 0.9, 0.92, 0.96], "ms": [1, 5, 2, 8]})
+    assert curve == [(0.8, 1e6), (0.92, 5e5), (0.96, 1.25e5)]
+    assert rate_at(curve, 0.94) == pytest.approx(2.5e5)
+    assert rate_at(curve, 0.5) == 1e6
+    assert rate_at(curve, 0.97) is None
+
+
+@pytest.mark.parametrize(
+    ("asked", "reached", "swept", "verdict"),
+    [
+        (31e6, 0.951, 32e6, "met"),
+        (29e6, 0.960, 32e6, "met on the sweep only"),
+        (31e6, 0.940, 27e6, "missed: 90% on the sweep"),
+        (31e6, math.nan, None, "missed: 0% on the sweep"),
+    ],
+)
+def test_a_rate_meets_its_target_only_at_its_recall(asked, reached, swept, verdict):
+    assert Rates(0.95, asked, reached, swept).judge(30e6) == ["30", verdict]
+
+
+@pytest.mark.parametrize(
+    ("peer", "cell"),
+    [
+        ({"run": "own", "rows": 1_000_000}, "40.0"),
+        ({"run": "other", "rows": 1_000_000}, "40.0†"),
+        ({"run": "own", "rows": 1000}, "32†"),
+    ],
+)
+def test_a_peer_from_another_run_is_marked_and_one_of_another_size_is_left_out(peer, cell):
+    own = {"run": "own", "rows": 1_000_000, "queries": 10_000, "ms": 10_000}
+    rows = {
+        "index-cpu/l2-128/kinhop graph build": own,
+        "index-cpu/l2-128/hnswlib build": own | peer | {"ms": 40_000},
+    }
+    header, row = IndexReport(Results({"own": "A", "other": "A"}, rows)).cpu_build_table()
+    assert row[header.index("hnswlib, s")] == cell

@@ -1,0 +1,66 @@
+"""What the command line asks for, and the form in which a benchmark lists its measurements."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+
+from processes import UnavailableError
+from results import Figures
+from workloads import Workloads
+
+Rows = Iterator[tuple[str, Figures]]  # by program
+
+
+@dataclass
+class Measurement:
+    work: str
+    program: str
+    measure: Callable[[], Rows]
+
+
+@dataclass
+class Searches:
+    workloads: list[str]
+    rows: int
+    queries: int
+    cpu_queries: int
+    ks: list[int]
+    devices: list[str]
+
+
+@dataclass
+class Indexes:
+    methods: list[str]
+    large_rows: int
+    ganns: Path | None
+    ganns_graphs: list[str]
+    time_limit: int
+
+
+@dataclass
+class Setup:
+    files: Workloads
+    graphs: list[str]
+    text_graph: str
+    large_graph: str
+    precisions: list[str]
+    devices: list[str]
+    programs: list[str]
+    has_gpu: bool
+    gap: Path | None
+    data: Path
+    searches: Searches
+    indexes: Indexes
+
+    def require(self, device: str) -> None:
+        if device == "gpu" and not self.has_gpu:
+            raise UnavailableError("There is no GPU.")
+
+
+def require_packages(*modules: str) -> None:
+    for module in modules:
+        if not find_spec(module):
+            raise UnavailableError(f"The Python package {module} is not installed.")

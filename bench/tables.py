@@ -1,0 +1,61 @@
+"""What the tables of the benchmarks page share: their numbers, marks, machines and Markdown."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from results import Figures, Results
+
+APART = "†"
+APART_NOTE = (
+    f"{APART} From a separate run on the same card or processor, not measured beside kinhop."
+)
+ABSENT = "not run"
+
+Table = Iterator[list[str]]  # the header, then the rows
+
+
+def number(value: float) -> str:
+    """Three significant digits, with no exponent."""
+    return f"{value:,.0f}" if value >= 99.95 else f"{value:#.3g}"
+
+
+def duration(seconds: float) -> str:
+    return f"{number(seconds)} s" if seconds >= 1 else f"{number(1000 * seconds)} ms"
+
+
+def mark(own: Figures, peer: Figures) -> str:
+    return "" if own["run"] == peer["run"] else APART
+
+
+def same_size(own: Figures, peer: Figures) -> bool:
+    return all(own[size] == peer.get(size) for size in ("rows", "queries"))
+
+
+def markdown(table: Table) -> str:
+    header, *rows = table
+    if not rows:
+        return "Not measured yet."
+    lines = [header, ["---"] * len(header), *rows]
+    text = "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+    return f"{text}\n\n{APART_NOTE}" if APART in text else text
+
+
+@dataclass
+class Records:
+    results: Results
+
+    def machines(self) -> list[str]:
+        """Those on which kinhop ran, any with a GPU first."""
+        runs = {row["run"] for key, row in self.results.rows.items() if "/kinhop " in key}
+        names = {self.results.runs[run] for run in runs}
+        return sorted(names, key=lambda name: (name.startswith("no GPU"), name))
+
+    def machine(self, row: Figures) -> str:
+        return chr(ord("A") + self.machines().index(self.results.runs[row["run"]]))
+
+    def machine_table(self) -> Table:
+        yield ["Machine", "Hardware"]
+        for index, name in enumerate(self.machines()):
+            yield [chr(ord("A") + index), name]
