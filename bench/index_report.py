@@ -52,10 +52,12 @@ class Rates:
             return ["", ""]
         if self.reached >= self.wanted and self.asked >= target:
             verdict = "met"
-        elif self.swept and self.swept >= target:
+        elif self.swept is None:
+            verdict = "missed: the sweep stops short of the recall"
+        elif self.swept >= target:
             verdict = "met on the sweep only"
         else:
-            verdict = f"missed: {(self.swept or 0) / target:.0%} on the sweep"
+            verdict = f"missed: {self.swept / target:.0%} on the sweep"
         return [f"{target / MILLION:.3g}", verdict]
 
 

@@ -58,7 +58,8 @@ def plot_curves(curves: Curves, path: Path) -> str:
         for axes, k in zip(row, ks, strict=True):
             for name, curve in panels.get(k, {}).items():
                 recalls, rates = zip(*curve, strict=True)
-                (drawn[name],) = axes.plot(recalls, [rate / 1e6 for rate in rates], LINES[name])
+                style = LINES[name] + ("o" if len(curve) == 1 else "")
+                (drawn[name],) = axes.plot(recalls, [rate / 1e6 for rate in rates], style)
             axes.set(yscale="log", xlim=(LEAST_RECALL, 1), xticks=[0.8, 0.9, 0.95, 1])
             axes.yaxis.set_major_formatter("{x:g}")
             axes.minorticks_off()

@@ -80,7 +80,8 @@ class IndexJob:
         return folder_of(self.setup, self.workload, self.rows)
 
     def run(self, name: str, command: Command) -> Rows:
-        limit = ["timeout", "--foreground", str(self.setup.indexes.time_limit)]
+        seconds = self.setup.indexes.time_limit
+        limit = ["timeout", "--foreground", str(seconds)] if seconds else []
         for task, figures in json_lines([*limit, *command]):
             yield f"{name} {task}", figures
 

@@ -139,7 +139,7 @@ def shortlist_on_gpu(base: Array, queries: Array) -> Array:
     rows = torch.from_numpy(base).cuda()
     half = 0.5 * torch.linalg.vector_norm(rows, dim=1).square()
     blocks = torch.from_numpy(queries).cuda().split(GPU_BLOCK)
-    scores = (torch.addmm(half, block, rows.T, alpha=-1) for block in blocks)
+    scores = (half - block @ rows.T for block in blocks)
     return np.concatenate([s.topk(SHORTLIST, largest=False).indices.cpu().numpy() for s in scores])
 
 
@@ -187,14 +187,12 @@ def main() -> None:
         parser.error(f"--size must be at least {SHORTLIST} and --queries at least 1")
 
     draw = sift if args.name == "sift" else partial(synthetic, MODELS[args.name])
+    base, queries = draw(args.size, 0), draw(args.queries, 1)
     args.outdir.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor() as pool:
-        drawing = pool.submit(lambda: (draw(args.size, 0), draw(args.queries, 1)))
-        on_gpu = torch_has_gpu()  # Importing PyTorch takes seconds.
-        base, queries = drawing.result()
         writing = pool.submit(write_vecs, args.outdir / "base.fvecs", base)
         write_vecs(args.outdir / "query.fvecs", queries)
-        write_vecs(args.outdir / "groundtruth.ivecs", ground_truth(base, queries, on_gpu))
+        write_vecs(args.outdir / "groundtruth.ivecs", ground_truth(base, queries, torch_has_gpu()))
         writing.result()
 
 

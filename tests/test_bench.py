@@ -100,7 +100,7 @@ def test_a_rate_is_read_between_the_points_that_none_beats():
         (31e6, 0.951, 32e6, "met"),
         (29e6, 0.960, 32e6, "met on the sweep only"),
         (31e6, 0.940, 27e6, "missed: 90% on the sweep"),
-        (31e6, math.nan, None, "missed: 0% on the sweep"),
+        (31e6, math.nan, None, "missed: the sweep stops short of the recall"),
     ],
 )
 def test_a_rate_meets_its_target_only_at_its_recall(asked, reached, swept, verdict):
