@@ -44,7 +44,8 @@ static kinhop_status check_range(kinhop_context *context, const kh_label_list *l
 
 kinhop_status kh_import_labels(kinhop_context *context, kh_pool *scratch, const kinhop_array *array,
                                uint64_t length, kh_label_list *list) {
-    if (array && array->type > KINHOP_UINT64)
+    KH_TRY(kh_check_array(context, array, "labels", KINHOP_UINT8));
+    if (array->type > KINHOP_UINT64)
         return KH_FAIL(context, KINHOP_BAD_ARGUMENT,
                        "The labels must be int32, uint32, int64 or uint64.");
     KH_TRY(kh_check_vector(context, array, "labels", length));
