@@ -51,6 +51,21 @@ static inline int kh_bits_below(uint64_t count) {
     return count > 1 ? 64 - __builtin_clzll(count - 1) : 0;
 }
 
+/* A step, near the golden ratio of `count` and with no factor in common with it. Its multiples
+ * shuffle the numbers below `count` so that every run of them is spread evenly. */
+static inline uint32_t kh_golden_step(uint32_t count) {
+    for (uint32_t step = (uint32_t)(count * 0.6180339887498949);; step++) {
+        uint32_t factor = count;
+        for (uint32_t rest = step; rest > 0;) {
+            uint32_t next = factor % rest;
+            factor = rest;
+            rest = next;
+        }
+        if (factor == 1)
+            return step;
+    }
+}
+
 /* The last i below `count` with sorted[i] <= value, given that sorted[0] <= value. */
 KH_SHARED uint64_t kh_last_at_most(const uint64_t *sorted, uint64_t count, uint64_t value) {
     uint64_t low = 0;

@@ -27,7 +27,7 @@ void kh_anticipate_job(kinhop_context *context, const kh_job_cost *cost) {
 static bool gpu_can_take(kinhop_context *context, const kh_job_cost *cost) {
     uint64_t free_bytes = 0;
     kinhop_status status = kh_gpu_start(context);
-    if (status == KINHOP_OK)
+    if (status == KINHOP_OK && cost->gpu_bytes > 0)
         status = KH_ON_GPU(kh_gpu_free_bytes(context, &free_bytes));
     if (status != KINHOP_OK) {
         if (status != KINHOP_NO_GPU || kh_gpu_has_old_driver())
@@ -76,6 +76,17 @@ kinhop_status kh_copy(kinhop_context *context, void *to, kinhop_location to_loca
     }
     KH_TRY(kh_gpu_start(context));
     return KH_ON_GPU(kh_gpu_copy(context, to, to_location, from, from_location, bytes));
+}
+
+kinhop_status kh_fill(kinhop_context *context, void *memory, kinhop_location location, int value,
+                      size_t bytes) {
+    if (location == KINHOP_GPU)
+        return KH_ON_GPU(kh_gpu_fill(context, memory, value, bytes));
+    const size_t piece = 2 << 20; /* a huge page, which its first touch pays for */
+#pragma omp parallel for num_threads(context->threads) if (bytes > piece)
+    for (size_t at = 0; at < bytes; at += piece)
+        memset((char *)memory + at, value, kh_min(piece, bytes - at));
+    return KINHOP_OK;
 }
 
 kinhop_status kh_duplicate(kinhop_context *context, kh_pool *pool, const void *from,

@@ -46,6 +46,10 @@ void *kh_allocate_at(kinhop_context *context, kh_pool *pool, kinhop_location loc
 kinhop_status kh_copy(kinhop_context *context, void *to, kinhop_location to_location,
                       const void *from, kinhop_location from_location, size_t bytes);
 
+/* Sets every byte, in order with the kernels. */
+kinhop_status kh_fill(kinhop_context *context, void *memory, kinhop_location location, int value,
+                      size_t bytes);
+
 /* Allocates at `location` and copies there. */
 kinhop_status kh_duplicate(kinhop_context *context, kh_pool *pool, const void *from,
                            kinhop_location from_location, size_t bytes, kinhop_location location,

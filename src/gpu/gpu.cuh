@@ -50,8 +50,7 @@ static kinhop_status kh_gpu_new(kinhop_context *context, kh_pool *pool, uint64_t
 
 template <typename Value>
 static kinhop_status kh_gpu_zero(kinhop_context *context, Value *values, uint64_t count) {
-    return kh_check_cuda(context,
-                         cudaMemsetAsync(values, 0, count * sizeof(Value), context->gpu->stream));
+    return kh_gpu_fill(context, values, 0, count * sizeof(Value));
 }
 
 template <typename Value>

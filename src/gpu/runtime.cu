@@ -206,6 +206,10 @@ void *kh_gpu_allocate(kinhop_context *context, kh_pool *pool, uint64_t count, si
     return kh_allocate_from(context, pool, &heap, count, size);
 }
 
+kinhop_status kh_gpu_fill(kinhop_context *context, void *memory, int value, size_t bytes) {
+    return kh_check_cuda(context, cudaMemsetAsync(memory, value, bytes, context->gpu->stream));
+}
+
 kinhop_status kh_gpu_wait(kinhop_context *context) {
     return kh_check_cuda(context, cudaStreamSynchronize(context->gpu->stream));
 }

@@ -30,6 +30,8 @@ kinhop_status kh_gpu_copy(kinhop_context *context, void *to, kinhop_location to_
 kinhop_status kh_gpu_copy_rows(kinhop_context *context, const kinhop_array *to,
                                const kinhop_array *from);
 
+kinhop_status kh_gpu_fill(kinhop_context *context, void *memory, int value, size_t bytes);
+
 kinhop_status kh_gpu_wait(kinhop_context *context);
 
 KH_END_C

@@ -1,5 +1,20 @@
 #include "vector/answers.h"
 
+kinhop_status kh_check_metric(kinhop_context *context, kinhop_metric metric) {
+    if ((unsigned)metric > KINHOP_METRIC_IP)
+        return KH_FAIL(context, KINHOP_BAD_ARGUMENT, "There is no metric %d.", metric);
+    return KINHOP_OK;
+}
+
+kinhop_status kh_check_method(kinhop_context *context, kinhop_knn_method method, double recall) {
+    if ((unsigned)method > KINHOP_KNN_NSW)
+        return KH_FAIL(context, KINHOP_BAD_ARGUMENT, "There is no search method %d.", method);
+    if (!(recall > 0 && recall <= 1))
+        return KH_FAIL(context, KINHOP_BAD_ARGUMENT,
+                       "The recall must be above 0 and at most 1, not %g.", recall);
+    return KINHOP_OK;
+}
+
 kinhop_status kh_check_answers(kinhop_context *context, uint32_t query_count,
                                const kinhop_array *neighbours, const kinhop_array *distances,
                                bool are_labels) {

@@ -47,6 +47,9 @@ KH_SHARED void kh_set_answer(const kh_answers *answers, uint64_t query, uint32_t
         ((double *)distances)[column] = distance;
 }
 
+kinhop_status kh_check_metric(kinhop_context *context, kinhop_metric metric);
+kinhop_status kh_check_method(kinhop_context *context, kinhop_knn_method method, double recall);
+
 /* Checks the caller's outputs for so many queries. `distances` may be NULL. Neighbours are uint32
  * or, if they are labels, uint64 too. */
 kinhop_status kh_check_answers(kinhop_context *context, uint32_t query_count,

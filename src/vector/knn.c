@@ -1,22 +1,14 @@
-/* The front end of nearest-neighbour search: checks the arguments and picks the device. */
-#include "gpu/matrix.h"
+/* The front end of nearest-neighbour search: checks the arguments and picks the method. */
 #include "vector/exact/exact.h"
+#include "vector/index/build.h"
+#include "vector/index/search.h"
+
+/* An index must be expected to be this many times as quick, since its answers are not exact. */
+#define INDEX_ADVANTAGE 2.0
 
 void kinhop_knn_options_init(kinhop_knn_options *options, size_t size) {
     kinhop_knn_options defaults = {.recall = 0.95};
     kh_export_struct(options, size, &defaults, sizeof defaults);
-}
-
-static kinhop_status check_options(kinhop_context *context, const kinhop_knn_options *options) {
-    if ((unsigned)options->metric > KINHOP_METRIC_IP)
-        return KH_FAIL(context, KINHOP_BAD_ARGUMENT, "There is no metric %d.", options->metric);
-    if ((unsigned)options->method > KINHOP_KNN_EXACT)
-        return KH_FAIL(context, KINHOP_BAD_ARGUMENT, "There is no search method %d.",
-                       options->method);
-    if (!(options->recall > 0 && options->recall <= 1))
-        return KH_FAIL(context, KINHOP_BAD_ARGUMENT,
-                       "The recall must be above 0 and at most 1, not %g.", options->recall);
-    return KINHOP_OK;
 }
 
 static kinhop_status import_inputs(kinhop_context *context, const kinhop_array *vectors,
@@ -33,6 +25,47 @@ static kinhop_status import_inputs(kinhop_context *context, const kinhop_array *
     return KINHOP_OK;
 }
 
+/* Asked for a recall that graphs reach, it weighs the methods on the device that exact search would
+ * take. */
+static bool prefers_index(const kh_exact_job *job, const kinhop_knn_options *options,
+                          kinhop_location location) {
+    if (options->method != KINHOP_KNN_AUTO || options->recall > 0.999 ||
+        job->found > KINHOP_MAX_GRAPH_K / 2 || job->rows.rows > KINHOP_MAX_INDEX_ROWS)
+        return false;
+    kh_job_cost exact = kh_exact_cost(job);
+    kh_job_cost build = kh_build_cost(&job->rows, 0, 0);
+    kh_job_cost walks =
+        kh_walk_cost(job->rows.dimensions, job->queries.rows, 4 * (uint64_t)job->found);
+    if (location == KINHOP_HOST)
+        return INDEX_ADVANTAGE * (build.cpu_seconds + walks.cpu_seconds) < exact.cpu_seconds;
+    return INDEX_ADVANTAGE * (build.gpu_seconds + walks.gpu_seconds) < exact.gpu_seconds &&
+           (options->gpu_bytes == 0 || 2 * build.gpu_bytes < options->gpu_bytes);
+}
+
+static kinhop_status search_by_index(kinhop_context *context, const kh_exact_job *job,
+                                     const kinhop_knn_options *options, kinhop_knn_result *result) {
+    KH_TRY(kh_check_walk_k(context, job->found));
+    kinhop_index_options building = {.metric = options->metric,
+                                     .method = options->method,
+                                     .gpu_bytes = options->gpu_bytes,
+                                     .borrow = true};
+    kinhop_search_options searching = {
+        .method = options->method, .recall = options->recall, .gpu_bytes = options->gpu_bytes};
+    kh_pool scratch = {0};
+    kinhop_index *index = NULL;
+    kinhop_status status = kh_build_index(context, &job->rows, NULL, &building, &index);
+    if (status == KINHOP_OK) {
+        kh_inquiry inquiry = {.queries = job->skip_self ? index->home.vectors : job->queries,
+                              .skip_self = job->skip_self,
+                              .neighbours = job->neighbours,
+                              .distances = job->distances};
+        status = kh_search_index(context, &scratch, index, &searching, &inquiry, result);
+    }
+    kinhop_index_free(index);
+    kh_pool_release(&scratch);
+    return status;
+}
+
 static kinhop_status search(kinhop_context *context, const kinhop_array *vectors,
                             const kinhop_array *queries, const kinhop_knn_options *given,
                             const kinhop_array *neighbours, const kinhop_array *distances,
@@ -40,7 +73,8 @@ static kinhop_status search(kinhop_context *context, const kinhop_array *vectors
     kinhop_knn_options options;
     kinhop_knn_options_init(&options, sizeof options);
     KH_TRY(kh_import_options(context, &options, given));
-    KH_TRY(check_options(context, &options));
+    KH_TRY(kh_check_metric(context, options.metric));
+    KH_TRY(kh_check_method(context, options.method, options.recall));
     kh_exact_job job = {.metric = options.metric, .gpu_bytes = options.gpu_bytes};
     KH_TRY(import_inputs(context, vectors, queries, &job));
     KH_TRY(kh_check_answers(context, job.queries.rows, neighbours, distances, false));
@@ -54,8 +88,12 @@ static kinhop_status search(kinhop_context *context, const kinhop_array *vectors
     job.neighbours = *neighbours;
     if (distances)
         job.distances = *distances;
+    if (options.method == KINHOP_KNN_GRAPH || options.method == KINHOP_KNN_NSW)
+        return search_by_index(context, &job, &options, result);
     kh_job_cost cost = kh_exact_cost(&job);
     KH_TRY(kh_choose_location(context, &cost, &result->location));
+    if (prefers_index(&job, &options, result->location))
+        return search_by_index(context, &job, &options, result);
     kh_begin_phase(context, "search", result->location);
     return kh_search_exactly(context, &job, result->location);
 }

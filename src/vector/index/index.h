@@ -3,9 +3,7 @@
 #ifndef KH_VECTOR_INDEX_INDEX_H
 #define KH_VECTOR_INDEX_INDEX_H
 
-#include "vector/index/codes.h"
-#include "vector/index/layers.h"
-#include "vector/index/roster.h"
+#include "vector/index/net.h"
 
 #include <kinhop/index.h>
 
@@ -20,6 +18,11 @@ typedef struct kh_replica {
     uint8_t *codes;
     uint32_t *links[KH_MAX_LAYERS];
     struct kh_replica *next;
+
+    /* A GPU's copies of what else a search reads. Those of the roster are made on first use. */
+    const double *centre;
+    const uint64_t *labels;
+    const uint64_t *removed;
 } kh_replica;
 
 enum {
@@ -58,8 +61,8 @@ struct kinhop_index {
     kh_label_names names;
 
     kh_curve curves[KH_CURVES];
-    uint32_t built_rows;      /* rows held at the last full build, when the coding was fitted */
-    uint32_t calibrated_rows; /* rows held at the last calibration */
+    uint32_t built_rows;   /* rows held at the last full build, when the coding was fitted */
+    uint32_t clipped_rows; /* of those added since, the ones that the coding does not suit */
 
     kh_replica home; /* the first of a list; the others are copies, made under the lock */
     pthread_mutex_t lock;
@@ -73,6 +76,23 @@ kinhop_status kh_index_create(kinhop_context *context, kinhop_index **index);
 kinhop_status kh_index_replica(kinhop_context *context, const kinhop_index *index,
                                kinhop_location location, uint64_t gpu_bytes,
                                const kh_replica **replica);
+
+/* Whether kh_index_replica would find them there. */
+bool kh_index_is_at(const kinhop_context *context, const kinhop_index *index,
+                    kinhop_location location);
+
+static inline kinhop_location kh_replica_location(const kh_replica *replica) {
+    return replica->device == KH_ON_HOST ? KINHOP_HOST : KINHOP_GPU;
+}
+
+kh_net kh_net_of(const kinhop_index *index, const kh_replica *replica, uint32_t rows);
+
+kinhop_status kh_check_index(kinhop_context *context, const kinhop_index *index);
+kinhop_status kh_check_row_count(kinhop_context *context, uint64_t rows);
+
+/* Checks the index, and the caller's array as kh_import_matrix does and against its dimensions. */
+kinhop_status kh_import_for_index(kinhop_context *context, const kinhop_index *index,
+                                  const kinhop_array *array, const char *name, kh_matrix *matrix);
 
 KH_END_C
 #endif

@@ -1,0 +1,123 @@
+/* Measuring the curves, by walks with ever wider beams.
+ *
+ * A row of the index is too easy a query, since its own links lead straight to its neighbours. So
+ * its walk shuns it, and has one more place in the beam to hold it. */
+#include "vector/index/curves.h"
+#include "vector/index/search.h"
+
+#define BEAM_GROWTH 1.4
+#define GOOD_ENOUGH 0.9995
+enum {
+    NARROWEST_BEAM = 4,
+    IDLE_STEPS = 3 /* that find no more, after which a wider beam is not tried */
+};
+
+/* A query that has found all of its neighbours would find them with a wider beam too. The others
+ * are `open`, and are packed together. */
+typedef struct trial {
+    const kh_query_sample *sample;
+    uint32_t k;
+    uint32_t open_count;
+    uint32_t *open;
+    uint32_t *selves;
+    char *query_room;
+    uint32_t *rows;
+    double *distances;
+    uint8_t *outcomes;
+} trial;
+
+static kinhop_status walk_open(kinhop_context *context, const kinhop_index *index,
+                               const kh_replica *replica, const trial *run, uint32_t beam) {
+    const kh_query_sample *sample = run->sample;
+    uint32_t columns = run->k + (sample->selves != NULL);
+    kh_inquiry inquiry = {.queries = sample->queries,
+                          .beam = beam + (sample->selves != NULL),
+                          .found = columns,
+                          .selection.count = index->roster.rows - index->roster.removed_count,
+                          .shunned = sample->selves ? run->selves : NULL,
+                          .neighbours = kinhop_matrix(run->rows, KINHOP_UINT32, run->open_count,
+                                                      columns, KINHOP_HOST),
+                          .distances = kinhop_matrix(run->distances, KINHOP_FLOAT64,
+                                                     run->open_count, columns, KINHOP_HOST)};
+    for (uint32_t nth = 0; sample->selves && nth < run->open_count; nth++)
+        run->selves[nth] = sample->selves[run->open[nth]];
+    KH_TRY(kh_gather_matrix(context, run->open, run->open_count, run->query_room, KINHOP_HOST,
+                            &inquiry.queries));
+    return kh_walk_index(context, index, replica, &inquiry, run->outcomes);
+}
+
+/* A row as near as the last true one is a hit. An unsure query would be searched exactly. */
+static uint32_t count_misses(const trial *run, uint32_t nth) {
+    const kh_query_sample *sample = run->sample;
+    if (run->outcomes[nth] != KH_ANSWERED)
+        return 0;
+    size_t columns = run->k + (sample->selves != NULL);
+    double *distances = run->distances + nth * columns;
+    if (sample->selves)
+        kh_drop_self(run->rows + nth * columns, distances, (uint32_t)columns, run->selves[nth]);
+    double reach = sample->distances[(size_t)run->open[nth] * sample->columns + run->k - 1];
+    uint32_t hits = 0;
+    while (hits < run->k && distances[hits] <= reach)
+        hits++;
+    return run->k - hits;
+}
+
+/* The error counts one more miss than was seen, so that a lucky sample promises no certainty. */
+static kh_curve_point score(trial *run, uint32_t beam) {
+    double misses = 0;
+    double squares = 1;
+    uint32_t still_open = 0;
+    for (uint32_t nth = 0; nth < run->open_count; nth++) {
+        double missed = count_misses(run, nth);
+        misses += missed;
+        squares += missed * missed;
+        run->open[still_open] = run->open[nth];
+        still_open += missed > 0;
+    }
+    run->open_count = still_open;
+    double queries = run->sample->queries.rows;
+    double error = sqrt(squares - misses * misses / queries) / (queries * run->k);
+    return (kh_curve_point){beam, (float)(1 - misses / (queries * run->k)), (float)fmin(error, 1)};
+}
+
+static kinhop_status measure(kinhop_context *context, const kinhop_index *index,
+                             const kh_replica *replica, trial *run, kh_curve *curve) {
+    run->open_count = run->sample->queries.rows;
+    for (uint32_t query = 0; query < run->open_count; query++)
+        run->open[query] = query;
+    uint32_t widest = (uint32_t)kh_min(index->roster.rows, KINHOP_MAX_BEAM - 1);
+    for (uint32_t beam = (uint32_t)kh_max(run->k, NARROWEST_BEAM);;
+         beam = (uint32_t)fmin(ceil(beam * BEAM_GROWTH), widest)) {
+        KH_TRY(walk_open(context, index, replica, run, beam));
+        kh_curve_point *point = &curve->points[curve->count++];
+        *point = score(run, beam);
+        bool is_stuck = curve->count > IDLE_STEPS && point->recall > 0.99 &&
+                        point->recall <= point[-IDLE_STEPS].recall;
+        if (beam >= widest || point->recall >= GOOD_ENOUGH || is_stuck)
+            return KINHOP_OK;
+    }
+}
+
+kinhop_status kh_measure_curves(kinhop_context *context, kh_pool *scratch,
+                                const kinhop_index *index, const kh_replica *replica,
+                                const kh_query_sample *sample, kh_curve *curves) {
+    uint64_t queries = sample->queries.rows;
+    trial run = {.sample = sample,
+                 .open = KH_NEW(context, scratch, uint32_t, queries),
+                 .selves = KH_NEW(context, scratch, uint32_t, queries),
+                 .query_room =
+                     kh_allocate(context, scratch, queries, kh_point_bytes(&sample->queries)),
+                 .rows = KH_NEW(context, scratch, uint32_t, queries * sample->columns),
+                 .distances = KH_NEW(context, scratch, double, queries * sample->columns),
+                 .outcomes = KH_NEW(context, scratch, uint8_t, queries)};
+    if (!run.open || !run.selves || !run.query_room || !run.rows || !run.distances || !run.outcomes)
+        return KINHOP_NO_MEMORY;
+    const uint32_t ks[KH_CURVES] = {1, 10, KH_SAMPLE_NEIGHBOURS};
+    for (uint32_t nth = 0; nth < KH_CURVES; nth++) {
+        run.k = ks[nth];
+        curves[nth] = (kh_curve){.k = run.k};
+        if (run.k <= sample->found)
+            KH_TRY(measure(context, index, replica, &run, &curves[nth]));
+    }
+    return KINHOP_OK;
+}

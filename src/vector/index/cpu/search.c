@@ -1,0 +1,50 @@
+/* Searching the graph on the CPU, a thread a query. */
+#include "vector/index/cpu/rerank.h"
+#include "vector/index/cpu/walker.h"
+
+#include <omp.h>
+
+enum {
+    STEPS_A_LOOK = 1 << 18 /* of one thread, between reports of progress: a tenth of a second */
+};
+
+static kh_outcome answer(const kh_search_job *job, kh_walker *walker, const kh_reranker *reranker,
+                         uint32_t query) {
+    const kh_search_plan *plan = &job->plan;
+    kh_outcome outcome = kh_probe_vector(walker, &job->queries, query, true);
+    if (outcome != KH_ANSWERED)
+        return outcome;
+    kh_walk(walker, 0, kh_descend(walker, 0), plan->beam, plan->twin_room,
+            plan->shunned ? plan->shunned[query] : KINHOP_NONE);
+
+    uint32_t shortlist[KINHOP_MAX_BEAM];
+    uint32_t passed = 0;
+    for (uint32_t place = 0; place < walker->count; place++) {
+        shortlist[passed] = kh_row_of(walker->beam[place]);
+        passed += kh_passes(plan, query, shortlist[passed]);
+    }
+    if (passed < plan->enough)
+        return KH_UNSURE;
+    for (; passed < plan->depth; passed++)
+        shortlist[passed] = KINHOP_NONE;
+    kh_rerank(reranker, omp_get_thread_num(), query, shortlist);
+    return KH_ANSWERED;
+}
+
+kinhop_status kh_search_cpu(kinhop_context *context, kh_pool *scratch, const kh_search_job *job) {
+    uint32_t count = job->queries.rows;
+    int threads = kh_threads_for(context, count / 2);
+    kh_walker *walkers = NULL;
+    kh_reranker *reranker = NULL;
+    KH_TRY(kh_make_walkers(context, scratch, &job->net, threads, job->plan.beam, &walkers));
+    KH_TRY(kh_make_reranker(context, scratch, job, threads, &reranker));
+    uint64_t at_once = threads * (STEPS_A_LOOK / (uint64_t)job->plan.beam);
+    for (uint64_t begin = 0; begin < count; begin += at_once) {
+        KH_TRY(kh_progress(context, begin, count));
+        uint32_t end = (uint32_t)kh_min(begin + at_once, count);
+#pragma omp parallel for num_threads(threads) schedule(guided)
+        for (uint32_t query = (uint32_t)begin; query < end; query++)
+            job->outcomes[query] = answer(job, &walkers[omp_get_thread_num()], reranker, query);
+    }
+    return KINHOP_OK;
+}

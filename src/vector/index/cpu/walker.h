@@ -1,0 +1,55 @@
+/* One CPU thread's means to encode vectors and to walk a net. */
+#ifndef KH_VECTOR_INDEX_CPU_WALKER_H
+#define KH_VECTOR_INDEX_CPU_WALKER_H
+
+#include "vector/distance_loops.h"
+#include "vector/index/cpu/loops.h"
+
+#include <kinhop/index.h>
+
+/* Aligned so that threads share no cache line. */
+typedef struct kh_walker {
+    _Alignas(64) const kh_net *net;
+    kh_gap_loop *measure;
+    kh_distance_loops exact;
+
+    void *probe;
+    float *widened; /* room for a vector */
+
+    kh_candidate *beam;
+    uint32_t count;
+    uint32_t *visited; /* the last row seen of each residue; forgetting one only costs time */
+} kh_walker;
+
+static inline void kh_prefetch(const void *memory, size_t bytes) {
+    for (size_t offset = 0; offset < bytes; offset += KH_LINE_BYTES)
+        __builtin_prefetch((const char *)memory + offset);
+}
+
+static inline int kh_threads_for(const kinhop_context *context, uint64_t tasks) {
+    return (int)kh_max(kh_min(tasks, (uint64_t)context->threads), 1);
+}
+
+/* Makes one for each thread, with room for so many candidates. */
+kinhop_status kh_make_walkers(kinhop_context *context, kh_pool *pool, const kh_net *net,
+                              int threads, uint32_t candidates, kh_walker **walkers);
+
+/* Returns KH_UNSURE if the vector is clipped. One that is flawed leaves the probe as it was. */
+kh_outcome kh_probe_vector(kh_walker *walker, const kh_matrix *vectors, uint32_t row,
+                           bool is_query);
+void kh_probe_code(kh_walker *walker, uint32_t row);
+
+/* Stores the probe as a row's code. */
+void kh_store_probe(const kh_walker *walker, uint32_t row);
+
+/* Goes greedily from row 0 through the layers above `layer`, and returns where that ends. */
+uint32_t kh_descend(kh_walker *walker, uint32_t layer);
+
+/* Fills the beam. `twin_room` is as in kh_is_redundant, and `shunned` as in kh_search_plan. */
+void kh_walk(kh_walker *walker, uint32_t layer, uint32_t start, uint32_t width, uint32_t twin_room,
+             uint32_t shunned);
+
+/* Puts a row in its place in the beam, and returns that, or `width` if it is left out. */
+uint32_t kh_admit(kh_walker *walker, kh_candidate newcomer, uint32_t width, uint32_t twin_room);
+
+#endif

@@ -1,0 +1,78 @@
+/* Reading the curves. Misses fall about as a power of the beam, and beams grow about as a power of
+ * k, so both are interpolated by their logarithms. */
+#include "vector/index/curves.h"
+
+/* A beam is chosen for the measured recall less this many standard errors. */
+#define CAUTION 2.0
+/* A walk with a beam of this share of the rows sees most of them, and may as well keep all. */
+#define NEARLY_ALL 0.25
+#define LEAST_MISS 1e-5
+
+static double live_rows(const kinhop_index *index) {
+    return index->roster.rows - index->roster.removed_count;
+}
+
+static double between(double from, double to, double share) {
+    return from * pow(to / from, share);
+}
+
+/* Infinite if the curve does not get there. Too few rows for a curve are searched whole. */
+static double beam_on_curve(const kinhop_index *index, const kh_curve *curve, double recall,
+                            double caution) {
+    double wanted = fmax(1 - recall, LEAST_MISS);
+    double last_miss = 1;
+    for (uint32_t nth = 0; nth < curve->count; nth++) {
+        const kh_curve_point *point = &curve->points[nth];
+        double miss = fmax(1 - point->recall + caution * point->error, LEAST_MISS);
+        if (miss <= wanted && nth == 0)
+            return point->beam;
+        if (miss <= wanted)
+            return between(point[-1].beam, point->beam,
+                           log(last_miss / wanted) / log(last_miss / miss));
+        last_miss = miss;
+    }
+    return curve->count == 0 ? live_rows(index) : INFINITY;
+}
+
+/* Past the last curve the beam keeps its ratio to k, which errs on the safe side. */
+static double beam_for(const kinhop_index *index, uint32_t k, double recall, double caution) {
+    const kh_curve *above = index->curves;
+    while (above->k < k && above < index->curves + KH_CURVES - 1)
+        above++;
+    double beam = beam_on_curve(index, above, recall, caution);
+    if (above->k <= k || above == index->curves)
+        return beam * fmax((double)k / above->k, 1);
+    const kh_curve *below = above - 1;
+    double narrower = fmin(beam_on_curve(index, below, recall, caution), beam);
+    if (!isfinite(beam))
+        return beam;
+    return between(narrower, beam, log((double)k / below->k) / log((double)above->k / below->k));
+}
+
+uint32_t kinhop_index_beam(const kinhop_index *index, uint32_t k, double recall) {
+    if (k > KINHOP_MAX_GRAPH_K || !(recall <= 1) || live_rows(index) == 0)
+        return 0;
+    double beam = recall < 1 ? fmax(ceil(beam_for(index, k, recall, CAUTION)), k) : INFINITY;
+    if (beam >= NEARLY_ALL * live_rows(index) && index->roster.rows <= KINHOP_MAX_BEAM)
+        return (uint32_t)live_rows(index);
+    return beam <= KINHOP_MAX_BEAM ? (uint32_t)beam : 0;
+}
+
+double kh_estimate_recall(const kinhop_index *index, uint32_t k, uint32_t beam) {
+    if (beam >= live_rows(index))
+        return 1;
+    double low = 0;
+    double high = 1;
+    while (high - low > 1e-4) {
+        double middle = (low + high) / 2;
+        *(beam_for(index, k, middle, 0) <= beam ? &low : &high) = middle;
+    }
+    return low;
+}
+
+uint32_t kh_best_beam(const kinhop_index *index, uint32_t k) {
+    double best = kh_estimate_recall(index, k, KINHOP_MAX_BEAM);
+    double beam =
+        2 * beam_for(index, k, best, 0); /* to reach what the sample was too small to show */
+    return (uint32_t)fmin(fmax(beam, k), KINHOP_MAX_BEAM);
+}

@@ -1,0 +1,196 @@
+/* Chooses an index's codes by trying them: the narrowest under which a sample's nearest rows still
+ * come out near the front. Few dimensions, tight clusters or wild lengths so get more bits. */
+#include "vector/exact/screen.h"
+#include "vector/index/cpu/walker.h"
+#include "vector/index/sample.h"
+
+#include <stdlib.h>
+
+/* Of a query's TRIAL_ROWS nearest, the NEAREST must be among the first FRONT by their codes. */
+enum {
+    TRIAL_QUERIES = 128,
+    TRIAL_ROWS = 40,
+    FRONT = 20,
+    NEAREST = 10
+};
+
+/* Rows more than this many typical lengths out do not move the centre. */
+#define OUTLYING 3.0
+
+/* Each width's scale gives the typical level to a row that is `reach` times as long as the given
+ * quantile. Past `most_missed`, a wider beam costs more than the next width does. */
+static const struct width {
+    uint32_t bits;
+    double quantile;
+    double reach;
+    double most_missed;
+} widths[] = {{4, 0.75, 1, 0.01}, {8, 0.99, 1.4, 0.005}, {32, 0.5, 1, 1}};
+
+typedef struct trial {
+    const kh_query_sample *sample;
+    uint32_t queries;
+    uint32_t rows_each;
+    kh_matrix neighbours; /* of each query in turn */
+} trial;
+
+static int compare_doubles(const void *left, const void *right) {
+    double a = *(const double *)left;
+    double b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+static double gain_of(kinhop_metric metric, kh_point point, uint32_t dimensions) {
+    if (metric != KINHOP_METRIC_COSINE)
+        return 1;
+    double squares = 0;
+    for (uint32_t i = 0; i < dimensions; i++)
+        squares += (double)kh_coordinate(point, i) * kh_coordinate(point, i);
+    return 1 / sqrt(squares);
+}
+
+static double length_from(const double *centre, kh_point point, double gain, uint32_t dimensions) {
+    double squares = 0;
+    for (uint32_t i = 0; i < dimensions; i++) {
+        double offset = kh_coordinate(point, i) * gain - centre[i];
+        squares += offset * offset;
+    }
+    return sqrt(squares);
+}
+
+/* The mean of the rows that lie near the screen's rough median. */
+static kinhop_status find_centre(kinhop_context *context, kh_pool *scratch, kinhop_metric metric,
+                                 const kh_matrix *rows, double *centre) {
+    kh_screen screen;
+    KH_TRY(kh_fit_screen(context, scratch, rows, metric, &screen));
+    uint32_t count = 0;
+    for (uint32_t row = 0; row < rows->rows; row++) {
+        kh_point point = kh_point_at(rows, row);
+        double gain = gain_of(metric, point, rows->dimensions);
+        double length = length_from(screen.centre, point, gain, rows->dimensions);
+        if (length * screen.scale > OUTLYING * KH_TYPICAL_CODE)
+            continue;
+        for (uint32_t i = 0; i < rows->dimensions; i++)
+            centre[i] += kh_coordinate(point, i) * gain;
+        count++;
+    }
+    for (uint32_t i = 0; i < rows->dimensions; i++)
+        centre[i] = count > 0 ? centre[i] / count : screen.centre[i];
+    return KINHOP_OK;
+}
+
+static void sort_lengths(const kh_coding *coding, const kh_matrix *rows, double *lengths) {
+    for (uint32_t row = 0; row < rows->rows; row++) {
+        kh_point point = kh_point_at(rows, row);
+        lengths[row] =
+            length_from(coding->centre, point, gain_of(coding->metric, point, rows->dimensions),
+                        rows->dimensions);
+    }
+    qsort(lengths, rows->rows, sizeof *lengths, compare_doubles);
+}
+
+/* How many of a query's nearest miss the front. A tie of gaps goes against the nearer row. */
+static uint32_t count_missed(const uint32_t *gaps, const double *distances, uint32_t count) {
+    uint32_t hits = 0;
+    for (uint32_t row = 0; row < count && distances[row] <= distances[NEAREST - 1]; row++) {
+        uint32_t ahead = 0;
+        for (uint32_t other = 0; other < count; other++)
+            ahead += gaps[other] < gaps[row] || (gaps[other] == gaps[row] && other > row);
+        hits += ahead < FRONT;
+    }
+    return NEAREST - (uint32_t)kh_min(hits, NEAREST);
+}
+
+static kinhop_status try_coding(kinhop_context *context, kh_pool *scratch, const trial *on,
+                                const kh_coding *coding, double *missed) {
+    kh_net net = {.coding = *coding, .code_bytes = kh_code_bytes(coding)};
+    net.codes = kh_allocate(context, scratch, on->neighbours.rows, net.code_bytes);
+    if (!net.codes)
+        return KINHOP_NO_MEMORY;
+    kh_encoded encoded;
+    kh_walker *walker = NULL;
+    KH_TRY(kh_encode_cpu(context, scratch, &net, &on->neighbours, 0, &encoded));
+    KH_TRY(kh_make_walkers(context, scratch, &net, 1, 1, &walker));
+    const kh_query_sample *sample = on->sample;
+    *missed = 0;
+    for (uint32_t query = 0; query < on->queries; query++) {
+        uint32_t rows[TRIAL_ROWS];
+        uint32_t gaps[TRIAL_ROWS];
+        for (uint32_t nth = 0; nth < on->rows_each; nth++)
+            rows[nth] = query * on->rows_each + nth;
+        bool is_clipped = kh_probe_vector(walker, &sample->queries, query, true) != KH_ANSWERED;
+        walker->measure(&net, walker->probe, rows, on->rows_each, gaps);
+        const double *distances = sample->distances + (size_t)query * sample->columns;
+        *missed += is_clipped ? 1 : count_missed(gaps, distances, on->rows_each);
+    }
+    *missed /= on->queries * NEAREST;
+    return KINHOP_OK;
+}
+
+static kinhop_status gather_trial(kinhop_context *context, kh_pool *scratch,
+                                  const kh_matrix *vectors, const kh_query_sample *sample,
+                                  trial *on) {
+    *on = (trial){sample, (uint32_t)kh_min(sample->queries.rows, TRIAL_QUERIES),
+                  (uint32_t)kh_min(sample->found, TRIAL_ROWS), *vectors};
+    uint32_t rows[TRIAL_QUERIES * TRIAL_ROWS];
+    uint32_t count = 0;
+    for (size_t query = 0; query < on->queries; query++)
+        for (size_t nth = 0; nth < on->rows_each; nth++)
+            rows[count++] = sample->rows[query * sample->columns + nth];
+    void *room = kh_allocate(context, scratch, count, kh_point_bytes(vectors));
+    if (!room)
+        return KINHOP_NO_MEMORY;
+    return kh_gather_matrix(context, rows, count, room, KINHOP_HOST, &on->neighbours);
+}
+
+static kinhop_status choose_width(kinhop_context *context, kh_pool *scratch, const trial *on,
+                                  kh_coding *coding) {
+    /* The greatest inner products are with long rows, so those must fit the scale. */
+    kh_matrix rows = on->sample->queries;
+    if (coding->metric == KINHOP_METRIC_IP && on->rows_each > 0) {
+        rows = on->neighbours;
+        rows.stride *= on->rows_each;
+        rows.rows = on->queries;
+    }
+    double *lengths = KH_NEW(context, scratch, double, rows.rows);
+    if (!lengths)
+        return KINHOP_NO_MEMORY;
+    sort_lengths(coding, &rows, lengths);
+
+    kh_coding widest = {.dimensions = coding->dimensions, .bits = 32};
+    for (const struct width *width = widths;; width++) {
+        double length = width->reach * lengths[(size_t)(width->quantile * rows.rows)];
+        length = length > 0 ? length : lengths[rows.rows - 1];
+        coding->bits = width->bits;
+        coding->scale = length > 0 ? KH_TYPICAL_LEVEL * sqrt(kh_span_count(coding)) / length : 1;
+        if (width->bits == widest.bits)
+            return KINHOP_OK;
+        if (on->rows_each < TRIAL_ROWS || kh_code_bytes(coding) >= kh_code_bytes(&widest))
+            continue;
+        double missed = 1;
+        KH_TRY(try_coding(context, scratch, on, coding, &missed));
+        if (missed <= width->most_missed)
+            return KINHOP_OK;
+    }
+}
+
+static kinhop_status fit(kinhop_context *context, kh_pool *scratch, const kh_matrix *vectors,
+                         const kh_query_sample *sample, double *centre, kh_coding *coding) {
+    if (coding->metric != KINHOP_METRIC_IP)
+        KH_TRY(find_centre(context, scratch, coding->metric, &sample->queries, centre));
+    trial on;
+    KH_TRY(gather_trial(context, scratch, vectors, sample, &on));
+    return choose_width(context, scratch, &on, coding);
+}
+
+kinhop_status kh_fit_coding(kinhop_context *context, kh_pool *pool, kinhop_metric metric,
+                            const kh_matrix *vectors, const kh_query_sample *sample,
+                            kh_coding *coding) {
+    double *centre = KH_NEW_ZEROED(context, pool, double, vectors->dimensions);
+    if (!centre)
+        return KINHOP_NO_MEMORY;
+    *coding = (kh_coding){.metric = metric, .dimensions = vectors->dimensions, .centre = centre};
+    kh_pool scratch = {0};
+    kinhop_status status = fit(context, &scratch, vectors, sample, centre, coding);
+    kh_pool_release(&scratch);
+    return status;
+}

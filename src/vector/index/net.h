@@ -1,0 +1,160 @@
+/* The codes and links of an index as a device works on them, and the jobs that each device does.
+ *
+ * A *walk* keeps a beam: the nearest rows that it has seen, in order. It follows the links of the
+ * nearest that it has not yet explored, until there is none.
+ *
+ * Rows with equal codes are *twins*, and a mass of them would fill every beam and every row's
+ * links. So others link only to the first. Its first link leads to the second, and from there the
+ * thread runs through the rest; a walk takes in twins only while they could be among its answers.
+ */
+#ifndef KH_VECTOR_INDEX_NET_H
+#define KH_VECTOR_INDEX_NET_H
+
+#include "vector/answers.h"
+#include "vector/index/codes.h"
+#include "vector/index/layers.h"
+#include "vector/index/roster.h"
+
+KH_BEGIN_C
+
+typedef struct kh_net {
+    kh_coding coding; /* with its centre on the device */
+    uint32_t code_bytes;
+    uint32_t degree;
+    uint32_t layer_count;
+    uint8_t *codes;
+    uint32_t *links[KH_MAX_LAYERS];
+} kh_net;
+
+KH_SHARED uint8_t *kh_code_of(const kh_net *net, uint32_t row) {
+    return net->codes + (uint64_t)row * net->code_bytes;
+}
+
+KH_SHARED uint32_t *kh_links_of(const kh_net *net, uint32_t layer, uint32_t row) {
+    return net->links[layer] + (uint64_t)kh_place_of(row, layer) * net->degree;
+}
+
+KH_SHARED bool kh_are_twins(const kh_net *net, uint32_t one, uint32_t other) {
+    const uint32_t *words = (const uint32_t *)kh_code_of(net, one);
+    const uint32_t *other_words = (const uint32_t *)kh_code_of(net, other);
+    for (uint32_t i = 0; i < net->code_bytes / 4; i++)
+        if (words[i] != other_words[i])
+            return false;
+    return true;
+}
+
+/* A row in a beam, with its gap in the high half, so that they sort together. */
+typedef uint64_t kh_candidate;
+#define KH_EXPLORED 0x80000000U
+#define KH_NO_CANDIDATE UINT64_MAX
+
+KH_SHARED kh_candidate kh_make_candidate(uint32_t gap, uint32_t row) {
+    return (uint64_t)gap << 32 | row;
+}
+
+KH_SHARED uint32_t kh_gap_of(kh_candidate candidate) {
+    return (uint32_t)(candidate >> 32);
+}
+
+KH_SHARED uint32_t kh_row_of(kh_candidate candidate) {
+    return (uint32_t)candidate & ~KH_EXPLORED;
+}
+
+/* A newcomer goes after all of its gap or less. */
+KH_SHARED uint32_t kh_place_in_beam(const kh_candidate *beam, uint32_t count, uint32_t gap) {
+    uint32_t place = 0;
+    for (; count > 1; count -= count / 2)
+        place += kh_gap_of(beam[place + count / 2 - 1]) <= gap ? count / 2 : 0;
+    return place + (count > 0 && kh_gap_of(beam[place]) <= gap);
+}
+
+/* Whether a newcomer is in the beam already, or would follow a twin past the first `twin_room`
+ * places. Once true it stays so, and thus a walk's result does not depend on what it forgets. */
+KH_SHARED bool kh_is_redundant(const kh_net *net, const kh_candidate *beam, uint32_t place,
+                               kh_candidate newcomer, uint32_t twin_room) {
+    for (; place > 0 && kh_gap_of(beam[place - 1]) == kh_gap_of(newcomer); place--) {
+        uint32_t row = kh_row_of(beam[place - 1]);
+        if (row == kh_row_of(newcomer) ||
+            (place >= twin_room && kh_are_twins(net, row, kh_row_of(newcomer))))
+            return true;
+    }
+    return false;
+}
+
+/* ---- Encoding ---- */
+
+typedef struct kh_encoded {
+    unsigned long long flaw; /* the first, by the row's place in the matrix */
+    unsigned long long clipped;
+} kh_encoded;
+
+/* Encodes the vectors as the rows from `first` on. The GPU streams them if they are on the host. */
+typedef kinhop_status kh_encoder(kinhop_context *context, kh_pool *scratch, const kh_net *net,
+                                 const kh_matrix *vectors, uint32_t first, kh_encoded *encoded);
+kh_encoder kh_encode_cpu, kh_encode_gpu;
+
+/* ---- Searching ---- */
+
+typedef enum kh_outcome {
+    KH_ANSWERED,
+    KH_UNSURE, /* it is clipped, or its beam holds too few rows that pass: search exactly */
+    KH_NOT_FINITE,
+    KH_ALL_ZERO
+} kh_outcome;
+
+KH_SHARED kh_outcome kh_outcome_of_squares(kinhop_metric metric, double squares) {
+    if (kh_flaw(metric, squares, true, 0) == KH_NO_FLAW)
+        return KH_ANSWERED;
+    return squares == 0 ? KH_ALL_ZERO : KH_NOT_FINITE;
+}
+
+KH_SHARED uint64_t kh_flaw_of_outcome(kh_outcome outcome, bool is_query, uint64_t row) {
+    if (outcome <= KH_UNSURE)
+        return KH_NO_FLAW;
+    return kh_flaw(KINHOP_METRIC_COSINE, outcome == KH_ALL_ZERO ? 0 : INFINITY, is_query, row);
+}
+
+/* Pointers are to the memory of the device that walks. */
+typedef struct kh_search_plan {
+    uint32_t beam;
+    uint32_t depth;  /* how many of the beam's rows that pass are compared exactly */
+    uint32_t enough; /* with fewer that pass in the whole beam, the query is unsure */
+    uint32_t twin_room;
+    uint32_t found;
+    const uint64_t *removed; /* bitmaps of rows, or NULL */
+    const uint64_t *allowed;
+    const uint64_t *labels;
+    bool skip_self; /* query q is row q, and not its own neighbour */
+    /* Or NULL. For each query a row whose links, the thread and twins aside, it must not follow. */
+    const uint32_t *shunned;
+} kh_search_plan;
+
+KH_SHARED bool kh_passes(const kh_search_plan *plan, uint32_t query, uint32_t row) {
+    return !(plan->skip_self && row == query) &&
+           !(plan->removed && kh_has_bit(plan->removed, row)) &&
+           (!plan->allowed || kh_has_bit(plan->allowed, row));
+}
+
+/* What a walk sees of a link of the row that it shuns. */
+KH_SHARED uint32_t kh_spared_link(const kh_net *net, uint32_t row, uint32_t slot, uint32_t link) {
+    bool is_twin = slot == 0 && link != KINHOP_NONE && kh_are_twins(net, row, link);
+    return is_twin || slot == net->degree - 1 ? link : KINHOP_NONE;
+}
+
+/* The CPU has everything on the host. So has the GPU, the net aside, if the vectors are there. */
+typedef struct kh_search_job {
+    kh_net net;
+    kh_search_plan plan;
+    kh_matrix vectors;
+    kh_matrix queries;
+    kinhop_array neighbours;
+    kinhop_array distances; /* zeroed if they are not wanted */
+    uint8_t *outcomes;      /* on the host, a query; only KH_ANSWERED comes with sound answers */
+} kh_search_job;
+
+typedef kinhop_status kh_searcher(kinhop_context *context, kh_pool *scratch,
+                                  const kh_search_job *job);
+kh_searcher kh_search_cpu, kh_search_gpu;
+
+KH_END_C
+#endif

@@ -1,0 +1,38 @@
+/* Searching an index, for the library's own use. */
+#ifndef KH_VECTOR_INDEX_SEARCH_H
+#define KH_VECTOR_INDEX_SEARCH_H
+
+#include "vector/index/index.h"
+
+/* What is asked. The arrays may be anywhere; the other pointers are to the host. */
+typedef struct kh_inquiry {
+    kh_matrix queries;
+    uint32_t beam; /* of rows that pass */
+    uint32_t found;
+    kh_selection selection; /* without bits, all that are not removed */
+    bool gives_labels;
+    bool skip_self; /* these two as in kh_search_plan */
+    const uint32_t *shunned;
+    kinhop_array neighbours;
+    kinhop_array distances; /* zeroed if they are not wanted */
+} kh_inquiry;
+
+/* The beam that holds about as many rows that pass as the inquiry's. */
+uint64_t kh_widened_beam(const kinhop_index *index, const kh_inquiry *inquiry);
+
+/* Walks for each query, and says how that went. */
+kinhop_status kh_walk_index(kinhop_context *context, const kinhop_index *index,
+                            const kh_replica *replica, const kh_inquiry *inquiry,
+                            uint8_t *outcomes);
+
+/* What the walks would cost, without moving the index. */
+kh_job_cost kh_walk_cost(uint32_t code_bytes, uint64_t queries, uint64_t beam);
+
+kinhop_status kh_check_walk_k(kinhop_context *context, uint32_t k);
+
+/* Does kinhop_index_search's work. The inquiry has its queries and checked outputs. */
+kinhop_status kh_search_index(kinhop_context *context, kh_pool *scratch, const kinhop_index *index,
+                              const kinhop_search_options *options, kh_inquiry *inquiry,
+                              kinhop_knn_result *result);
+
+#endif
