@@ -186,7 +186,7 @@ static void a_closed_pipe_is_an_error_and_no_signal(void **state) {
 /* The bytes go in a block of their exact size, so that a sanitizer sees any read past it. */
 static kinhop_status open_khg(kinhop_context *context, const char *bytes, size_t size) {
     void *copy = NULL;
-    assert_int_equal(posix_memalign(&copy, KH_KHG_ALIGNMENT, size), 0);
+    assert_int_equal(posix_memalign(&copy, KH_SECTION_ALIGNMENT, size), 0);
     kh_bytes file = {"g.khg", memcpy(copy, bytes, size), size};
     kinhop_read_options options = {.vertex_count = KINHOP_NONE, .weights = true, .verify = true};
     kh_pool scratch = {0};

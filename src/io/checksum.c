@@ -8,29 +8,43 @@ enum {
     BLOCKS_PER_ROUND = 256 /* progress is reported between rounds */
 };
 
-static uint64_t block_size(uint64_t size, uint64_t block) {
-    return kh_min(BLOCK_BYTES, size - block * BLOCK_BYTES);
+/* Piece `index`, where the rows are cut after every `size`. */
+static kh_byte_rows piece_of(kh_byte_rows rows, uint64_t size, uint64_t index) {
+    rows.data += index * size * rows.stride;
+    rows.count = kh_min(size, rows.count - index * size);
+    return rows;
 }
 
-static uint32_t extend(int threads, uint32_t checksum, const unsigned char *data, uint64_t size) {
-    uint32_t parts[BLOCKS_PER_ROUND];
-    uint64_t blocks = kh_divide_up(size, BLOCK_BYTES);
-#pragma omp parallel for if (blocks > 1) num_threads(threads)
-    for (uint64_t block = 0; block < blocks; block++)
-        parts[block] = (uint32_t)crc32_z(0, data + block * BLOCK_BYTES, block_size(size, block));
-    for (uint64_t block = 0; block < blocks; block++)
-        checksum = (uint32_t)crc32_combine(checksum, parts[block], (long)block_size(size, block));
+static uint32_t checksum_of(kh_byte_rows rows) {
+    if (rows.stride == rows.row_bytes)
+        return (uint32_t)crc32_z(0, rows.data, rows.count * rows.row_bytes);
+    uint32_t checksum = 0;
+    for (uint64_t row = 0; row < rows.count; row++)
+        checksum = (uint32_t)crc32_z(checksum, rows.data + row * rows.stride, rows.row_bytes);
     return checksum;
 }
 
-kinhop_status kh_checksum(kinhop_context *context, const void *data, uint64_t size,
-                          uint32_t *checksum) {
-    const uint64_t round_bytes = (uint64_t)BLOCK_BYTES * BLOCKS_PER_ROUND;
+static uint32_t extend(int threads, uint32_t checksum, kh_byte_rows rows, uint64_t block_rows) {
+    uint32_t parts[BLOCKS_PER_ROUND];
+    uint64_t blocks = kh_divide_up(rows.count, block_rows);
+#pragma omp parallel for if (blocks > 1) num_threads(threads)
+    for (uint64_t block = 0; block < blocks; block++)
+        parts[block] = checksum_of(piece_of(rows, block_rows, block));
+    for (uint64_t block = 0; block < blocks; block++) {
+        uint64_t bytes = piece_of(rows, block_rows, block).count * rows.row_bytes;
+        checksum = (uint32_t)crc32_combine(checksum, parts[block], (long)bytes);
+    }
+    return checksum;
+}
+
+kinhop_status kh_checksum(kinhop_context *context, kh_byte_rows rows, uint32_t *checksum) {
+    uint64_t block_rows = kh_divide_up(BLOCK_BYTES, rows.row_bytes);
+    uint64_t round_rows = block_rows * BLOCKS_PER_ROUND;
     *checksum = 0;
-    for (uint64_t done = 0; done < size; done += round_bytes) {
-        KH_TRY(kh_progress(context, done, size));
-        *checksum = extend(context->threads, *checksum, (const unsigned char *)data + done,
-                           kh_min(round_bytes, size - done));
+    for (uint64_t round = 0; round * round_rows < rows.count; round++) {
+        KH_TRY(kh_progress(context, round * round_rows, rows.count));
+        *checksum =
+            extend(context->threads, *checksum, piece_of(rows, round_rows, round), block_rows);
     }
     return KINHOP_OK;
 }

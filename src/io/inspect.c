@@ -29,7 +29,7 @@ static bool spans(int threads, const uint64_t *offsets, uint64_t count, uint64_t
            rises(threads, offsets, count + 1, strictly);
 }
 
-static bool names_are_sound(int threads, const kh_names *names, uint32_t count, uint64_t bytes) {
+bool kh_names_are_sound(int threads, const kh_names *names, uint32_t count, uint64_t bytes) {
     if (names->kind == KH_NAMES_RANGE)
         return count == 0 || names->first <= UINT64_MAX - (count - 1);
     if (names->kind == KH_NAMES_NUMBERS)
@@ -132,7 +132,7 @@ kinhop_status kh_inspect_graph(kinhop_context *context, const kinhop_graph *grap
     *flaw = NULL;
     if (!spans(context->threads, rows->offsets, rows->vertex_count, rows->arc_count, false))
         *flaw = "the offsets of the rows do not rise from 0 to the number of arcs";
-    else if (!names_are_sound(context->threads, &graph->names, rows->vertex_count, name_bytes))
+    else if (!kh_names_are_sound(context->threads, &graph->names, rows->vertex_count, name_bytes))
         *flaw = "the names are malformed";
     if (*flaw)
         return KINHOP_OK;

@@ -10,4 +10,7 @@
 kinhop_status kh_inspect_graph(kinhop_context *context, const kinhop_graph *graph,
                                uint64_t name_bytes, const char **flaw);
 
+/* The same for `count` names alone. */
+bool kh_names_are_sound(int threads, const kh_names *names, uint32_t count, uint64_t bytes);
+
 #endif

@@ -3,8 +3,7 @@
 #define KH_IO_KHG_H
 
 #include "graph/graph.h"
-#include "io/output.h"
-#include "io/source.h"
+#include "io/stored.h"
 
 #define KH_KHG_MAGIC "\x89KHG\r\n\x1a\n"
 
@@ -16,22 +15,12 @@ kinhop_status kh_write_khg(kh_output *output, const kinhop_graph *graph);
 
 /* ---- The layout, which the reader and the writer share ---- */
 
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "files are used as they lie in memory");
-
 enum {
-    KH_KHG_VERSION = 1,
-    KH_KHG_ALIGNMENT = 64,
-    KH_KHG_DIRECTED = 1, /* a flag of the header */
-    KH_KHG_OPTIONAL = 1  /* a flag of a section: a reader that does not know it may skip it */
+    KH_KHG_DIRECTED = 1 /* a flag of the header */
 };
 
 typedef struct kh_khg_header {
-    char magic[8];
-    uint32_t checksum; /* of all that follows it, to the end of the table of sections */
-    uint32_t version;
-    uint32_t flags;
-    uint32_t section_count;
-    uint64_t file_bytes;
+    kh_stored_header start;
     uint64_t vertex_count;
     uint64_t arc_count;
     uint64_t edge_count;
@@ -49,20 +38,13 @@ typedef enum kh_khg_kind {
     KH_KHG_KINDS
 } kh_khg_kind;
 
-typedef struct kh_khg_section {
-    uint32_t kind;
-    uint32_t type; /* a kinhop_type; KINHOP_NO_TYPE for bytes */
-    uint32_t flags;
-    uint32_t checksum;
-    uint64_t offset;
-    uint64_t bytes;
-} kh_khg_section;
+_Static_assert(sizeof(kh_khg_header) == 64, "there is no padding");
 
-_Static_assert(sizeof(kh_khg_header) == 64 && sizeof(kh_khg_section) == 32, "there is no padding");
-
-/* The header and its table of sections take so many bytes. */
-static inline uint64_t kh_khg_front_bytes(const kh_khg_header *header) {
-    return sizeof *header + (uint64_t)header->section_count * sizeof(kh_khg_section);
-}
+static const kh_stored_format kh_khg_format = {.ending = ".khg",
+                                               .magic = KH_KHG_MAGIC,
+                                               .version = 1,
+                                               .known_flags = KH_KHG_DIRECTED,
+                                               .kind_limit = KH_KHG_KINDS,
+                                               .header_bytes = sizeof(kh_khg_header)};
 
 #endif

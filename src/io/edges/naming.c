@@ -143,7 +143,7 @@ static kinhop_status add_targets(const kh_naming *naming, kh_batch batch, kh_pie
     size_t row = 0;
     do {
         keys[row] = kh_field(&batch, KH_TARGET, row);
-        places[row] = kh_place_of(&piece, row, KH_TARGET);
+        places[row] = kh_place_in_file(&piece, row, KH_TARGET);
     } while (++row < batch.count);
     return kh_strings_add(naming->context, naming->strings, batch.chunk->thread, keys, places,
                           batch.count, piece.ends[KH_TARGET]);
@@ -159,7 +159,7 @@ static kinhop_status add_sources(const kh_naming *naming, kh_batch batch, kh_pie
     do {
         kh_string name = kh_field(&batch, KH_SOURCE, row);
         keys[count] = name;
-        places[count] = kh_place_of(&piece, row, KH_SOURCE);
+        places[count] = kh_place_in_file(&piece, row, KH_SOURCE);
         while (++row < batch.count && same_field(name, kh_field(&batch, KH_SOURCE, row))) {
         }
         run_ends[count++] = row;

@@ -47,7 +47,7 @@ kinhop_status kh_number_vertices(kh_naming *naming, const kh_piece *pieces, size
                                  kh_pool *home);
 
 /* Where a name stands in a file: later lines, and then targets, come after. */
-static inline uint64_t kh_place_of(const kh_piece *piece, uint64_t row, int end) {
+static inline uint64_t kh_place_in_file(const kh_piece *piece, uint64_t row, int end) {
     return 2 * (piece->line + row) + (uint64_t)end;
 }
 

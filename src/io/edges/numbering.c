@@ -41,7 +41,7 @@ static kinhop_status convert_batch(const numbering *job, const kh_piece *piece, 
     kh_spell_numbers(numbers, count, &spellings);
     uint64_t places[KH_BATCH_ROWS];
     for (size_t i = 0; i < count; i++)
-        places[i] = kh_place_of(piece, first + i, end);
+        places[i] = kh_place_in_file(piece, first + i, end);
     return kh_strings_add(naming->context, naming->strings, omp_get_thread_num(), spellings.keys,
                           places, count, ids);
 }
