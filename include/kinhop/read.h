@@ -1,10 +1,10 @@
-/* Reading graphs and vectors from files. docs/formats.md describes the formats and how they are
- * recognised. */
+/* Reading graphs, vectors and indexes from files. docs/formats.md describes the formats and how
+ * they are recognised. */
 #ifndef KINHOP_READ_H
 #define KINHOP_READ_H
 
 #include <kinhop/graph.h>
-#include <kinhop/vector.h>
+#include <kinhop/index.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -20,7 +20,7 @@ typedef struct kinhop_read_options {
     size_t size;
     /* "edgelist", "csv", "konect", "mtx", "dimacs", "metis", "npy" or "khg"; for vectors "npy",
      * "csv", "word2vec", "glove", "fvecs", "bvecs", "ivecs", "fbin", "u8bin", "i8bin" or "ibin";
-     * default: detect */
+     * for an index "khi"; default: detect */
     const char *format;
     /* "S,T" or "S,T,W": names from the header, or numbers from 1; default: detect */
     const char *columns;
@@ -30,7 +30,7 @@ typedef struct kinhop_read_options {
     kinhop_choice header;
     char separator; /* ' ' stands for any run of blanks; default: 0, detect */
     bool weights;   /* default: true; false skips them, for a job that uses none */
-    bool verify;    /* default: true; false skips a .khg file's checksums, never its bounds */
+    bool verify; /* default: true; false skips a .khg or .khi file's checksums, never its bounds */
 
     /* Vectors use `format`, `header`, `separator` and the rest. */
 
@@ -107,13 +107,53 @@ typedef struct kinhop_vectors_origin {
 KINHOP_API void kinhop_vectors_get_origin(const kinhop_vectors *vectors,
                                           kinhop_vectors_origin *origin);
 
-/* Reads an input that may hold either kind, and sets the other to NULL. It is a graph unless there
- * is clear evidence of vectors. A NULL `graph` or `vectors` rules that kind out. */
+/* ---- Indexes ---- */
+
+/* Opens a .khi file, on the host. A plain file is mapped, not copied, and must not be written over
+ * in place while the index lives. Of the options, which may be NULL, it uses `verify`. */
+KINHOP_API kinhop_status kinhop_index_read(kinhop_context *context, const char *path,
+                                           const kinhop_read_options *options,
+                                           kinhop_index **index);
+
+/* Copies the vectors' names to the index, for the labels that have none yet. Call it after each
+ * build or add of those vectors with NULL labels. Time is linear in all of the index's names. */
+KINHOP_API kinhop_status kinhop_index_take_names(kinhop_context *context, kinhop_index *index,
+                                                 const kinhop_vectors *vectors);
+
+/* A label's name, which lies in the index until that next changes, or NULL if it has none. */
+KINHOP_API const char *kinhop_index_name(const kinhop_index *index, uint64_t label);
+
+/* Reads one or more labels, from .npy or from text with one a line, as one column of uint64.
+ * If `index` is not NULL and has names, text lists names, and gives the labels of all rows so
+ * called. A name that no row has is an error if `strictly` is true, and else gets a warning. */
+KINHOP_API kinhop_status kinhop_labels_read(kinhop_context *context, const char *path,
+                                            const kinhop_index *index, bool strictly,
+                                            kinhop_vectors **labels);
+
+/* ---- Inputs of any kind ---- */
+
+/* Where to put each kind of content. NULL rules that kind out. */
+typedef struct kinhop_destinations {
+    size_t size;
+    kinhop_graph **graph;
+    kinhop_vectors **vectors;
+    kinhop_index **index;
+} kinhop_destinations;
+
+/* Reads an input into the destination of its kind, and sets the others to NULL. What is not an
+ * index is a graph, unless there is clear evidence of vectors. */
+KINHOP_API kinhop_status kinhop_read_any(kinhop_context *context, const char *path,
+                                         const kinhop_read_options *options,
+                                         const kinhop_destinations *destinations);
+
+/* The same for a graph or vectors. */
 KINHOP_API kinhop_status kinhop_read(kinhop_context *context, const char *path,
                                      const kinhop_read_options *options, kinhop_graph **graph,
                                      kinhop_vectors **vectors);
 
-/* What kinhop_knn was asked and what it found, in packed host memory with a row a query. */
+/* ---- Neighbours ---- */
+
+/* What a search was asked and what it found, in packed host memory with a row a query. */
 typedef struct kinhop_neighbours {
     size_t size;
     const kinhop_vectors *vectors;
@@ -122,12 +162,15 @@ typedef struct kinhop_neighbours {
     uint32_t count; /* for each query */
     const uint32_t *rows;
     const double *distances;
+    /* For kinhop_index_search, these take the place of `vectors`, `metric` and `rows`. */
+    const kinhop_index *index;
+    const uint64_t *labels;
 } kinhop_neighbours;
 
 /* The share of the neighbours that `truth` lists among a query's first `count`, or that tie with
  * the last of those. `truth` holds integers, read with `keep_type`. Without queries, a row that it
- * lists as its own neighbour is passed over. With NULL `rows` this only checks that `truth` fits.
- */
+ * lists as its own neighbour is passed over. With NULL `rows` and `labels` this only checks that
+ * `truth` fits. */
 KINHOP_API kinhop_status kinhop_neighbours_recall(kinhop_context *context,
                                                   const kinhop_neighbours *found,
                                                   const kinhop_vectors *truth, double *recall);

@@ -1,4 +1,4 @@
-/* Writing graphs, vectors and results.
+/* Writing graphs, vectors, indexes and results.
  *
  * A file is written under a temporary name and then renamed, so a failure leaves an existing one as
  * it was. It keeps that file's mode, and a symbolic link is followed. Standard output ("-"), pipes
@@ -19,8 +19,8 @@ extern "C" {
 typedef struct kinhop_write_options {
     size_t size;
     /* "tsv" or "csv"; for a graph also "edgelist" (.txt), "mtx" or "khg"; for columns also "npy";
-     * for vectors also any other that is read, except "glove".
-     * Default: by the path's ending, and "tsv" where that says nothing. */
+     * for vectors also any other that is read, except "glove". For an index, "khi" or "hnswlib"
+     * (.hnsw). Default: by the path's ending, and "tsv" or "khi" where that says nothing. */
     const char *format;
 } kinhop_write_options;
 
@@ -36,6 +36,12 @@ KINHOP_API kinhop_status kinhop_graph_write(kinhop_context *context, const kinho
 KINHOP_API kinhop_status kinhop_vectors_write(kinhop_context *context,
                                               const kinhop_vectors *vectors, const char *path,
                                               const kinhop_write_options *options);
+
+/* Writes an index, which may be on either device; the path may be the one that it was read from.
+ * hnswlib's format holds float32, of unit length under cosine, and a warning says if it leaves out
+ * names. `options` may be NULL. */
+KINHOP_API kinhop_status kinhop_index_write(kinhop_context *context, const kinhop_index *index,
+                                            const char *path, const kinhop_write_options *options);
 
 typedef struct kinhop_column {
     const char *title;   /* letters, digits and underscores */
@@ -53,7 +59,8 @@ KINHOP_API kinhop_status kinhop_write_columns(kinhop_context *context, const kin
                                               const kinhop_write_options *options);
 
 /* Writes the columns source, target and distance, a row a neighbour, as kinhop_write_columns does.
- * Vectors go by their names if they have any and `by_name` is true, and else by their rows. */
+ * Vectors go by their names if they have any and `by_name` is true, and else by their rows or
+ * labels. */
 KINHOP_API kinhop_status kinhop_write_neighbours(kinhop_context *context,
                                                  const kinhop_neighbours *found, bool by_name,
                                                  const char *path,
@@ -62,7 +69,8 @@ KINHOP_API kinhop_status kinhop_write_neighbours(kinhop_context *context,
 typedef enum kinhop_content {
     KINHOP_CONTENT_GRAPH = 0,
     KINHOP_CONTENT_COLUMNS,
-    KINHOP_CONTENT_VECTORS
+    KINHOP_CONTENT_VECTORS,
+    KINHOP_CONTENT_INDEX
 } kinhop_content;
 
 /* Fails as writing would if the path cannot be written or its format does not suit the content, so

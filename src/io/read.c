@@ -1,9 +1,14 @@
 /* Checks the options, finds out what an input is, and hands it to that format's reader. */
 #include "io/formats/formats.h"
+#include "io/index/files.h"
 #include "io/khg.h"
 #include "io/layout/options.h"
 #include "io/npy.h"
 #include "io/vectors/readers.h"
+
+/* For starting CUDA: one thread's time over text, and over a file that is only checked. */
+#define SECONDS_A_BYTE_PARSED 3e-9
+#define SECONDS_A_BYTE_CHECKED 0.5e-9
 
 static const kinhop_read_options default_options = {
     .size = sizeof default_options, .vertex_count = KINHOP_NONE, .weights = true, .verify = true};
@@ -18,7 +23,7 @@ void kinhop_graph_get_origin(const kinhop_graph *graph, kinhop_graph_origin *ori
 
 /* What the input may yet turn out to be. */
 typedef struct candidates {
-    bool graph, vectors;
+    bool graph, vectors, index;
     const kh_vector_format *vector_format; /* NULL until it is known */
 } candidates;
 
@@ -34,10 +39,15 @@ static kinhop_status parse_format(kh_reading *reading, candidates *may_be) {
         may_be->graph
             ? "edgelist, csv, konect, mtx, dimacs, metis, npy and khg"
             : "npy, csv, word2vec, glove, fvecs, bvecs, ivecs, fbin, u8bin, i8bin and ibin";
-    may_be->graph &= reading->format != KH_ANY_FORMAT;
+    bool only_index = !may_be->graph && !may_be->vectors;
+    may_be->graph &= reading->format < KH_KHI;
     may_be->vectors &= may_be->vector_format != NULL;
-    if (may_be->graph || may_be->vectors)
+    may_be->index &= reading->format == KH_KHI;
+    if (may_be->graph || may_be->vectors || may_be->index)
         return KINHOP_OK;
+    if (only_index)
+        return KH_FAIL(reading->context, KINHOP_BAD_ARGUMENT,
+                       "An index is read as khi, not as \"%s\".", name);
     return KH_FAIL(reading->context, KINHOP_BAD_ARGUMENT, "The format \"%s\" is none of %s.", name,
                    known);
 }
@@ -45,10 +55,12 @@ static kinhop_status parse_format(kh_reading *reading, candidates *may_be) {
 /* An option that only one kind has rules out the other. */
 static kinhop_status narrow_by_options(const kh_reading *reading, candidates *may_be) {
     const kinhop_read_options *options = reading->options;
+    bool for_graphs = options->columns || options->vertex_file ||
+                      options->vertex_count != KINHOP_NONE || options->directed != KINHOP_DETECT;
     may_be->graph &= !options->names;
-    may_be->vectors &= !options->columns && !options->vertex_file &&
-                       options->vertex_count == KINHOP_NONE && options->directed == KINHOP_DETECT;
-    if (may_be->graph || may_be->vectors)
+    may_be->vectors &= !for_graphs;
+    may_be->index &= !options->names && !for_graphs;
+    if (may_be->graph || may_be->vectors || may_be->index)
         return KINHOP_OK;
     return KH_FAIL(
         reading->context, KINHOP_BAD_ARGUMENT,
@@ -129,6 +141,41 @@ static kinhop_status begin_text(kh_reading *reading, kh_pool *scratch) {
     return kh_text_begin(&reading->text, &reading->source);
 }
 
+/* A reader cannot know what search will follow, so CUDA starts now only if the GPU was asked for,
+ * or if the reading hides the time that takes. */
+static void anticipate_search(const kh_reading *reading, double seconds_a_byte) {
+    uint64_t bytes = kh_max(reading->parts.bytes, reading->source.file_bytes);
+    kh_job_cost cost = {.cpu_seconds = seconds_a_byte * (double)bytes};
+    kh_anticipate_job(reading->context, &cost);
+}
+
+static bool is_index(const kh_reading *reading, candidates may_be) {
+    const kh_source *source = &reading->source;
+    return kh_binary_format(source) == KH_KHI || (!may_be.graph && !may_be.vectors) ||
+           (may_be.index && kh_has_ending(source->name, ".khi"));
+}
+
+static kinhop_status read_index(kh_reading *reading, candidates may_be) {
+    kinhop_context *context = reading->context;
+    const char *name = reading->source.name;
+    kh_format found = kh_binary_format(&reading->source);
+    if (!may_be.index)
+        return KH_FAIL(context, KINHOP_BAD_INPUT, "%s holds an index, not %s.", name,
+                       may_be.graph ? "a graph" : "vectors");
+    if (found == KH_KHG)
+        return KH_FAIL(context, KINHOP_BAD_INPUT, "%s holds a graph, not an index.", name);
+    if (found == KH_NPY || (found != KH_KHI && kh_vector_format_of(name)))
+        return KH_FAIL(context, KINHOP_BAD_INPUT,
+                       "%s is not an index; kinhop index makes one of vectors.", name);
+    reading->format = KH_KHI;
+    KH_TRY(require_one_part(reading));
+    anticipate_search(reading, SECONDS_A_BYTE_CHECKED);
+    kh_bytes file;
+    KH_TRY(kh_source_load(context, &reading->source, &file));
+    return kh_read_khi(context, &reading->part_memory, &file, reading->options->verify,
+                       &reading->index);
+}
+
 static kinhop_status read_input(kh_reading *reading, kh_pool *scratch, const char *path,
                                 candidates may_be) {
     kinhop_context *context = reading->context;
@@ -137,6 +184,8 @@ static kinhop_status read_input(kh_reading *reading, kh_pool *scratch, const cha
     KH_TRY(narrow_by_options(reading, &may_be));
     kh_begin_phase(context, "read", KINHOP_HOST);
     KH_TRY(open_input(reading, scratch, path));
+    if (is_index(reading, may_be))
+        return read_index(reading, may_be);
     if (!reading->options->format) {
         reading->format = kh_binary_format(&reading->source);
         may_be.vector_format = may_be.vectors ? kh_detect_vector_format(reading) : NULL;
@@ -151,38 +200,68 @@ static kinhop_status read_input(kh_reading *reading, kh_pool *scratch, const cha
 
     const char *evidence =
         may_be.graph && may_be.vectors ? kh_evidence_of_vectors(reading, format) : NULL;
-    if (evidence || !may_be.graph)
+    if (evidence || !may_be.graph) {
+        anticipate_search(reading, is_binary ? 0 : SECONDS_A_BYTE_PARSED);
         return kh_read_vectors(reading, scratch, format, evidence);
+    }
     KH_TRY(kh_graph_create(context, &reading->graph));
     return is_binary ? read_binary(reading) : read_text(reading);
+}
+
+static kinhop_status read_for(kh_reading *reading, kh_pool *scratch, const char *path,
+                              const kinhop_destinations *to) {
+    candidates may_be = {.graph = to->graph, .vectors = to->vectors, .index = to->index};
+    if (!path || !(may_be.graph || may_be.vectors || may_be.index))
+        return KH_FAIL(reading->context, KINHOP_BAD_ARGUMENT,
+                       "The path and the place for the result must not be NULL.");
+    return read_input(reading, scratch, path, may_be);
+}
+
+static void deliver(kh_reading *reading, const kinhop_destinations *to, bool succeeded) {
+    if (!succeeded) {
+        kinhop_graph_free(reading->graph);
+        kinhop_vectors_free(reading->vectors);
+        kinhop_index_free(reading->index);
+    }
+    if (to->graph)
+        *to->graph = succeeded ? reading->graph : NULL;
+    if (to->vectors)
+        *to->vectors = succeeded ? reading->vectors : NULL;
+    if (to->index)
+        *to->index = succeeded ? reading->index : NULL;
+}
+
+kinhop_status kinhop_read_any(kinhop_context *context, const char *path,
+                              const kinhop_read_options *options,
+                              const kinhop_destinations *destinations) {
+    kh_enter(context);
+    kinhop_read_options chosen = default_options;
+    kinhop_destinations to = {.size = sizeof to};
+    kh_reading reading = {.context = context, .options = &chosen};
+    kh_pool scratch = {0};
+    kinhop_status status = kh_import_options(context, &to, destinations);
+    if (status == KINHOP_OK)
+        status = kh_import_options(context, &chosen, options);
+    if (status == KINHOP_OK)
+        status = read_for(&reading, &scratch, path, &to);
+    kh_pool_release(&reading.naming.tables);
+    kh_pool_release(&reading.part_memory);
+    kh_pool_release(&scratch);
+    deliver(&reading, &to, status == KINHOP_OK);
+    return kh_leave(context, status);
 }
 
 kinhop_status kinhop_read(kinhop_context *context, const char *path,
                           const kinhop_read_options *options, kinhop_graph **graph,
                           kinhop_vectors **vectors) {
-    kh_enter(context);
-    kinhop_read_options chosen = default_options;
-    kh_reading reading = {.context = context, .options = &chosen};
-    kh_pool scratch = {0};
-    kinhop_status status = path && (graph || vectors)
-                               ? kh_import_options(context, &chosen, options)
-                               : KH_FAIL(context, KINHOP_BAD_ARGUMENT,
-                                         "The path and the place for the result must not be NULL.");
-    if (status == KINHOP_OK)
-        status =
-            read_input(&reading, &scratch, path, (candidates){.graph = graph, .vectors = vectors});
-    kh_pool_release(&reading.naming.tables);
-    kh_pool_release(&reading.part_memory);
-    kh_pool_release(&scratch);
-    if (status != KINHOP_OK) {
-        kinhop_graph_free(reading.graph);
-        kinhop_vectors_free(reading.vectors);
-    }
-    if (graph)
-        *graph = status == KINHOP_OK ? reading.graph : NULL;
-    if (vectors)
-        *vectors = status == KINHOP_OK ? reading.vectors : NULL;
-    return kh_leave(context, status);
+    kinhop_destinations to = {sizeof to, .graph = graph, .vectors = vectors};
+    return kinhop_read_any(context, path, options, &to);
+}
+
+kinhop_status kinhop_index_read(kinhop_context *context, const char *path,
+                                const kinhop_read_options *options, kinhop_index **index) {
+    kinhop_destinations to = {sizeof to, .index = index};
+    return kinhop_read_any(context, path, options, &to);
 }
 
 kinhop_status kinhop_graph_read(kinhop_context *context, const char *path,

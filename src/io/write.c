@@ -1,4 +1,5 @@
 /* The public calls that write: each picks a format, opens the output and runs that writer. */
+#include "io/index/files.h"
 #include "io/khg.h"
 #include "io/vectors/vectors.h"
 #include "io/writers.h"
@@ -12,17 +13,20 @@ typedef struct file_format {
     kh_graph_writer *write_graph;
     kh_columns_writer *write_columns;
     bool holds_vectors;
+    kh_index_writer *write_index;
 } file_format;
 
-/* The first is the default. */
+/* The first is the default, except for an index. */
 static const file_format formats[] = {
-    {"tsv", ".tsv", kh_write_graph_tsv, kh_write_columns_tsv, true},
-    {"csv", ".csv", kh_write_graph_csv, kh_write_columns_csv, true},
-    {"edgelist", ".txt", kh_write_graph_edgelist, kh_write_columns_tsv, true},
-    {"edgelist", ".edgelist", kh_write_graph_edgelist, kh_write_columns_tsv, false},
-    {"mtx", ".mtx", kh_write_graph_mtx, NULL, false},
-    {"khg", ".khg", kh_write_khg, NULL, false},
-    {"npy", ".npy", NULL, kh_write_columns_npy, true},
+    {"tsv", ".tsv", kh_write_graph_tsv, kh_write_columns_tsv, .holds_vectors = true},
+    {"csv", ".csv", kh_write_graph_csv, kh_write_columns_csv, .holds_vectors = true},
+    {"edgelist", ".txt", kh_write_graph_edgelist, kh_write_columns_tsv, .holds_vectors = true},
+    {"edgelist", ".edgelist", kh_write_graph_edgelist, .write_columns = kh_write_columns_tsv},
+    {"mtx", ".mtx", .write_graph = kh_write_graph_mtx},
+    {"khg", ".khg", .write_graph = kh_write_khg},
+    {"npy", ".npy", .write_columns = kh_write_columns_npy, .holds_vectors = true},
+    {"khi", ".khi", .write_index = kh_write_khi},
+    {"hnswlib", ".hnsw", .write_index = kh_write_hnswlib},
 };
 
 /* These promise a format that kinhop does not write, so the default would mislead. */
@@ -48,7 +52,7 @@ static const file_format *format_by_name(const char *name) {
     return NULL;
 }
 
-static const file_format *format_by_ending(const char *path) {
+static const file_format *format_by_ending(const char *path, kinhop_content content) {
     size_t length = strlen(path) - (is_gzip(path) ? strlen(".gz") : 0);
     for (size_t i = 0; i < KH_COUNT_OF(formats); i++)
         if (ends_with(path, length, formats[i].ending))
@@ -56,7 +60,10 @@ static const file_format *format_by_ending(const char *path) {
     for (size_t i = 0; i < KH_COUNT_OF(foreign_endings); i++)
         if (ends_with(path, length, foreign_endings[i]))
             return NULL;
-    return &formats[0];
+    if (content != KINHOP_CONTENT_INDEX)
+        return &formats[0];
+    /* hnswlib's users call its files .bin, but so may ours. */
+    return ends_with(path, length, ".bin") ? NULL : format_by_name("khi");
 }
 
 /* What is to be written, and how. */
@@ -64,6 +71,7 @@ typedef struct request {
     kinhop_content content;
     const kinhop_graph *graph;
     const kinhop_vectors *vectors;
+    const kinhop_index *index;
     const kh_column *columns;
     size_t column_count;
 
@@ -76,11 +84,13 @@ static bool find_format(request *what, const char *path, const char *name) {
     what->vector_format = own;
     if (own && what->content == KINHOP_CONTENT_VECTORS)
         return own->ending != NULL;
-    const file_format *format = name ? format_by_name(name) : format_by_ending(path);
+    const file_format *format = name ? format_by_name(name) : format_by_ending(path, what->content);
     what->format = format;
     /* An ending that only vectors have must not get the default. */
     if (!format || (own && format == formats))
         return false;
+    if (what->content == KINHOP_CONTENT_INDEX)
+        return !own && format->write_index;
     if (what->content == KINHOP_CONTENT_VECTORS)
         return format->holds_vectors;
     return what->content == KINHOP_CONTENT_GRAPH ? format->write_graph != NULL
@@ -99,7 +109,9 @@ static kinhop_status choose_format(kinhop_context *context, request *what, const
         [KINHOP_CONTENT_VECTORS] = {"Vectors are written as npy, tsv, csv, word2vec, fvecs, bvecs, "
                                     "ivecs, fbin, u8bin, i8bin or ibin",
                                     "vectors are written as .npy, .tsv, .csv, .vec, .fvecs, "
-                                    ".bvecs, .ivecs, .fbin, .u8bin, .i8bin or .ibin"}};
+                                    ".bvecs, .ivecs, .fbin, .u8bin, .i8bin or .ibin"},
+        [KINHOP_CONTENT_INDEX] = {"An index is written as khi or hnswlib",
+                                  "an index is written as .khi, or for hnswlib as .hnsw"}};
     kinhop_write_options options;
     kinhop_write_options_init(&options, sizeof options);
     KH_TRY(kh_import_options(context, &options, given));
@@ -118,6 +130,8 @@ static kinhop_status choose_format(kinhop_context *context, request *what, const
 static kinhop_status write_content(kh_output *output, const request *what) {
     if (what->content == KINHOP_CONTENT_VECTORS)
         return kh_write_vectors(output, what->vectors, what->vector_format);
+    if (what->content == KINHOP_CONTENT_INDEX)
+        return what->format->write_index(output, what->index);
     if (what->content == KINHOP_CONTENT_GRAPH)
         return what->format->write_graph(output, what->graph);
     return what->format->write_columns(output, what->columns, what->column_count);
@@ -126,7 +140,7 @@ static kinhop_status write_content(kh_output *output, const request *what) {
 static kinhop_status write_file(kinhop_context *context, request *what, const char *path,
                                 const kinhop_write_options *options) {
     KH_TRY(choose_format(context, what, path, options));
-    if (!what->graph && !what->vectors && what->column_count == 0)
+    if (!what->graph && !what->vectors && !what->index && what->column_count == 0)
         return KH_FAIL(context, KINHOP_BAD_ARGUMENT, "Nothing was given to write.");
 
     kh_begin_phase(context, "write", KINHOP_HOST);
@@ -158,6 +172,13 @@ kinhop_status kinhop_vectors_write(kinhop_context *context, const kinhop_vectors
                                    const char *path, const kinhop_write_options *options) {
     kh_enter(context);
     request what = {.content = KINHOP_CONTENT_VECTORS, .vectors = vectors};
+    return kh_leave(context, write_file(context, &what, path, options));
+}
+
+kinhop_status kinhop_index_write(kinhop_context *context, const kinhop_index *index,
+                                 const char *path, const kinhop_write_options *options) {
+    kh_enter(context);
+    request what = {.content = KINHOP_CONTENT_INDEX, .index = index};
     return kh_leave(context, write_file(context, &what, path, options));
 }
 

@@ -1,12 +1,13 @@
 /* Knows a format by its first bytes or rows. A file's name counts only where those cannot tell. */
 #include "io/formats/formats.h"
+#include "io/index/files.h"
 #include "io/khg.h"
 #include "io/layout/sample.h"
 #include "io/npy.h"
 
 const char *kh_format_name(kh_format format) {
-    static const char *const names[KH_ANY_FORMAT] = {"edgelist", "csv",   "konect", "mtx",
-                                                     "dimacs",   "metis", "npy",    "khg"};
+    static const char *const names[KH_ANY_FORMAT] = {"edgelist", "csv", "konect", "mtx", "dimacs",
+                                                     "metis",    "npy", "khg",    "khi"};
     return names[format];
 }
 
@@ -18,6 +19,8 @@ bool kh_has_magic(const kh_source *source, size_t offset, const char *magic) {
 kh_format kh_binary_format(const kh_source *source) {
     if (kh_has_magic(source, 0, KH_KHG_MAGIC))
         return KH_KHG;
+    if (kh_has_magic(source, 0, KH_KHI_MAGIC))
+        return KH_KHI;
     return kh_has_magic(source, 0, KH_NPY_MAGIC) ? KH_NPY : KH_ANY_FORMAT;
 }
 

@@ -13,6 +13,7 @@ typedef enum kh_format {
     KH_METIS,
     KH_NPY,
     KH_KHG,
+    KH_KHI,
     KH_ANY_FORMAT
 } kh_format;
 
@@ -43,6 +44,7 @@ typedef struct kh_reading {
     kh_naming naming;
     kinhop_graph *graph;
     kinhop_vectors *vectors;
+    kinhop_index *index;
 } kh_reading;
 
 /* Makes a later part the reading's own source and text. */
@@ -66,7 +68,7 @@ bool kh_has_magic(const kh_source *source, size_t offset, const char *magic);
 /* Whether a file's name has one of the endings, as in ".a|.b", and perhaps .gz after it. */
 bool kh_has_ending(const char *name, const char *endings);
 
-/* KH_NPY or KH_KHG by their magic, else KH_ANY_FORMAT. */
+/* KH_NPY, KH_KHG or KH_KHI by their magic, else KH_ANY_FORMAT. */
 kh_format kh_binary_format(const kh_source *source);
 
 /* Fails, with a way forward, for a container such as Parquet or zstd. */

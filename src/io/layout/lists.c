@@ -8,9 +8,9 @@
 static const char id_headings[] = "id|vertex|vertices|node|nodes|vertex_id|node_id|nodeid|:id|~id";
 static const char weight_headings[] = "weight|weights|value|score|rank";
 
-static uint32_t find_vertex_column(const kh_sample *sample, uint32_t row) {
+static uint32_t find_vertex_column(const kh_sample *sample, uint32_t row, const char *headings) {
     uint32_t column = kh_find_heading(sample, row, id_headings);
-    return column != KINHOP_NONE ? column : kh_find_heading(sample, row, "name");
+    return column != KINHOP_NONE ? column : kh_find_heading(sample, row, headings);
 }
 
 /* A vertex may be called "name" too, so one column is a header only at the top or after a gap. */
@@ -21,11 +21,11 @@ static bool may_be_header(const kh_sample *sample, uint32_t row) {
 }
 
 /* The header's row, or KINHOP_NONE. */
-static uint32_t find_header(kh_sample *sample, bool weighted) {
+static uint32_t find_header(kh_sample *sample, const char *headings, bool weighted) {
     if (kh_judge_short_header(sample) == KH_SURELY_SHORT)
         kh_complete_header(sample);
     for (uint32_t row = 0; row < sample->count && row <= KH_MAX_TITLE_ROWS; row++) {
-        bool is_named = find_vertex_column(sample, row) != KINHOP_NONE ||
+        bool is_named = find_vertex_column(sample, row, headings) != KINHOP_NONE ||
                         (weighted && kh_find_heading(sample, row, weight_headings) != KINHOP_NONE);
         /* A Series has the vertices as its index, under an empty field. */
         bool is_series = weighted && row == 0 && sample->count > 1 && sample->rows[0].fields == 2 &&
@@ -49,8 +49,8 @@ static kh_list_layout list_names(const kh_sample *sample, uint32_t first_row, ui
         first_row > 0 ? sample->rows[first_row - 1].next : sample->begin};
 }
 
-static kh_list_layout list_under(const kh_sample *sample, uint32_t header) {
-    uint32_t column = find_vertex_column(sample, header);
+static kh_list_layout list_under(const kh_sample *sample, uint32_t header, const char *headings) {
+    uint32_t column = find_vertex_column(sample, header, headings);
     return list_names(sample, header + 1,
                       column != KINHOP_NONE ? column : kh_count_index_columns(sample, header));
 }
@@ -62,20 +62,20 @@ static bool is_text_above_numbers(const kh_sample *sample) {
     return sample->count > 2;
 }
 
-kh_list_layout kh_find_name_list(const kh_text *text) {
+kh_list_layout kh_find_name_list(const kh_text *text, const char *headings) {
     kh_sample sample;
     for (const char *separator = "\t;,| "; *separator; separator++) {
         kh_take_sample(text->head, text->head_end, *separator, 1, &sample);
-        uint32_t header = find_header(&sample, false);
+        uint32_t header = find_header(&sample, headings, false);
         /* Blanks are common in names and headings, so they part only what R has quoted. */
         if (header != KINHOP_NONE && sample.rows[header].fields > 1 &&
             (*separator != ' ' || *sample.rows[header].start == '"'))
-            return list_under(&sample, header);
+            return list_under(&sample, header, headings);
     }
     kh_take_sample(text->head, text->head_end, '\t', 1, &sample);
-    uint32_t header = find_header(&sample, false);
+    uint32_t header = find_header(&sample, headings, false);
     if (header != KINHOP_NONE)
-        return list_under(&sample, header);
+        return list_under(&sample, header, headings);
     return list_names(&sample, is_text_above_numbers(&sample), 0);
 }
 
@@ -86,11 +86,11 @@ bool kh_find_weight_list(kh_sample *sample, kh_list_layout *layout) {
                                 .width = 2, .least_width = 2, .most_width = 2,
                                 .shape = "each must be a vertex and its weight"},
                                sample->begin};
-    uint32_t header = find_header(sample, true);
+    uint32_t header = find_header(sample, KH_VERTEX_HEADINGS, true);
     if (header == KINHOP_NONE || sample->rows[header].width < 2)
         return false;
     kh_table *table = &layout->table;
-    uint32_t vertex = find_vertex_column(sample, header);
+    uint32_t vertex = find_vertex_column(sample, header, KH_VERTEX_HEADINGS);
     uint32_t weight = kh_find_heading(sample, header, weight_headings);
     uint32_t first =
         (uint32_t)kh_min(kh_count_index_columns(sample, header), sample->rows[header].width - 2);

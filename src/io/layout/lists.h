@@ -11,8 +11,11 @@ typedef struct kh_list_layout {
     const char *body;
 } kh_list_layout;
 
+/* What else heads vertices, where no column has a heading such as id. */
+#define KH_VERTEX_HEADINGS "name"
+
 /* A line is one name, commas and all, unless a header or a tab says that it has columns. */
-kh_list_layout kh_find_name_list(const kh_text *text);
+kh_list_layout kh_find_name_list(const kh_text *text, const char *headings);
 
 /* Returns false, with the layout of `vertex weight` rows from the sample's start, if there is no
  * header that is plain to see. */

@@ -12,6 +12,21 @@ enum {
     PIECES_PER_ROUND = 256 /* progress is reported between rounds */
 };
 
+kinhop_status kh_vectors_create(kinhop_context *context, const char *name,
+                                kinhop_vectors **vectors) {
+    kinhop_vectors *made =
+        kh_allocate_owner(context, sizeof *made, offsetof(kinhop_vectors, memory));
+    if (!made)
+        return KINHOP_NO_MEMORY;
+    made->origin.name = kh_copy_string(context, &made->memory, name);
+    if (!made->origin.name) {
+        kinhop_vectors_free(made);
+        return KINHOP_NO_MEMORY;
+    }
+    *vectors = made;
+    return KINHOP_OK;
+}
+
 void kinhop_vectors_free(kinhop_vectors *vectors) {
     if (vectors)
         kh_pool_release(&vectors->memory);
@@ -198,15 +213,9 @@ static kinhop_status warn_of_namesakes(kinhop_context *context, kh_pool *scratch
 kinhop_status kh_read_vectors(kh_reading *reading, kh_pool *scratch, const kh_vector_format *format,
                               const char *reason) {
     kinhop_context *context = reading->context;
-    kinhop_vectors *vectors =
-        kh_allocate_owner(context, sizeof *vectors, offsetof(kinhop_vectors, memory));
-    if (!vectors)
-        return KINHOP_NO_MEMORY;
-    reading->vectors = vectors;
-    vectors->origin = (kinhop_vectors_origin){
-        .name = kh_copy_string(context, &vectors->memory, reading->name), .reason = reason};
-    if (!vectors->origin.name)
-        return KINHOP_NO_MEMORY;
+    KH_TRY(kh_vectors_create(context, reading->name, &reading->vectors));
+    kinhop_vectors *vectors = reading->vectors;
+    vectors->origin.reason = reason;
 
     kh_vector_pieces pieces = {.scratch = scratch, .lock = PTHREAD_MUTEX_INITIALIZER};
     if (format && format->frame != KH_LINES)

@@ -15,6 +15,10 @@ struct kinhop_vectors {
     kinhop_vectors_origin origin;
 };
 
+/* Makes a handle with no rows yet. `name` is what messages call it. */
+kinhop_status kh_vectors_create(kinhop_context *context, const char *name,
+                                kinhop_vectors **vectors);
+
 static inline const char *kh_vector_row(const kinhop_array *array, uint64_t row) {
     return (const char *)array->data + row * (uint64_t)array->row_stride;
 }
