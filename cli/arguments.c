@@ -18,10 +18,6 @@ typedef struct guess {
     size_t typos;
 } guess;
 
-static size_t least(size_t a, size_t b) {
-    return a < b ? a : b;
-}
-
 /* Levenshtein's distance, a row at a time, ignoring case. */
 static size_t count_typos(const char *typed, size_t length, const char *name) {
     size_t name_length = least(strlen(name), MAX_NAME_BYTES), row[MAX_NAME_BYTES + 1];

@@ -23,11 +23,16 @@ enum {
 #define FREES_AT_EXIT false
 #endif
 
+static inline uint64_t least(uint64_t a, uint64_t b) {
+    return a < b ? a : b;
+}
+
 /* What --as says that a file holds. */
 typedef enum input_kind {
     AS_DETECTED,
     AS_GRAPH,
-    AS_VECTORS
+    AS_VECTORS,
+    AS_INDEX
 } input_kind;
 
 /* Everything that the command line can say. */
@@ -45,9 +50,13 @@ typedef struct settings {
     uint32_t top;
     bool spread_asked;
 
-    kinhop_knn_options knn;
-    const char *queries, *truth;
-    uint32_t k;
+    /* For vectors and indexes; 0 leaves a choice to the library. */
+    kinhop_metric metric;
+    kinhop_knn_method method;
+    uint32_t k, beam, degree;
+    double recall;
+    uint64_t gpu_bytes;
+    const char *queries, *truth, *labels, *index_output;
     bool row_numbers;
 } settings;
 
@@ -73,7 +82,7 @@ option_reader read_true, read_false; /* a bool */
 option_reader read_yes, read_no;     /* a kinhop_choice, which cannot be both */
 option_reader read_text;             /* a string */
 option_reader read_word;             /* a string that is one of the choices */
-option_reader read_choice;           /* an enum: the position among the choices */
+option_reader read_choice;           /* an enum: `low` plus the position among the choices */
 option_reader read_count;            /* a uint32_t or an int, within the range */
 option_reader read_real;             /* a double, within the range */
 option_reader read_size;             /* a uint64_t, in bytes: 512M or 1.5G */
@@ -90,24 +99,49 @@ typedef struct option_group {
 } option_group;
 
 extern const option_group graph_format_option, any_format_options, table_options, graph_options,
-    vector_options, common_options;
+    vector_format_option, vector_options, neighbour_options, common_options;
 
-/* The choices of --format, besides npy and csv, that are for vectors. */
-#define VECTOR_FORMATS "word2vec|glove|fvecs|bvecs|ivecs|fbin|u8bin|i8bin|ibin"
+/* Options that are in several groups. */
+#define METRIC_OPTION                                                                              \
+    {                                                                                              \
+        "metric", "l2|cosine|ip", "Euclidean (the default), 1 - cos, or minus the inner product",  \
+            read_choice, FIELD(metric)                                                             \
+    }
+#define MEMORY_OPTION                                                                              \
+    {                                                                                              \
+        "memory", "SIZE", "the most GPU memory to take, such as 512M or 4G", read_size,            \
+            FIELD(gpu_bytes)                                                                       \
+    }
+#define VERIFY_OPTION                                                                              \
+    {                                                                                              \
+        "no-verify", NULL, "skip the checksums of a .khg or .khi file", read_false,                \
+            FIELD(read.verify)                                                                     \
+    }
 
 /* ---- files.c ---- */
 
 bool is_standard_input(const char *path);
 
+/* What the middle of a sentence calls it. */
+const char *output_name(const char *path);
+
 /* kinhop_write_check, which a signal does not break off halfway. */
-kinhop_status check_output(kinhop_context *context, const settings *given, kinhop_content content,
+kinhop_status check_output(kinhop_context *context, const settings *given, kinhop_content kind,
                            const char *path);
 
-/* Reads the first operand, with its values as they are stored. One of the results stays NULL. */
-kinhop_status read_any(kinhop_context *context, const settings *given, input_kind kind,
-                       kinhop_graph **graph, kinhop_vectors **vectors);
+/* What a file of any kind holds: one of these. */
+typedef struct content {
+    kinhop_graph *graph;
+    kinhop_vectors *vectors;
+    kinhop_index *index;
+} content;
 
-/* ---- Commands: a file each, listed in main.c ---- */
+/* Reads the first operand, with its values as they are stored. */
+kinhop_status read_any(kinhop_context *context, const settings *given, input_kind kind,
+                       content *held);
+void free_content(content *held);
+
+/* ---- Commands: listed in main.c ---- */
 
 typedef struct command {
     const char *name;
@@ -120,8 +154,8 @@ typedef struct command {
     int (*run)(kinhop_context *context, const settings *given); /* returns the exit status */
 } command;
 
-extern const command pagerank_command, knn_command, info_command, convert_command, devices_command,
-    completions_command;
+extern const command pagerank_command, knn_command, index_command, search_command, add_command,
+    remove_command, info_command, convert_command, devices_command, completions_command;
 extern const command *const commands[]; /* up to NULL */
 
 /* ---- arguments.c, help.c ---- */
@@ -154,6 +188,9 @@ double now(void);
 /* A line of --stats, for the library's phases and the command's own. */
 void report_phase(const settings *given, const kinhop_phase *phase);
 
+/* A warning of the command's own. */
+void caution(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
 /* A line that was asked for, and so shows under --quiet too. */
 void tell(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
@@ -172,6 +209,50 @@ typedef struct amount {
 amount count_of(uint64_t count, const char *one, const char *many);
 amount describe_graph(const kinhop_graph *graph);
 amount describe_vectors(const kinhop_vectors *vectors);
+amount describe_index(const kinhop_index *index);
+const char *location_name(kinhop_location location);
+
+/* ---- The inputs of searches and indexes: vectors.c ---- */
+
+const char *name_of(const kinhop_vectors *vectors);
+const char *type_name(kinhop_type type);
+kinhop_index_summary summary_of(const kinhop_index *index);
+
+/* These return false after explaining. NULL vectors have any dimensions. */
+bool has_one_standard_input(const settings *given);
+bool has_dimensions(const kinhop_vectors *vectors, uint64_t dimensions, const char *other);
+
+/* Without a path or --truth, these read nothing. The index is the first operand. */
+kinhop_status read_vectors(kinhop_context *context, const settings *given, const char *path,
+                           kinhop_vectors **vectors);
+kinhop_status read_truth(kinhop_context *context, const settings *given, kinhop_vectors **truth);
+kinhop_status read_index(kinhop_context *context, const settings *given, kinhop_index **index);
+
+/* Like conclude, for a call that was given arrays: names the file that bad input came from.
+ * `other` may be NULL. */
+int conclude_on(const kinhop_context *context, kinhop_status status, const kinhop_vectors *input);
+int conclude_on_either(kinhop_context *context, kinhop_status status, kinhop_metric metric,
+                       const kinhop_vectors *vectors, const kinhop_vectors *other);
+
+/* ---- The steps of knn and search, which return an exit status: neighbours.c ---- */
+
+typedef struct search_job {
+    kinhop_vectors *queries, *truth;
+    kinhop_neighbours found;
+    kinhop_array neighbours, distances;
+    kinhop_knn_result result;
+} search_job;
+
+/* Checks the options and the output, before anything is read. */
+int begin_search(kinhop_context *context, const settings *given, const command *chosen);
+
+/* Both are for `found.count` neighbours. */
+int check_truth(kinhop_context *context, const search_job *job);
+int make_room(search_job *job, uint64_t query_count, kinhop_type type);
+
+int report_neighbours(kinhop_context *context, const settings *given, const search_job *job,
+                      amount among);
+void free_search(search_job *job);
 
 /* ---- ranking.c ---- */
 

@@ -105,8 +105,7 @@ static bool on_progress(void *user, const char *phase, uint64_t done, uint64_t t
 
 static void on_warning(void *user, const char *sentence) {
     (void)user;
-    erase_bar();
-    fprintf(stderr, "kinhop: warning: %s\n", sentence);
+    caution("%s", sentence);
 }
 
 void report_phase(const settings *given, const kinhop_phase *phase) {
@@ -161,6 +160,14 @@ bool reject(const char *format, ...) {
     va_end(arguments);
     fputc('\n', stderr);
     return false;
+}
+
+void caution(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    say("kinhop: warning: ", format, arguments);
+    va_end(arguments);
+    fputc('\n', stderr);
 }
 
 void tell(const char *format, ...) {
@@ -221,11 +228,24 @@ amount describe_graph(const kinhop_graph *graph) {
     return both;
 }
 
-amount describe_vectors(const kinhop_vectors *vectors) {
-    kinhop_array array = kinhop_vectors_array(vectors);
+static amount describe_shape(uint64_t rows, uint64_t dimensions) {
     amount both;
     snprintf(both.text, sizeof both.text, "%.40s of %.40s",
-             count_of(array.rows, "vector", "vectors").text,
-             count_of(array.columns, "dimension", "dimensions").text);
+             count_of(rows, "vector", "vectors").text,
+             count_of(dimensions, "dimension", "dimensions").text);
     return both;
+}
+
+amount describe_vectors(const kinhop_vectors *vectors) {
+    kinhop_array array = kinhop_vectors_array(vectors);
+    return describe_shape(array.rows, array.columns);
+}
+
+amount describe_index(const kinhop_index *index) {
+    kinhop_index_summary summary = summary_of(index);
+    return describe_shape(summary.rows, summary.dimensions);
+}
+
+const char *location_name(kinhop_location location) {
+    return location == KINHOP_GPU ? "GPU" : "CPU";
 }

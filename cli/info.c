@@ -91,10 +91,6 @@ static kinhop_status print_graph(kinhop_context *context, const kinhop_graph *gr
 }
 
 static void print_vectors(const kinhop_vectors *vectors) {
-    static const char *const types[] = {
-        [KINHOP_INT32] = "int32",     [KINHOP_UINT32] = "uint32",   [KINHOP_INT64] = "int64",
-        [KINHOP_UINT64] = "uint64",   [KINHOP_FLOAT32] = "float32", [KINHOP_FLOAT64] = "float64",
-        [KINHOP_FLOAT16] = "float16", [KINHOP_INT8] = "int8",       [KINHOP_UINT8] = "uint8"};
     kinhop_vectors_origin origin = {.size = sizeof origin};
     kinhop_vectors_get_origin(vectors, &origin);
     printf("content\tvectors\ncontent_from\t%s\nformat\t%s\n",
@@ -108,28 +104,53 @@ static void print_vectors(const kinhop_vectors *vectors) {
     kinhop_array array = kinhop_vectors_array(vectors);
     print_count("rows", array.rows);
     print_count("dimensions", array.columns);
-    printf("type\t%s\n", types[array.type]);
+    printf("type\t%s\n", type_name(array.type));
+}
+
+static void print_search_beams(const kinhop_index *index) {
+    kinhop_search_options defaults;
+    kinhop_search_options_init(&defaults, sizeof defaults);
+    for (uint32_t k = 1; k <= 100; k *= 10) {
+        uint32_t beam = kinhop_index_beam(index, k, defaults.recall);
+        printf(beam ? "search_beam_k%u\t%u\n" : "search_beam_k%u\tnone\n", k, beam);
+    }
+}
+
+static void print_index(const kinhop_index *index) {
+    static const char *const metrics[] = {"l2", "cosine", "ip"};
+    kinhop_index_summary summary = summary_of(index);
+    puts("content\tindex\nformat\tkhi");
+    print_count("rows", summary.rows);
+    print_count("removed_rows", summary.removed_rows);
+    print_count("dimensions", summary.dimensions);
+    printf("type\t%s\nmetric\t%s\n", type_name(summary.type), metrics[summary.metric]);
+    printf("labels\t%s\nnames\t%s\n", summary.has_labels ? "yes" : "no",
+           kinhop_index_name(index, 0) ? "yes" : "no");
+    printf("method\t%s\n", summary.method == KINHOP_KNN_NSW ? "nsw" : "graph");
+    print_count("degree", summary.degree);
+    print_count("build_beam", summary.beam);
+    print_count("code_bits", summary.code_bits);
+    print_count("code_bytes", summary.code_bytes);
+    print_search_beams(index);
 }
 
 static int run(kinhop_context *context, const settings *given) {
-    kinhop_graph *graph = NULL;
-    kinhop_vectors *vectors = NULL;
-    kinhop_status status = read_any(context, given, given->kind, &graph, &vectors);
-    if (graph)
-        status = print_graph(context, graph);
-    if (vectors)
-        print_vectors(vectors);
-    if (FREES_AT_EXIT) {
-        kinhop_graph_free(graph);
-        kinhop_vectors_free(vectors);
-    }
+    content held = {0};
+    kinhop_status status = read_any(context, given, given->kind, &held);
+    if (held.graph)
+        status = print_graph(context, held.graph);
+    if (held.vectors)
+        print_vectors(held.vectors);
+    if (held.index)
+        print_index(held.index);
+    if (FREES_AT_EXIT)
+        free_content(&held);
     return conclude(context, status);
 }
 
 const command info_command = {.name = "info",
                               .operands = {"FILE"},
-                              .summary =
-                                  "Say how a file is read, and describe its graph or vectors",
+                              .summary = "Say how a file is read, and describe what it holds",
                               .details = "Prints a key, a tab and a value on each line.",
                               .example = "kinhop info routes.csv --columns 3,5",
                               .groups = {&any_format_options, &table_options, &graph_options,

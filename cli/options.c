@@ -43,6 +43,8 @@ static bool read_vertices(const option *self, const char *value, settings *given
 }
 
 #define GRAPH_FORMATS "edgelist|csv|konect|mtx|dimacs|metis|npy|khg"
+/* Besides npy and csv. */
+#define VECTOR_FORMATS "word2vec|glove|fvecs|bvecs|ivecs|fbin|u8bin|i8bin|ibin"
 
 const option_group graph_format_option = {
     "Reading the graph (by default, as the file itself suggests)",
@@ -51,10 +53,17 @@ const option_group graph_format_option = {
 
 const option_group any_format_options = {
     "Reading (by default, as the file itself suggests)",
-    (const option[]){{"as", "auto|graph|vectors", "what the file holds", read_choice, FIELD(kind)},
-                     {"format", GRAPH_FORMATS "|" VECTOR_FORMATS, "the file's format", read_word,
-                      FIELD(read.format)},
-                     {0}}};
+    (const option[]){
+        {"as", "auto|graph|vectors|index", "what the file holds", read_choice, FIELD(kind)},
+        {"format", GRAPH_FORMATS "|" VECTOR_FORMATS "|khi", "the file's format", read_word,
+         FIELD(read.format)},
+        {0}}};
+
+const option_group vector_format_option = {
+    "Reading vectors (by default, as the files themselves suggest)",
+    (const option[]){
+        {"format", "npy|csv|" VECTOR_FORMATS, "the files' format", read_word, FIELD(read.format)},
+        {0}}};
 
 const option_group table_options = {
     NULL, (const option[]){
@@ -78,7 +87,7 @@ const option_group graph_options = {
                read_text, FIELD(read.columns)},
               {"vertices", "N|FILE", "the vertices are 0 to N-1, or those listed in FILE",
                read_vertices, FIELD(read.vertex_count), .high = KINHOP_NONE - 1},
-              {"no-verify", NULL, "skip a .khg file's checksums", read_false, FIELD(read.verify)},
+              VERIFY_OPTION,
               {0}}};
 
 const option_group common_options = {

@@ -70,7 +70,7 @@ static int report(kinhop_context *context, const settings *given, const job *wor
     if (status == KINHOP_OK)
         summarize("Ranked %s, by %s on the %s,", describe_graph(work->graph).text,
                   count_of(work->result.iterations, "iteration", "iterations").text,
-                  work->result.location == KINHOP_GPU ? "GPU" : "CPU");
+                  location_name(work->result.location));
     return conclude_writing(context, status, given->output);
 }
 

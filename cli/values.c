@@ -64,7 +64,7 @@ bool read_word(const option *self, const char *value, settings *given) {
 
 bool read_choice(const option *self, const char *value, settings *given) {
     int position = find_choice(self, value);
-    *(int *)field_of(self, given) = position;
+    *(int *)field_of(self, given) = (int)self->low + position;
     return position >= 0;
 }
 

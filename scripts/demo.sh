@@ -52,3 +52,8 @@ show "Which headers use the letters as stdio.h does?" \
     kinhop knn letters.txt --queries query.txt -k 5 --metric cosine
 show "The nearest neighbours of all are a graph. Which header is the most typical?" \
     "kinhop knn letters.txt -k 5 --metric cosine -q | kinhop pagerank - --top 3"
+show "An index answers queries without looking at every row." \
+    kinhop index letters.txt -o letters.khi --metric cosine
+show "The same question again." kinhop search letters.khi query.txt -k 5
+show "And among the headers that start with u?" \
+    "cut -d' ' -f1 letters.txt | grep ^u | kinhop search letters.khi query.txt -k 3 --only -"

@@ -44,6 +44,8 @@ test)
     need_program clang-tidy clang-tidy
     need_program shellcheck shellcheck
     need_header cmocka.h libcmocka-dev
+    # hnswlib, which checks our export to it, is compiled as it is installed.
+    need_header "$(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))' 2>/dev/null)/Python.h" python3-dev
     # clang-tidy cannot read GCC's omp.h.
     clang-tidy --checks='-*,misc-misplaced-const' /dev/null -- -xc -include omp.h >/dev/null 2>&1 ||
         missing="$missing libomp-dev"

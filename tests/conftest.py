@@ -10,6 +10,7 @@ import os
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, Phase, settings
 
@@ -33,6 +34,11 @@ settings.load_profile("kinhop")
 
 def parse_table(text, separator="\t"):
     return list(csv.reader(io.StringIO(text, newline=""), delimiter=separator))
+
+
+def read_vecs(path, kind):
+    values = np.fromfile(path, "<i4")
+    return values.reshape(-1, values[0] + 1)[:, 1:].view(kind)
 
 
 class Kinhop:
@@ -98,3 +104,11 @@ def device(request):
     if request.param == "gpu":
         request.getfixturevalue("gpu")
     return request.param
+
+
+@pytest.fixture
+def fast_device(device, request):
+    """The same, for a job of thousands of vectors."""
+    if device == "gpu" and "fibres" in request.getfixturevalue("gpu").lower():
+        pytest.skip("fibres are too slow for this")
+    return device

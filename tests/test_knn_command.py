@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 import pytest
-from conftest import parse_table
+from conftest import parse_table, read_vecs
 
 
 def knn(kinhop, *arguments, **options):
@@ -19,19 +19,12 @@ def recall(kinhop, *arguments, **options):
     return float(re.fullmatch(r"Recall at \d+ is (\S+) against .*\n", said)[1])
 
 
-def read_vecs(path, kind):
-    values = np.fromfile(path, "<i4")
-    return values.reshape(-1, values[0] + 1)[:, 1:].view(kind)
-
-
 @pytest.mark.parametrize("name", ["sift5k", "glove50", "sentences1024"])
-def test_real_sets(kinhop, data, device, name, request):
-    if device == "gpu" and "fibres" in request.getfixturevalue("gpu").lower():
-        pytest.skip("fibres are slow at matrix products")
+def test_real_sets(kinhop, data, fast_device, name):
     folder = data / "vectors"
     entry = json.loads((folder / "expected.json").read_text())[name]
     job = [entry["base"], "--queries", entry["queries"], "--metric", entry["metric"]]
-    job += ["--device", device, "--method", "exact"]
+    job += ["--device", fast_device, "--method", "exact"]
     found = np.array(knn(kinhop, *job, "-k", 100, cwd=folder), dtype=float).reshape(-1, 100, 3)
     distances = read_vecs(folder / entry["distances"], "<f4").astype(float)
     if entry["metric"] == "l2":
@@ -42,16 +35,19 @@ def test_real_sets(kinhop, data, device, name, request):
     assert recall(kinhop, *job, "-k", 10, "--truth", entry["groundtruth"], cwd=folder) == 1
 
 
-def test_cases(kinhop, data, device):
+def test_cases(kinhop, data, device, request):
     cases = json.loads((data / "cases/cases.json").read_text())
-    cases = [case for case in cases if case["args"][0] == "knn" and "graph" not in case["args"]]
-    assert len(cases) >= 3
+    cases = [case for case in cases if case["args"][0] == "knn" and "lsh" not in case["args"]]
+    assert len(cases) >= 5
+    if device == "gpu" and "fibres" in request.getfixturevalue("gpu").lower():
+        cases = [case for case in cases if "copies.npy" not in case["args"]]  # too many rows
     for case in cases:
         rows = knn(kinhop, *case["args"][1:], "--device", device, cwd=data / "cases")
         expect = case["expect"]
         if "neighbours" in expect:
             pairs = {(row, str(near)) for row, all in expect["neighbours"].items() for near in all}
-            assert pairs <= {row[:2] for row in rows}, case["name"]
+            found = pairs & {row[:2] for row in rows}
+            assert len(found) >= expect["recall"] * len(pairs), case["name"]
         else:
             assert len(rows) == expect["rows"]
             assert sum(row[2] for row in rows) == pytest.approx(expect["value"])
@@ -74,6 +70,17 @@ def test_each_row_is_a_query(kinhop, tmp_path, device, metric):
     assert np.array_equal(found["source"][:, 3], range(30))
     assert np.array_equal(found["target"], distances.argsort()[:, :4])
     assert found["distance"] == pytest.approx(np.sort(distances)[:, :4], rel=1e-12)
+
+
+@pytest.mark.parametrize("method", ["graph", "nsw"])
+def test_a_graph_reports_its_estimate(kinhop, tmp_path, method):
+    np.save(tmp_path / "v.npy", np.random.default_rng(1).normal(size=(600, 12)).astype("f4"))
+    job = "knn", tmp_path / "v.npy", "-k", 5, "--device", "cpu", "--method"
+    exact, walked = kinhop(*job, "exact"), kinhop(*job, method, "--recall", 0.98)
+    assert "exactly" in exact.stderr
+    assert float(re.search(r"estimated recall of (\S+),", walked.stderr)[1]) >= 0.98
+    shared = set(exact.stdout.splitlines()) & set(walked.stdout.splitlines())
+    assert len(shared) > 0.98 * 600 * 5
 
 
 def test_there_is_no_filler(kinhop):
