@@ -15,6 +15,16 @@ kinhop_context_options backend_options(const backend *on) {
     return options;
 }
 
+kinhop_context *open_context(kinhop_device device, int threads) {
+    kinhop_context_options options;
+    kinhop_context_options_init(&options, sizeof options);
+    options.device = device;
+    options.threads = threads;
+    kinhop_context *context = NULL;
+    assert_int_equal(kinhop_context_create(&options, &context), KINHOP_OK);
+    return context;
+}
+
 static int open_backend(void **state, kinhop_device device, kinhop_location location) {
     backend *on = calloc(1, sizeof *on);
     *state = on;

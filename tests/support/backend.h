@@ -40,6 +40,9 @@ static inline bool is_real_gpu(const backend *on) {
 /* The default options, for the back end's device. */
 kinhop_context_options backend_options(const backend *on);
 
+/* Another context, for the caller to free. */
+kinhop_context *open_context(kinhop_device device, int threads);
+
 void *allocate(backend *on, uint64_t count, size_t size);
 #define ALLOCATE(on, type, count) ((type *)allocate(on, count, sizeof(type)))
 

@@ -1,0 +1,163 @@
+/* Each call on an index, with each of its allocations and progress calls failing in turn. */
+#include "support/saboteur.h"
+#include "support/trial.h"
+
+#include <limits.h>
+
+enum {
+    QUERIES = 2,
+    K = 3
+};
+
+typedef kinhop_status call(trial *run, uint32_t rows);
+
+/* An index has `rows` of its trial's vectors, and the trial has three times as many. */
+static kinhop_status build(trial *run, uint32_t rows) {
+    kinhop_status status = build_rows(run, rows);
+    assert_true((status == KINHOP_OK) == (run->index != NULL));
+    return status;
+}
+
+static kinhop_status build_nsw(trial *run, uint32_t rows) {
+    run->options.method = KINHOP_KNN_NSW;
+    return build(run, rows);
+}
+
+/* This is linked in, and the next makes the index build itself again. */
+static kinhop_status add_few(trial *run, uint32_t rows) {
+    return add_rows(run, rows, 1);
+}
+
+static kinhop_status add_many(trial *run, uint32_t rows) {
+    return add_rows(run, rows, 2 * rows);
+}
+
+static kinhop_status remove_few(trial *run, uint32_t rows) {
+    return remove_rows(run, 0, rows / 8, 8);
+}
+
+static kinhop_status remove_many(trial *run, uint32_t rows) {
+    return remove_rows(run, 0, rows / 2, 2);
+}
+
+static kinhop_status calibrate(trial *run, uint32_t rows) {
+    kinhop_array queries = rows_of(run->vectors, rows, rows / 2);
+    return kinhop_index_calibrate(run->context, run->index, &queries);
+}
+
+static kinhop_status search_with(trial *run, uint32_t rows, const kinhop_search_options *options) {
+    uint64_t room[QUERIES * K];
+    kinhop_array queries = rows_of(run->vectors, rows, QUERIES);
+    kinhop_array labels = kinhop_matrix(room, KINHOP_UINT64, QUERIES, K, KINHOP_HOST);
+    return kinhop_index_search(run->context, run->index, &queries, options, &labels, NULL, NULL);
+}
+
+static kinhop_status walk(trial *run, uint32_t rows) {
+    return search_with(run, rows, &run->search);
+}
+
+static kinhop_status search_few(trial *run, uint32_t rows) {
+    uint64_t labels[] = {label_of(run, 5), label_of(run, 1)};
+    kinhop_array only = kinhop_vector(labels, KINHOP_UINT64, 2, KINHOP_HOST);
+    kinhop_search_options options = run->search;
+    options.method = KINHOP_KNN_AUTO;
+    options.only = &only;
+    return search_with(run, rows, &options);
+}
+
+/* Makes the call on a new index from `builder`, with the saboteur's countdown. If it fails, the
+ * index must be as it was, and the call is made again. Gives the fingerprint in the end. */
+static bool fails(saboteur *fault, call *attempt, kinhop_device builder, uint64_t *print) {
+    backend *on = fault->on;
+    uint32_t rows = sized(on, 8, 40, 2000);
+    trial run = open_trial(on, (cloud){SMOOTH, KINHOP_FLOAT32, 6}, KINHOP_METRIC_L2, 3 * rows);
+    run.label_step = 2;
+    bool builds = attempt == build || attempt == build_nsw;
+    uint64_t before = 0;
+    if (!builds) {
+        run.context = open_context(builder, 0);
+        ASSERT_OK(run.context, build_rows(&run, rows));
+        kinhop_context_free(run.context);
+        before = fingerprint(&run);
+    }
+    kinhop_context *context = run.context = sabotaged_context(fault);
+    kinhop_status status = attempt(&run, rows);
+    if (status != KINHOP_OK) {
+        assert_sabotaged(fault, context, status);
+        assert_int_equal(builds ? (uint64_t)fault->live_blocks : fingerprint(&run), before);
+        ASSERT_OK(context, attempt(&run, rows));
+    }
+    run.context = on->context;
+    search_fresh(&run, 1, K);
+    *print = fingerprint(&run);
+    close_trial(&run);
+    assert_int_equal(fault->live_blocks, 0);
+    kinhop_context_free(context);
+    return status != KINHOP_OK;
+}
+
+/* Every attempt must end as one that met no fault. Returns how many failed. */
+static int fail_in_turn(backend *on, call *attempt, bool cancels, kinhop_device builder) {
+    uint64_t right = 0;
+    saboteur counter = {on, cancels, INT_MAX, 0};
+    assert_false(fails(&counter, attempt, builder, &right));
+    int failures = 0;
+    for (int passes = 0; passes < INT_MAX - counter.countdown; passes++) {
+        uint64_t print = 0;
+        failures += fails(&(saboteur){on, cancels, passes, 0}, attempt, builder, &print);
+        assert_int_equal(print, right);
+    }
+    return failures;
+}
+
+static void check_call(backend *on, call *attempt, bool is_long) {
+    assert_true(fail_in_turn(on, attempt, false, on->device) > 0);
+    assert_true(fail_in_turn(on, attempt, true, on->device) >= is_long);
+}
+
+static void a_failed_build_leaves_nothing(void **state) {
+    backend *on = backend_of(state);
+    check_call(on, build, true);
+    check_call(on, build_nsw, true);
+}
+
+static void a_failed_add_changes_nothing(void **state) {
+    backend *on = backend_of(state);
+    check_call(on, add_few, false);
+    check_call(on, add_many, true);
+}
+
+static void a_failed_removal_changes_nothing(void **state) {
+    backend *on = backend_of(state);
+    check_call(on, remove_few, false);
+    check_call(on, remove_many, true);
+}
+
+static void a_failed_calibration_changes_nothing(void **state) {
+    check_call(backend_of(state), calibrate, true);
+}
+
+static void a_failed_search_changes_nothing(void **state) {
+    backend *on = backend_of(state);
+    check_call(on, walk, true);
+    check_call(on, search_few, true);
+}
+
+static void a_failed_move_to_the_gpu_changes_nothing(void **state) {
+    backend *on = backend_of(state);
+    assert_true(fail_in_turn(on, walk, false, KINHOP_DEVICE_CPU) > 0);
+    assert_true(fail_in_turn(on, add_few, false, KINHOP_DEVICE_CPU) > 0);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        ON_EVERY_BACKEND(a_failed_build_leaves_nothing),
+        ON_EVERY_BACKEND(a_failed_add_changes_nothing),
+        ON_EVERY_BACKEND(a_failed_removal_changes_nothing),
+        ON_EVERY_BACKEND(a_failed_calibration_changes_nothing),
+        ON_EVERY_BACKEND(a_failed_search_changes_nothing),
+        cmocka_unit_test_setup_teardown(a_failed_move_to_the_gpu_changes_nothing, open_gpu,
+                                        close_backend),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
