@@ -11,7 +11,7 @@ target_link_libraries(bench_pagerank PRIVATE bench_support kinhop_static)
 add_executable(bench_knn knn.c answers.c truth.c buffers.c)
 target_link_libraries(bench_knn PRIVATE bench_support kinhop_static)
 
-add_executable(bench_index EXCLUDE_FROM_ALL index.c index_calls.c index_plan.c answers.c truth.c buffers.c)
+add_executable(bench_index index.c index_calls.c index_plan.c answers.c truth.c buffers.c)
 target_link_libraries(bench_index PRIVATE bench_support kinhop_static)
 
 if(gpu STREQUAL cuda)
