@@ -56,7 +56,7 @@ def alter(where, value):
 
 
 def test_version_1_opens_and_is_searched(kinhop, tmp_path, device):
-    """Row i is called wi. Rows 0 to 29 were removed, which rebuilt the index, and then 30 and 99."""
+    """Row i is called wi. Removing rows 0 to 29 rebuilt the index; 30 and 99 went later."""
     header, sections = take_apart(STORED.read_bytes())
     np.save(tmp_path / "q.npy", sections[VECTORS][1].reshape(-1, header["dimensions"])[1:-1])
     job = "search", STORED, tmp_path / "q.npy", "--device", device
