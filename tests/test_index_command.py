@@ -188,10 +188,17 @@ def test_an_index_may_be_emptied_and_filled(kinhop, here):
     assert targets(kinhop, "labelled.khi", "q.npy", "-k", 1) == list("54321")
 
 
-def test_queries_calibrate(kinhop, here):
-    kinhop("index", "v.npy", "-o", "x.khi", "--queries", "q.npy", "--device", "cpu")
-    beams = [kinhop.info(index)["search_beam_k10"] for index in ("plain.khi", "x.khi")]
-    assert beams[0] != beams[1]  # five queries promise less than many rows do
+def test_the_estimate_is_measured_on_the_queries_given(kinhop, here):
+    queries = np.random.default_rng(2).normal(size=(60, 9)).astype("f4") * 9  # unlike the rows
+    np.save("q.npy", queries)
+    np.save("t.npy", nearest(POINTS, queries, 10))
+    errors = []
+    for calibration in [], ["--queries", "q.npy"]:
+        kinhop("index", "v.npy", "-o", "x.khi", "--degree", 4, *calibration)
+        said = kinhop("search", "x.khi", "q.npy", "-k", 10, "--beam", 10, "--truth", "t.npy").stderr
+        estimate, real = re.search(r"recall of (\S+),.* is (\S+)", said, re.DOTALL).groups()
+        errors.append(abs(float(estimate) - float(real)))
+    assert errors[1] < 0.002 < errors[0]
 
 
 @pytest.mark.parametrize(
