@@ -20,6 +20,7 @@ struct kh_gpu {
     pthread_t starter;
 
     struct kh_staging *staging; /* made by the first large copy */
+    struct kh_channels *channels;
 };
 
 /* Turns a CUDA error into the context's failure. */
@@ -29,6 +30,7 @@ kinhop_status kh_check_cuda(kinhop_context *context, cudaError_t error);
 kinhop_status kh_allow_shared(kinhop_context *context, const void *kernel);
 
 void kh_free_staging(struct kh_staging *staging);
+void kh_free_channels(struct kh_channels *channels);
 
 /* One of many copies in one direction between the host and the GPU. */
 struct kh_transfer {
@@ -107,8 +109,9 @@ static inline kh_grid kh_grid_for(const kinhop_context *context, uint64_t count)
 
 /* An empty grid does nothing. */
 template <typename... Parameters, typename... Arguments>
-static kinhop_status kh_launch(kinhop_context *context, void (*kernel)(Parameters...), kh_grid grid,
-                               Arguments... arguments) {
+static kinhop_status kh_launch_on(kinhop_context *context, cudaStream_t stream,
+                                  void (*kernel)(Parameters...), kh_grid grid,
+                                  Arguments... arguments) {
     if (grid.blocks == 0)
         return KINHOP_OK;
     if (grid.shared_bytes > KH_DEFAULT_SHARED_BYTES / 2)
@@ -118,8 +121,14 @@ static kinhop_status kh_launch(kinhop_context *context, void (*kernel)(Parameter
     config.blockDim.x = grid.threads;
     config.gridDim.y = config.gridDim.z = config.blockDim.y = config.blockDim.z = 1;
     config.dynamicSmemBytes = grid.shared_bytes;
-    config.stream = context->gpu->stream;
+    config.stream = stream;
     return kh_check_cuda(context, cudaLaunchKernelEx(&config, kernel, arguments...));
+}
+
+template <typename... Parameters, typename... Arguments>
+static kinhop_status kh_launch(kinhop_context *context, void (*kernel)(Parameters...), kh_grid grid,
+                               Arguments... arguments) {
+    return kh_launch_on(context, context->gpu->stream, kernel, grid, arguments...);
 }
 
 #endif

@@ -79,6 +79,7 @@ static void join_starter(kh_gpu *gpu) {
 static void free_gpu(kh_gpu *gpu) {
     join_starter(gpu);
     kh_free_staging(gpu->staging);
+    kh_free_channels(gpu->channels);
     free(gpu);
 }
 

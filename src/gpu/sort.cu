@@ -3,43 +3,21 @@
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_scan.cuh>
 
-typedef cub::DoubleBuffer<uint64_t> buffer_pair;
-
-/* With NULL `work` it only sets `work_bytes`. */
-static cudaError_t radix_sort(void *work, size_t &work_bytes, buffer_pair &keys,
-                              buffer_pair &values, uint64_t count, int begin_bit, int end_bit,
-                              cudaStream_t stream) {
-    if (values.Current())
-        return cub::DeviceRadixSort::SortPairs(work, work_bytes, keys, values, count, begin_bit,
-                                               end_bit, stream);
-    return cub::DeviceRadixSort::SortKeys(work, work_bytes, keys, count, begin_bit, end_bit,
-                                          stream);
-}
-
-kinhop_status kh_gpu_sort(kinhop_context *context, kh_pool *pool, uint64_t **keys,
-                          uint64_t **values, uint64_t count, int begin_bit, int end_bit) {
-    if (count < 2 || begin_bit >= end_bit)
-        return KINHOP_OK;
-    buffer_pair key_pair(*keys, NULL);
-    buffer_pair value_pair(*values, NULL);
-    KH_TRY(kh_gpu_new(context, pool, count, &key_pair.d_buffers[1]));
-    if (*values)
-        KH_TRY(kh_gpu_new(context, pool, count, &value_pair.d_buffers[1]));
-
-    char *work = NULL;
-    size_t work_bytes = 0;
+kinhop_status kh_run_sorter(kinhop_context *context, kh_sorter *sorter, uint64_t count) {
+    cub::DoubleBuffer<uint64_t> keys(sorter->keys, sorter->spare_keys);
+    cub::DoubleBuffer<uint64_t> values(sorter->values, sorter->spare_values);
     cudaStream_t stream = context->gpu->stream;
-    KH_TRY(kh_check_cuda(context, radix_sort(NULL, work_bytes, key_pair, value_pair, count,
-                                             begin_bit, end_bit, stream)));
-    KH_TRY(kh_gpu_new(context, pool, work_bytes, &work));
-    KH_TRY(kh_check_cuda(context, radix_sort(work, work_bytes, key_pair, value_pair, count,
-                                             begin_bit, end_bit, stream)));
-    *keys = key_pair.Current();
-    *values = value_pair.Current();
-    kh_free(pool, work);
-    kh_free(pool, key_pair.Alternate());
-    kh_free(pool, value_pair.Alternate());
-    return KINHOP_OK;
+    cudaError_t error =
+        sorter->values
+            ? cub::DeviceRadixSort::SortPairs(sorter->work, sorter->work_bytes, keys, values, count,
+                                              sorter->begin_bit, sorter->end_bit, stream)
+            : cub::DeviceRadixSort::SortKeys(sorter->work, sorter->work_bytes, keys, count,
+                                             sorter->begin_bit, sorter->end_bit, stream);
+    sorter->keys = keys.Current();
+    sorter->values = values.Current();
+    sorter->spare_keys = keys.Alternate();
+    sorter->spare_values = values.Alternate();
+    return kh_check_cuda(context, error);
 }
 
 kinhop_status kh_gpu_scan(kinhop_context *context, kh_pool *pool, uint64_t *values,

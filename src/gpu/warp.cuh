@@ -8,6 +8,7 @@
 #include <cuda_pipeline_primitives.h>
 
 #define KH_WARP 32
+#define KH_CACHE_LINE 128
 #define KH_ALL_LANES 0xffffffffu
 
 /* Limits a kernel's registers so that a processor can run so many blocks, or as many as Turing's
@@ -72,6 +73,48 @@ static __device__ Value kh_warp_max(Value value) {
         value = other > value ? other : value;
     }
     return value;
+}
+
+static __device__ inline unsigned kh_warp_min(unsigned value) {
+#if __CUDA_ARCH__ >= 800
+    return __reduce_min_sync(KH_ALL_LANES, value);
+#else
+    return ~kh_warp_max(~value);
+#endif
+}
+
+/* No two lanes have the same bit set. */
+static __device__ inline unsigned kh_warp_union(unsigned bits) {
+#if __CUDA_ARCH__ >= 800
+    return __reduce_or_sync(KH_ALL_LANES, bits);
+#else
+    return kh_warp_sum(bits);
+#endif
+}
+
+/* A bitonic sort of the first `count` lanes' values, in only the stages that so many need. The
+ * other lanes must hold nothing smaller. */
+template <typename Value>
+static __device__ Value kh_warp_sort(Value value, unsigned count) {
+#pragma unroll
+    for (unsigned half = 1; half < KH_WARP; half *= 2) {
+        if (half >= count)
+            break;
+#pragma unroll
+        for (unsigned distance = half; distance > 0; distance /= 2) {
+            Value other =
+                __shfl_xor_sync(KH_ALL_LANES, value, distance == half ? 2 * half - 1 : distance);
+            value = (other < value) == !(kh_lane() & distance) ? other : value;
+        }
+    }
+    return value;
+}
+
+/* Starts to bring a cache line into the L2 cache. */
+static __device__ inline void kh_prefetch_line([[maybe_unused]] const void *memory) {
+#ifdef __CUDACC__
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(memory));
+#endif
 }
 
 /* Every thread of the block calls it and gets the result. */

@@ -28,6 +28,7 @@ enum cudaDeviceAttr {
 enum {
     cudaMemcpyDefault,
     cudaEventDisableTiming,
+    cudaStreamNonBlocking,
     cudaFuncAttributeMaxDynamicSharedMemorySize
 };
 
@@ -81,6 +82,8 @@ cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, int kind,
                             cudaStream_t stream);
 
 cudaError_t cudaDeviceSynchronize();
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned flags);
+cudaError_t cudaStreamDestroy(cudaStream_t stream);
 cudaError_t cudaStreamSynchronize(cudaStream_t stream);
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned flags);
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream);

@@ -6,6 +6,7 @@
 #include "fibres.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define __global__
@@ -71,6 +72,31 @@ inline int __clz(unsigned bits) {
     return bits ? __builtin_clz(bits) : 32;
 }
 
+inline unsigned __vabsdiffu4(unsigned a, unsigned b) {
+    unsigned differences = 0;
+    for (int shift = 0; shift < 32; shift += 8)
+        differences |= (unsigned)abs((int)(a >> shift & 255) - (int)(b >> shift & 255)) << shift;
+    return differences;
+}
+
+inline unsigned __dp4a(unsigned a, unsigned b, unsigned sum) {
+    for (int shift = 0; shift < 32; shift += 8)
+        sum += (a >> shift & 255) * (b >> shift & 255);
+    return sum;
+}
+
+inline int __dp4a(int a, int b, int sum) {
+    for (int shift = 0; shift < 32; shift += 8)
+        sum += (int8_t)(a >> shift) * (int8_t)(b >> shift);
+    return sum;
+}
+
+inline float __uint_as_float(unsigned bits) {
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
 inline unsigned min(unsigned a, unsigned b) {
     return a < b ? a : b;
 }
@@ -105,6 +131,13 @@ template <typename Value>
 Value atomicMin(Value *to, Value value) {
     Value old = *to;
     *to = value < old ? value : old;
+    return old;
+}
+
+template <typename Value>
+Value atomicExch(Value *to, Value value) {
+    Value old = *to;
+    *to = value;
     return old;
 }
 

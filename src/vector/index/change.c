@@ -221,9 +221,10 @@ static kinhop_status calibrate(kinhop_context *context, kh_pool *scratch, kinhop
     const kh_replica *replica = NULL;
     KH_TRY(kh_index_replica(context, index, location, index->gpu_bytes, &replica));
     kh_query_sample sample;
+    uint64_t left = kh_gpu_bytes_left(index, replica, index->gpu_bytes);
     KH_TRY(kh_sample_neighbours(context, scratch, index->coding.metric, &replica->vectors,
-                                &index->roster, queries ? &given : NULL, location,
-                                kh_gpu_bytes_left(index, replica, index->gpu_bytes), &sample));
+                                &index->roster, queries ? &given : NULL,
+                                kh_exact_location(replica, left), left, &sample));
     kh_curve curves[KH_CURVES];
     KH_TRY(kh_measure_curves(context, scratch, index, replica, &sample, curves));
     memcpy(index->curves, curves, sizeof curves);

@@ -103,7 +103,11 @@ KH_SHARED bool kh_is_clipped(const kh_coding *coding, double squares) {
 
 /* ---- From a probe to a code ---- */
 
-/* Word m of a span's code comes from the words m and m + 16 of its probe. */
+/* A word of a 4-bit code comes from this word of the probe, and the one a line later. */
+KH_SHARED uint32_t kh_first_of_pair(uint32_t word) {
+    return 2 * word - word % KH_LINE_WORDS;
+}
+
 KH_SHARED uint32_t kh_squeeze(uint32_t first, uint32_t second, bool is_signed) {
     uint32_t flip = is_signed ? 8 : 0;
     uint32_t word = 0;

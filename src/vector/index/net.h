@@ -114,7 +114,9 @@ KH_SHARED uint64_t kh_flaw_of_outcome(kh_outcome outcome, bool is_query, uint64_
     return kh_flaw(KINHOP_METRIC_COSINE, outcome == KH_ALL_ZERO ? 0 : INFINITY, is_query, row);
 }
 
-/* Pointers are to the memory of the device that walks. */
+/* The bitmaps are on the device that walks, `labels` where the vectors are, and `shunned` on the
+ * host.
+ */
 typedef struct kh_search_plan {
     uint32_t beam;
     uint32_t depth;  /* how many of the beam's rows that pass are compared exactly */

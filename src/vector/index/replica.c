@@ -53,7 +53,7 @@ uint64_t kh_gpu_bytes_left(const kinhop_index *index, const kh_replica *replica,
     uint64_t held = kh_net_bytes(index, rows);
     if (replica->vectors.location == KINHOP_GPU)
         held += rows * kh_point_bytes(&replica->vectors);
-    return gpu_bytes == 0 ? 0 : kh_max(gpu_bytes - kh_min(held, gpu_bytes), KH_SEARCH_BYTES);
+    return gpu_bytes == 0 ? 0 : gpu_bytes - kh_min(held, gpu_bytes - 1);
 }
 
 /* ---- Making and copying ---- */

@@ -5,7 +5,7 @@
 #include "vector/index/index.h"
 
 /* Of the GPU, for a search's queries and answers on their way through. */
-#define KH_SEARCH_BYTES (2 << 20)
+#define KH_SEARCH_BYTES (33 << 20)
 
 /* The bytes of the codes and links of so many rows. */
 uint64_t kh_net_bytes(const kinhop_index *index, uint64_t rows);
@@ -19,6 +19,13 @@ kinhop_status kh_require_gpu_bytes(kinhop_context *context, uint64_t bytes, uint
 /* What a cap leaves for exact search beside the replica; 0, for no cap, stays 0. */
 uint64_t kh_gpu_bytes_left(const kinhop_index *index, const kh_replica *replica,
                            uint64_t gpu_bytes);
+
+/* Where exact search runs, given what that left: with the vectors, if it is too little to stream.
+ */
+static inline kinhop_location kh_exact_location(const kh_replica *replica, uint64_t bytes_left) {
+    bool is_tight = bytes_left > 0 && bytes_left < KH_SEARCH_BYTES;
+    return is_tight ? replica->vectors.location : kh_replica_location(replica);
+}
 
 /* Gives a replica its codes, uninitialised, and layers without links, for `capacity` rows. */
 kinhop_status kh_allocate_net(kinhop_context *context, kh_pool *pool, const kinhop_index *index,

@@ -33,8 +33,9 @@ static kinhop_status search_exactly(kinhop_context *context, kh_pool *scratch,
     kh_exact_job job = exact_job_for(index, inquiry);
     job.rows = replica->vectors;
     job.gpu_bytes = kh_gpu_bytes_left(index, replica, gpu_bytes);
+    kinhop_location location = kh_exact_location(replica, job.gpu_bytes);
     if (inquiry->gives_labels)
-        job.labels = replica->device == KH_ON_HOST ? index->roster.labels : replica->labels;
+        job.labels = location == KINHOP_HOST ? index->roster.labels : replica->labels;
     kh_selection selection = inquiry->selection;
     if (selection.count < index->roster.rows) {
         if (!selection.bits)
@@ -42,7 +43,7 @@ static kinhop_status search_exactly(kinhop_context *context, kh_pool *scratch,
         KH_TRY(kh_list_selection(context, scratch, &selection, &job.subset));
         job.subset_count = selection.count;
     }
-    return kh_search_exactly(context, &job, kh_replica_location(replica));
+    return kh_search_exactly(context, &job, location);
 }
 
 /* Replaces the answers of the `count` listed queries, or of all if there is no list, by so many
