@@ -11,7 +11,7 @@ enum {
 
 typedef kinhop_status call(trial *run, uint32_t rows);
 
-/* An index has `rows` of its trial's vectors, and the trial has three times as many. */
+/* An index has `rows` of its trial's vectors, and the trial has twice as many. */
 static kinhop_status build(trial *run, uint32_t rows) {
     kinhop_status status = build_rows(run, rows);
     assert_true((status == KINHOP_OK) == (run->index != NULL));
@@ -23,13 +23,24 @@ static kinhop_status build_nsw(trial *run, uint32_t rows) {
     return build(run, rows);
 }
 
+static kinhop_status build_elsewhere(trial *run, uint32_t rows) {
+    build_on_cpu(run, rows);
+    return KINHOP_OK;
+}
+
+/* An index that has been added to has spare room, in which a few more rows are linked in place. */
+static kinhop_status build_with_room(trial *run, uint32_t rows) {
+    build_on_cpu(run, rows - 1);
+    return add_rows(run, rows - 1, 1);
+}
+
 /* This is linked in, and the next makes the index build itself again. */
 static kinhop_status add_few(trial *run, uint32_t rows) {
     return add_rows(run, rows, 1);
 }
 
 static kinhop_status add_many(trial *run, uint32_t rows) {
-    return add_rows(run, rows, 2 * rows);
+    return add_rows(run, rows, rows);
 }
 
 static kinhop_status remove_few(trial *run, uint32_t rows) {
@@ -65,88 +76,90 @@ static kinhop_status search_few(trial *run, uint32_t rows) {
     return search_with(run, rows, &options);
 }
 
-/* Makes the call on a new index from `builder`, with the saboteur's countdown. If it fails, the
- * index must be as it was, and the call is made again. Gives the fingerprint in the end. */
-static bool fails(saboteur *fault, call *attempt, kinhop_device builder, uint64_t *print) {
+typedef struct scenario {
+    call *prepare; /* makes the index, unless the attempt does */
+    call *attempt;
+    uint32_t rows;
+} scenario;
+
+/* Plays it once, with the saboteur's countdown. If the attempt fails, the index must be as it was,
+ * and the attempt is made again. Gives the fingerprint in the end. */
+static bool fails(saboteur *fault, scenario play, uint64_t *print) {
     backend *on = fault->on;
-    uint32_t rows = sized(on, 8, 40, 2000);
-    trial run = open_trial(on, (cloud){SMOOTH, KINHOP_FLOAT32, 6}, KINHOP_METRIC_L2, 3 * rows);
+    trial run = open_trial(on, (cloud){SMOOTH, KINHOP_FLOAT32, 6}, KINHOP_METRIC_L2, 2 * play.rows);
     run.label_step = 2;
-    bool builds = attempt == build || attempt == build_nsw;
-    uint64_t before = 0;
-    if (!builds) {
-        run.context = open_context(builder, 0);
-        ASSERT_OK(run.context, build_rows(&run, rows));
-        kinhop_context_free(run.context);
-        before = fingerprint(&run);
-    }
+    if (play.prepare)
+        ASSERT_OK(on->context, play.prepare(&run, play.rows));
+    uint64_t before = run.index ? fingerprint(&run) : 0;
     kinhop_context *context = run.context = sabotaged_context(fault);
-    kinhop_status status = attempt(&run, rows);
+    kinhop_status status = play.attempt(&run, play.rows);
     if (status != KINHOP_OK) {
         assert_sabotaged(fault, context, status);
-        assert_int_equal(builds ? (uint64_t)fault->live_blocks : fingerprint(&run), before);
-        ASSERT_OK(context, attempt(&run, rows));
+        assert_int_equal(run.index ? fingerprint(&run) : 0, before);
+        ASSERT_OK(context, play.attempt(&run, play.rows));
     }
+    kinhop_context_free(context);
     run.context = on->context;
     search_fresh(&run, 1, K);
     *print = fingerprint(&run);
     close_trial(&run);
     assert_int_equal(fault->live_blocks, 0);
-    kinhop_context_free(context);
     return status != KINHOP_OK;
 }
 
 /* Every attempt must end as one that met no fault. Returns how many failed. */
-static int fail_in_turn(backend *on, call *attempt, bool cancels, kinhop_device builder) {
+static int fail_in_turn(backend *on, scenario play, bool cancels) {
     uint64_t right = 0;
     saboteur counter = {on, cancels, INT_MAX, 0};
-    assert_false(fails(&counter, attempt, builder, &right));
+    assert_false(fails(&counter, play, &right));
     int failures = 0;
     for (int passes = 0; passes < INT_MAX - counter.countdown; passes++) {
         uint64_t print = 0;
-        failures += fails(&(saboteur){on, cancels, passes, 0}, attempt, builder, &print);
+        failures += fails(&(saboteur){on, cancels, passes, 0}, play, &print);
         assert_int_equal(print, right);
     }
     return failures;
 }
 
-static void check_call(backend *on, call *attempt, bool is_long) {
-    assert_true(fail_in_turn(on, attempt, false, on->device) > 0);
-    assert_true(fail_in_turn(on, attempt, true, on->device) >= is_long);
+static void check_call(backend *on, call *prepare, call *attempt, bool is_long) {
+    scenario play = {prepare, attempt, sized(on, 8, 48, 2000)};
+    assert_true(fail_in_turn(on, play, false) > 0);
+    assert_true(fail_in_turn(on, play, true) >= is_long);
 }
 
 static void a_failed_build_leaves_nothing(void **state) {
     backend *on = backend_of(state);
-    check_call(on, build, true);
-    check_call(on, build_nsw, true);
+    check_call(on, NULL, build, true);
+    check_call(on, NULL, build_nsw, true);
 }
 
 static void a_failed_add_changes_nothing(void **state) {
     backend *on = backend_of(state);
-    check_call(on, add_few, false);
-    check_call(on, add_many, true);
+    check_call(on, build, add_few, false);
+    check_call(on, build, add_many, true);
+    assert_true(fail_in_turn(on, (scenario){build_with_room, add_few, 70}, false) > 0);
 }
 
 static void a_failed_removal_changes_nothing(void **state) {
     backend *on = backend_of(state);
-    check_call(on, remove_few, false);
-    check_call(on, remove_many, true);
+    check_call(on, build, remove_few, false);
+    check_call(on, build, remove_many, true);
 }
 
 static void a_failed_calibration_changes_nothing(void **state) {
-    check_call(backend_of(state), calibrate, true);
+    check_call(backend_of(state), build, calibrate, true);
 }
 
 static void a_failed_search_changes_nothing(void **state) {
     backend *on = backend_of(state);
-    check_call(on, walk, true);
-    check_call(on, search_few, true);
+    check_call(on, build, walk, true);
+    check_call(on, build, search_few, true);
 }
 
 static void a_failed_move_to_the_gpu_changes_nothing(void **state) {
     backend *on = backend_of(state);
-    assert_true(fail_in_turn(on, walk, false, KINHOP_DEVICE_CPU) > 0);
-    assert_true(fail_in_turn(on, add_few, false, KINHOP_DEVICE_CPU) > 0);
+    check_call(on, build_elsewhere, walk, true);
+    check_call(on, build_elsewhere, add_few, false);
 }
 
 int main(void) {

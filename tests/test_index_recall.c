@@ -83,26 +83,39 @@ static void a_recall_out_of_reach_is_warned_of(void **state) {
     close_trial(&run);
 }
 
-/* A beam of nearly all the rows would reach any recall, so it has to be a narrow one. */
-static void check_hard_data(void **state, cloud_kind kind, kinhop_metric metric) {
-    backend *on = backend_of(state);
-    trial run =
-        open_trial(on, (cloud){kind, KINHOP_FLOAT32, 32}, metric, sized(on, 80, 2000, 50000));
-    ASSERT_OK(on->context, build_rows(&run, (uint32_t)run.vectors.rows));
-    findings got = search_fresh(&run, sized(on, 8, 200, 1000), 10);
+/* A beam of nearly all the rows would reach any recall, so it has to be a narrow one. The fibres
+ * cannot build so many rows, and search the CPU's index. */
+static void check_graph(backend *on, cloud from, kinhop_metric metric) {
+    uint32_t rows = sized(on, 1000, 2000, 50000);
+    trial run = open_trial(on, from, metric, rows);
+    if (on->fibres)
+        build_on_cpu(&run, rows);
+    else
+        ASSERT_OK(on->context, build_rows(&run, rows));
+    findings got = search_fresh(&run, sized(on, 24, 200, 500), 10);
     assert_recall(&got, 0.95);
     assert_in_range(got.result.beam, 10, 200);
     assert_int_equal(on->warnings, 0);
-    if (!on->fibres) { /* plain nearest links may need any beam, but must own up to it */
-        run.options.method = KINHOP_KNN_NSW;
-        run.search.method = KINHOP_KNN_AUTO;
-        ASSERT_OK(on->context, build_rows(&run, (uint32_t)run.vectors.rows / 2));
-        kinhop_array queries = draw_vectors(on, run.from, sized(on, 0, 100, 1000), 1);
-        queries.rows /= 2;
-        got = search_for(&run, &queries, 10);
-        assert_recall(&got, 0.95);
-    }
     close_trial(&run);
+}
+
+/* Any beam will do, or exact search, so long as the recall is reached. */
+static void check_answers(backend *on, cloud from, kinhop_metric metric, kinhop_knn_method method) {
+    uint32_t rows = sized(on, 80, 1000, 20000);
+    trial run = open_trial(on, from, metric, rows);
+    run.options.method = method;
+    run.search.method = KINHOP_KNN_AUTO;
+    ASSERT_OK(on->context, build_rows(&run, rows));
+    findings got = search_fresh(&run, sized(on, 6, 100, 300), 10);
+    assert_recall(&got, 0.95);
+    close_trial(&run);
+}
+
+static void check_hard_data(void **state, cloud_kind kind, kinhop_metric metric) {
+    backend *on = backend_of(state);
+    cloud from = {kind, KINHOP_FLOAT32, 32};
+    check_graph(on, from, metric);
+    check_answers(on, from, metric, on->fibres ? KINHOP_KNN_GRAPH : KINHOP_KNN_NSW);
 }
 
 static void masses_of_copies(void **state) {

@@ -41,6 +41,29 @@ static void any_dimensions_work(void **state) {
     }
 }
 
+/* The kinds of data are chosen to need each width. The beam is narrow, so the codes must be right.
+ */
+static void every_width_of_code_works(void **state) {
+    backend *on = backend_of(state);
+    const cloud_kind kinds[] = {SMOOTH, LOUD_COLUMN, ISLANDS};
+    const uint32_t dimensions[] = {100, 300, 1100};
+    uint32_t widths = 0;
+    for (uint32_t round = 0; round < sized(on, 6, 6, 9); round++) {
+        uint32_t rows = sized(on, 500, 500, 5000);
+        trial run = open_trial(on, (cloud){kinds[round % 3], KINHOP_FLOAT32, dimensions[round / 3]},
+                               KINHOP_METRIC_L2, rows);
+        run.options.degree = run.options.beam = 16;
+        run.search.beam = 32;
+        build_on_cpu(&run, rows - rows / 50);
+        ASSERT_OK(on->context, add_rows(&run, rows - rows / 50, rows / 50));
+        findings got = search_fresh(&run, sized(on, 10, 50, 300), 5);
+        assert_recall(&got, 0.9);
+        widths |= summary_of(&run).code_bits;
+        close_trial(&run);
+    }
+    assert_int_equal(widths, 4 | 8 | 32);
+}
+
 /* The counts lie about the points at which a layer is added. */
 static void any_number_of_rows_works(void **state) {
     backend *on = backend_of(state);
@@ -175,6 +198,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         ON_EVERY_BACKEND(every_metric_and_type_works),
         ON_EVERY_BACKEND(any_dimensions_work),
+        ON_EVERY_BACKEND(every_width_of_code_works),
         ON_EVERY_BACKEND(any_number_of_rows_works),
         ON_EVERY_BACKEND(any_k_works),
         ON_EVERY_BACKEND(a_k_past_the_limit_needs_exact_search),
