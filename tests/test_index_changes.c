@@ -127,7 +127,7 @@ static void an_index_is_emptied_and_filled_again(void **state) {
         run.search.method = method;
         assert_int_equal(search_fresh(&run, 2, 3).result.found, 0);
     }
-    ASSERT_FAILS(on->context, kinhop_index_calibrate(on->context, run.index, NULL),
+    ASSERT_FAILS(on->context, kinhop_index_calibrate(on->context, run.index, &run.vectors),
                  KINHOP_BAD_INPUT, "no rows");
     ASSERT_OK(on->context, add_rows(&run, half, 1));
     assert_int_equal(search_fresh(&run, 2, 3).labels[0], half);

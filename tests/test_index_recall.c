@@ -58,9 +58,6 @@ static void calibration_follows_queries_of_another_kind(void **state) {
     ASSERT_OK(on->context, kinhop_index_calibrate(on->context, run.index, &sample));
     check_recall(&run, &queries, 10, 0.95);
     assert_true(on->fibres || kinhop_index_beam(run.index, 10, 0.95) != own_beam);
-
-    ASSERT_OK(on->context, kinhop_index_calibrate(on->context, run.index, NULL));
-    assert_int_equal(kinhop_index_beam(run.index, 10, 0.95), own_beam);
     close_trial(&run);
 }
 

@@ -15,7 +15,7 @@ HEADER = np.dtype(
     + [("bytes", "<u8"), ("rows", "<u4"), ("removed", "<u4"), ("next_label", "<u8")]
     + [(name, "<u4") for name in ("dimensions", "type", "metric", "method", "degree", "beam")]
     + [(name, "<u4") for name in ("built", "clipped", "code_bits", "code_bytes")]
-    + [("scale", "<f8")]
+    + [("scale", "<f8"), ("spread", "<f4"), ("far_gap", "<f4")]
 )
 CENTRE, CURVES, VECTORS, CODES, LABELS, REMOVED, NAME_OFFSETS, NAMES, LINKS = range(1, 10)
 STORED = FILES / "version-1.khi"
@@ -24,14 +24,14 @@ STORED = FILES / "version-1.khi"
 def take_apart(file):
     """The header, and each kind of section's type and values."""
     header, sections = np.frombuffer(file, HEADER, 1, 12).copy()[0], {}
-    for at in range(96, 96 + 32 * header["sections"], 32):
+    for at in range(104, 104 + 32 * header["sections"], 32):
         kind, code, _, _, start, size = struct.unpack_from("<4I2Q", file, at)
         sections[kind] = code, np.frombuffer(file[start : start + size], TYPES[code]).copy()
     return header, sections
 
 
 def put_together(header, sections, optional=()):
-    start, table, body = 96 + 32 * len(sections), b"", b""
+    start, table, body = 104 + 32 * len(sections), b"", b""
     for kind, (code, values) in sections.items():
         body += bytes(-(start + len(body)) % 64)
         fields = kind, code, kind in optional, zlib.crc32(values), start + len(body), values.nbytes

@@ -63,9 +63,9 @@ KINHOP_API kinhop_status kinhop_index_add(kinhop_context *context, kinhop_index 
 KINHOP_API kinhop_status kinhop_index_remove(kinhop_context *context, kinhop_index *index,
                                              const kinhop_array *labels);
 
-/* Measures again which beam gives which recall, on a sample of `queries`, or of the index's own
- * rows if that is NULL. Call it where queries differ in kind from the rows, as questions do from
- * documents. An index that has changed much goes back to measuring on its own rows. */
+/* Measures again which beam gives which recall, on a sample of `queries`, which should be some
+ * hundreds that are not rows of the index. Call it where queries differ in kind from the rows, as
+ * questions do from documents. An index that is rebuilt measures on its own rows again. */
 KINHOP_API kinhop_status kinhop_index_calibrate(kinhop_context *context, kinhop_index *index,
                                                 const kinhop_array *queries);
 
@@ -75,7 +75,8 @@ typedef struct kinhop_search_options {
      * or where a filter makes it quicker. GRAPH and NSW walk whichever graph the index has, and
      * warn if they fall short of `recall`. Default: AUTO. */
     kinhop_knn_method method;
-    /* Candidates that a walk keeps, raised to k if it is less. Default: 0, for `recall` to say. */
+    /* Candidates that a walk keeps for a typical query, raised to k if it is less. A hard query
+     * gets more, and an easy one fewer. Default: 0, for `recall` to say. */
     uint32_t beam;
     double recall; /* default: 0.95 */
     /* At most one of these limits the rows that are returned. Default: NULL. */

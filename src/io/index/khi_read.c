@@ -36,6 +36,10 @@ static const char *flaw_in_header(const kh_khi_header *header) {
     if ((coding.bits != 4 && coding.bits != 8 && coding.bits != 32) ||
         header->code_bytes != kh_code_bytes(&coding))
         return "the size of its codes is wrong";
+    const kh_density *density = &header->density;
+    if (!(density->spread >= 0 && density->spread <= 1 && density->far_gap >= 0 &&
+          isfinite(density->far_gap)))
+        return "its density is out of range";
     return isfinite(header->scale) && header->scale > 0 ? NULL : "its scale is out of range";
 }
 
@@ -43,6 +47,7 @@ static void take_header(const kh_khi_header *header, kinhop_index *index) {
     index->method = header->method;
     index->degree = header->degree;
     index->beam = header->beam;
+    index->density = header->density;
     index->built_rows = header->built_rows;
     index->clipped_rows = header->clipped_rows;
     index->coding = (kh_coding){.metric = header->metric,

@@ -13,6 +13,7 @@ static kh_khi_header describe(const kinhop_index *index, const kh_matrix *vector
                            .method = index->method,
                            .degree = index->degree,
                            .beam = index->beam,
+                           .density = index->density,
                            .built_rows = index->built_rows,
                            .clipped_rows = index->clipped_rows,
                            .code_bits = index->coding.bits,

@@ -98,22 +98,23 @@ static kinhop_status make_room(kinhop_context *context, kh_pool *scratch, kinhop
     return kh_require_gpu_bytes(context, needed, budget);
 }
 
-static kinhop_status link_draft(kinhop_context *context, const kinhop_index *draft) {
+static kinhop_status link_draft(kinhop_context *context, kh_pool *scratch,
+                                const kh_query_sample *sample, kinhop_index *draft) {
     const kh_replica *home = &draft->home;
-    kh_pool scratch = {0};
+    uint32_t rows = home->vectors.rows;
     uint32_t clipped = 0;
-    kinhop_status status =
-        kh_encode_rows(context, &scratch, draft, home, &home->vectors, 0, &clipped);
-    kh_pool_release(&scratch);
-    KH_TRY(status);
+    KH_TRY(kh_encode_rows(context, scratch, draft, home, &home->vectors, 0, &clipped));
+    kh_pool_release(scratch);
 
     kh_begin_phase(context, "link", kh_replica_location(home));
     kh_schedule schedule;
-    status = kh_make_schedule(context, &scratch, draft, home, 0, home->vectors.rows, &schedule);
-    if (status == KINHOP_OK)
-        status = kh_link_rows(context, &schedule);
-    kh_pool_release(&scratch);
-    return status;
+    KH_TRY(kh_make_schedule(context, scratch, draft, home, 0, rows, &schedule));
+    schedule.held_turns = rows - kh_first_held_turn(rows);
+    KH_TRY(kh_link_rows(context, &schedule));
+
+    kh_begin_phase(context, "calibrate", kh_replica_location(home));
+    KH_TRY(kh_measure_curves(context, scratch, draft, home, sample, draft->curves));
+    return kh_link_held_rows(context, &schedule);
 }
 
 kinhop_status kh_build_draft(kinhop_context *context, kh_pool *scratch, const kinhop_index *index,
@@ -138,17 +139,18 @@ kinhop_status kh_build_draft(kinhop_context *context, kh_pool *scratch, const ki
     kh_query_sample sample;
     uint64_t exact_bytes =
         kh_min(budget, kh_max(vectors->rows * kh_point_bytes(vectors), 64 << 20));
-    KH_TRY(kh_sample_neighbours(context, scratch, metric, &home->vectors, &draft->roster, NULL,
-                                location, exact_bytes, &sample));
+    KH_TRY(
+        kh_sample_rows(context, scratch, metric, &home->vectors, location, exact_bytes, &sample));
     kh_begin_phase(context, "encode", location);
     KH_TRY(kh_fit_coding(context, scratch, metric, &home->vectors, &sample, &draft->coding));
+    KH_TRY(kh_measure_density(context, scratch, &draft->coding, &sample, &draft->density));
     if (location == KINHOP_GPU)
         KH_TRY(make_room(context, scratch, draft, budget));
     KH_TRY(kh_allocate_net(context, scratch, draft, location, vectors->rows, home));
-    KH_TRY(link_draft(context, draft));
-
-    kh_begin_phase(context, "calibrate", location);
-    return kh_measure_curves(context, scratch, draft, home, &sample, draft->curves);
+    kh_pool working = {0};
+    kinhop_status status = link_draft(context, &working, &sample, draft);
+    kh_pool_release(&working);
+    return status;
 }
 
 void kh_adopt_draft(kinhop_index *index, kh_pool *scratch, const kinhop_index *draft) {
@@ -156,6 +158,7 @@ void kh_adopt_draft(kinhop_index *index, kh_pool *scratch, const kinhop_index *d
     kh_free(&index->memory, index->coding.centre);
     kh_move(scratch, &index->memory, draft->coding.centre);
     index->coding = draft->coding;
+    index->density = draft->density;
     memcpy(index->curves, draft->curves, sizeof index->curves);
     index->built_rows = draft->roster.rows;
     index->clipped_rows = 0;

@@ -1,7 +1,4 @@
-/* Measuring the curves, by walks with ever wider beams.
- *
- * A row of the index is too easy a query, since its own links lead straight to its neighbours. So
- * its walk shuns it, and has one more place in the beam to hold it. */
+/* Measuring the curves, by walks with ever wider beams. */
 #include "vector/index/curves.h"
 #include "vector/index/search.h"
 
@@ -9,7 +6,8 @@
 #define GOOD_ENOUGH 0.9995
 enum {
     NARROWEST_BEAM = 4,
-    IDLE_STEPS = 3 /* that find no more, after which a wider beam is not tried */
+    FEWEST_QUERIES = 8, /* with fewer, a small index has no curves and is searched whole */
+    IDLE_STEPS = 3      /* that find no more, after which a wider beam is not tried */
 };
 
 /* A query that has found all of its neighbours would find them with a wider beam too. The others
@@ -19,7 +17,6 @@ typedef struct trial {
     uint32_t k;
     uint32_t open_count;
     uint32_t *open;
-    uint32_t *selves;
     char *query_room;
     uint32_t *rows;
     double *distances;
@@ -29,18 +26,14 @@ typedef struct trial {
 static kinhop_status walk_open(kinhop_context *context, const kinhop_index *index,
                                const kh_replica *replica, const trial *run, uint32_t beam) {
     const kh_query_sample *sample = run->sample;
-    uint32_t columns = run->k + (sample->selves != NULL);
-    kh_inquiry inquiry = {.queries = sample->queries,
-                          .beam = beam + (sample->selves != NULL),
-                          .found = columns,
-                          .selection.count = index->roster.rows - index->roster.removed_count,
-                          .shunned = sample->selves ? run->selves : NULL,
-                          .neighbours = kinhop_matrix(run->rows, KINHOP_UINT32, run->open_count,
-                                                      columns, KINHOP_HOST),
-                          .distances = kinhop_matrix(run->distances, KINHOP_FLOAT64,
-                                                     run->open_count, columns, KINHOP_HOST)};
-    for (uint32_t nth = 0; sample->selves && nth < run->open_count; nth++)
-        run->selves[nth] = sample->selves[run->open[nth]];
+    kh_inquiry inquiry = {
+        .queries = sample->queries,
+        .beam = beam,
+        .found = run->k,
+        .selection.count = index->roster.rows - index->roster.removed_count,
+        .neighbours = kinhop_matrix(run->rows, KINHOP_UINT32, run->open_count, run->k, KINHOP_HOST),
+        .distances =
+            kinhop_matrix(run->distances, KINHOP_FLOAT64, run->open_count, run->k, KINHOP_HOST)};
     KH_TRY(kh_gather_matrix(context, run->open, run->open_count, run->query_room, KINHOP_HOST,
                             &inquiry.queries));
     return kh_walk_index(context, index, replica, &inquiry, run->outcomes);
@@ -51,10 +44,7 @@ static uint32_t count_misses(const trial *run, uint32_t nth) {
     const kh_query_sample *sample = run->sample;
     if (run->outcomes[nth] != KH_ANSWERED)
         return 0;
-    size_t columns = run->k + (sample->selves != NULL);
-    double *distances = run->distances + nth * columns;
-    if (sample->selves)
-        kh_drop_self(run->rows + nth * columns, distances, (uint32_t)columns, run->selves[nth]);
+    const double *distances = run->distances + (size_t)nth * run->k;
     double reach = sample->distances[(size_t)run->open[nth] * sample->columns + run->k - 1];
     uint32_t hits = 0;
     while (hits < run->k && distances[hits] <= reach)
@@ -104,19 +94,19 @@ kinhop_status kh_measure_curves(kinhop_context *context, kh_pool *scratch,
     uint64_t queries = sample->queries.rows;
     trial run = {.sample = sample,
                  .open = KH_NEW(context, scratch, uint32_t, queries),
-                 .selves = KH_NEW(context, scratch, uint32_t, queries),
                  .query_room =
                      kh_allocate(context, scratch, queries, kh_point_bytes(&sample->queries)),
                  .rows = KH_NEW(context, scratch, uint32_t, queries * sample->columns),
                  .distances = KH_NEW(context, scratch, double, queries * sample->columns),
                  .outcomes = KH_NEW(context, scratch, uint8_t, queries)};
-    if (!run.open || !run.selves || !run.query_room || !run.rows || !run.distances || !run.outcomes)
+    if (!run.open || !run.query_room || !run.rows || !run.distances || !run.outcomes)
         return KINHOP_NO_MEMORY;
     const uint32_t ks[KH_CURVES] = {1, 10, KH_SAMPLE_NEIGHBOURS};
     for (uint32_t nth = 0; nth < KH_CURVES; nth++) {
         run.k = ks[nth];
         curves[nth] = (kh_curve){.k = run.k};
-        if (run.k <= sample->found)
+        if (run.k <= sample->found &&
+            (queries >= FEWEST_QUERIES || index->roster.rows > KINHOP_MAX_BEAM))
             KH_TRY(measure(context, index, replica, &run, &curves[nth]));
     }
     return KINHOP_OK;

@@ -205,9 +205,8 @@ kinhop_status kinhop_index_remove(kinhop_context *context, kinhop_index *index,
 
 static kinhop_status calibrate(kinhop_context *context, kh_pool *scratch, kinhop_index *index,
                                const kinhop_array *queries) {
-    kh_matrix given = {.rows = 1};
-    KH_TRY(queries ? kh_import_for_index(context, index, queries, "queries", &given)
-                   : kh_check_index(context, index));
+    kh_matrix given;
+    KH_TRY(kh_import_for_index(context, index, queries, "queries", &given));
     if (index->roster.rows == 0 || given.rows == 0)
         return KH_FAIL(context, KINHOP_BAD_INPUT, "There are no %s to calibrate on.",
                        given.rows == 0 ? "queries" : "rows");
@@ -221,10 +220,7 @@ static kinhop_status calibrate(kinhop_context *context, kh_pool *scratch, kinhop
     const kh_replica *replica = NULL;
     KH_TRY(kh_index_replica(context, index, location, index->gpu_bytes, &replica));
     kh_query_sample sample;
-    uint64_t left = kh_gpu_bytes_left(index, replica, index->gpu_bytes);
-    KH_TRY(kh_sample_neighbours(context, scratch, index->coding.metric, &replica->vectors,
-                                &index->roster, queries ? &given : NULL,
-                                kh_exact_location(replica, left), left, &sample));
+    KH_TRY(kh_sample_queries(context, scratch, index, replica, &given, &sample));
     kh_curve curves[KH_CURVES];
     KH_TRY(kh_measure_curves(context, scratch, index, replica, &sample, curves));
     memcpy(index->curves, curves, sizeof curves);

@@ -139,4 +139,22 @@ KH_SHARED uint32_t kh_gap_of_float(float sum, bool is_product) {
     return bits < KH_NO_GAP ? bits : KH_NO_GAP - 1;
 }
 
+/* To and from the sum of squares that a gap stands for. */
+KH_SHARED float kh_size_of_gap(uint32_t gap, bool is_float) {
+    float size = (float)gap;
+    if (is_float)
+        memcpy(&size, &gap, sizeof size);
+    return size;
+}
+
+/* About that of two vectors so far apart. The transform multiplies it by the length of a span. */
+KH_SHARED double kh_size_at_distance(const kh_coding *coding, double distance) {
+    double squares = coding->metric == KINHOP_METRIC_L2 ? distance * distance : 2 * distance;
+    return squares * coding->scale * coding->scale * (coding->bits == 32 ? 1 : KH_SPAN);
+}
+
+KH_SHARED uint32_t kh_gap_of_size(float size, bool is_float) {
+    return is_float ? kh_gap_of_float(size, false) : (uint32_t)(size < 0x1p31F ? size : 0x1p31F);
+}
+
 #endif

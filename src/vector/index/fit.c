@@ -4,6 +4,7 @@
 #include "vector/index/cpu/walker.h"
 #include "vector/index/sample.h"
 
+#include <float.h>
 #include <stdlib.h>
 
 /* Of a query's TRIAL_ROWS nearest, the NEAREST must be among the first FRONT by their codes. */
@@ -16,6 +17,7 @@ enum {
 
 /* Rows more than this many typical lengths out do not move the centre. */
 #define OUTLYING 3.0
+#define FAR_QUANTILE 0.85
 
 /* Each width's scale gives the typical level to a row that is `reach` times as long as the given
  * quantile. Past `most_missed`, a wider beam costs more than the next width does. */
@@ -193,4 +195,28 @@ kinhop_status kh_fit_coding(kinhop_context *context, kh_pool *pool, kinhop_metri
     kinhop_status status = fit(context, &scratch, vectors, sample, centre, coding);
     kh_pool_release(&scratch);
     return status;
+}
+
+/* Inner products have no zero for a slack to be a share of. */
+kinhop_status kh_measure_density(kinhop_context *context, kh_pool *scratch, const kh_coding *coding,
+                                 const kh_query_sample *sample, kh_density *density) {
+    *density = (kh_density){0};
+    if (coding->metric == KINHOP_METRIC_IP || sample->found < TRIAL_ROWS)
+        return KINHOP_OK;
+    uint32_t count = sample->queries.rows;
+    double *spreads = KH_NEW(context, scratch, double, 2 * (uint64_t)count);
+    if (!spreads)
+        return KINHOP_NO_MEMORY;
+    double *gaps = spreads + count;
+    for (size_t query = 0; query < count; query++) {
+        const double *distances = sample->distances + query * sample->columns;
+        gaps[query] = kh_size_at_distance(coding, distances[NEAREST - 1]);
+        double growth = kh_size_at_distance(coding, distances[sample->found - 1]) / gaps[query];
+        spreads[query] = gaps[query] > 0 ? log(growth) / log((double)sample->found / NEAREST) : 0;
+    }
+    qsort(spreads, count, sizeof *spreads, compare_doubles);
+    qsort(gaps, count, sizeof *gaps, compare_doubles);
+    density->spread = (float)fmin(spreads[count / 2], 1);
+    density->far_gap = (float)fmin(gaps[(size_t)(FAR_QUANTILE * count)], FLT_MAX);
+    return KINHOP_OK;
 }

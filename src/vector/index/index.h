@@ -43,6 +43,13 @@ typedef struct kh_curve {
     kh_curve_point points[KH_MAX_CURVE_POINTS];
 } kh_curve;
 
+/* How the rows lie around one another, which turns a beam into a slack. Both are finite and at
+ * least 0; with a `spread` of 0 beams are fixed. */
+typedef struct kh_density {
+    float spread;  /* the gap to the n-th nearest row grows as n to this power; at most 1 */
+    float far_gap; /* the size of the gap to the 10th nearest that few rows exceed */
+} kh_density;
+
 /* Names for the labels from 0 up to `count`; src/io fills them in and reads them. */
 typedef struct kh_label_names {
     uint64_t count;
@@ -60,6 +67,7 @@ struct kinhop_index {
     kh_roster roster; /* may be empty, once every row has been removed */
     kh_label_names names;
 
+    kh_density density;
     kh_curve curves[KH_CURVES];
     uint32_t built_rows;   /* rows held at the last full build, when the coding was fitted */
     uint32_t clipped_rows; /* of those added since, the ones that the coding does not suit */

@@ -13,14 +13,21 @@ KH_BEGIN_C
 
 /* ---- Turns ---- */
 
+/* Which rows take their turns. A riser is one that is in the layer above too. */
+typedef enum kh_players {
+    KH_ALL_ROWS,
+    KH_RISERS,
+    KH_NO_RISERS
+} kh_players;
+
 /* The order in which some places of a layer are linked. It spreads every run of turns evenly over
  * them, whatever order the rows are in. */
 typedef struct kh_order {
     uint32_t layer;
     uint32_t first_place;
     uint32_t count;
-    uint32_t step;  /* has no factor in common with `count` */
-    bool is_seeded; /* the rows of the layer above are linked already */
+    uint32_t step; /* has no factor in common with `count` */
+    kh_players players;
 } kh_order;
 
 KH_SHARED uint32_t kh_row_of_turn(const kh_order *order, uint32_t turn) {
@@ -29,14 +36,15 @@ KH_SHARED uint32_t kh_row_of_turn(const kh_order *order, uint32_t turn) {
 }
 
 KH_SHARED bool kh_sits_out(const kh_order *order, uint32_t row) {
-    return row == 0 || (order->is_seeded && kh_is_in_layer(row, order->layer + 1));
+    bool rises = kh_is_in_layer(row, order->layer + 1);
+    return row == 0 || order->players == (rises ? KH_NO_RISERS : KH_RISERS);
 }
 
 typedef struct kh_batch {
     kh_order order;
     uint32_t begin; /* turns */
     uint32_t end;
-    uint32_t beam;
+    kh_width width;
     uint32_t most_links; /* that a new row chooses */
     bool prunes;         /* or else the nearest are chosen */
     bool descends;       /* walks start from the layers above, or else from row 0 */
@@ -46,20 +54,17 @@ typedef struct kh_batch {
 
 /* ---- Choosing links ---- */
 
-/* A link is left out if a nearer one leads much closer to its end. A little slack, as in DiskANN,
- * keeps some that a strict test would drop. This is its square. */
-#define KH_SLACK 1.2F
+/* A link is left out if its end is closer to a nearer link than to the row. As in DiskANN it must
+ * be closer by a margin, here of squared distances: at 1 walks take a fifth more steps, and at 1.35
+ * a tenth more gaps. */
+#define KH_LENIENCE 1.12F
 
 KH_SHARED bool kh_is_occluded(const kh_coding *coding, uint32_t gap_from_link, uint32_t gap) {
     if (coding->metric == KINHOP_METRIC_IP)
         return gap_from_link < gap;
-    float from_link = (float)gap_from_link;
-    float from_row = (float)gap;
-    if (coding->bits == 32) {
-        memcpy(&from_link, &gap_from_link, sizeof from_link);
-        memcpy(&from_row, &gap, sizeof from_row);
-    }
-    return gap_from_link == 0 || KH_SLACK * from_link < from_row;
+    bool is_float = coding->bits == 32;
+    return gap_from_link == 0 ||
+           KH_LENIENCE * kh_size_of_gap(gap_from_link, is_float) < kh_size_of_gap(gap, is_float);
 }
 
 /* ---- Notes ---- */

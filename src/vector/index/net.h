@@ -11,7 +11,7 @@
 #define KH_VECTOR_INDEX_NET_H
 
 #include "vector/answers.h"
-#include "vector/index/codes.h"
+#include "vector/index/beam.h"
 #include "vector/index/layers.h"
 #include "vector/index/roster.h"
 
@@ -41,31 +41,6 @@ KH_SHARED bool kh_are_twins(const kh_net *net, uint32_t one, uint32_t other) {
         if (words[i] != other_words[i])
             return false;
     return true;
-}
-
-/* A row in a beam, with its gap in the high half, so that they sort together. */
-typedef uint64_t kh_candidate;
-#define KH_EXPLORED 0x80000000U
-#define KH_NO_CANDIDATE UINT64_MAX
-
-KH_SHARED kh_candidate kh_make_candidate(uint32_t gap, uint32_t row) {
-    return (uint64_t)gap << 32 | row;
-}
-
-KH_SHARED uint32_t kh_gap_of(kh_candidate candidate) {
-    return (uint32_t)(candidate >> 32);
-}
-
-KH_SHARED uint32_t kh_row_of(kh_candidate candidate) {
-    return (uint32_t)candidate & ~KH_EXPLORED;
-}
-
-/* A newcomer goes after all of its gap or less. */
-KH_SHARED uint32_t kh_place_in_beam(const kh_candidate *beam, uint32_t count, uint32_t gap) {
-    uint32_t place = 0;
-    for (; count > 1; count -= count / 2)
-        place += kh_gap_of(beam[place + count / 2 - 1]) <= gap ? count / 2 : 0;
-    return place + (count > 0 && kh_gap_of(beam[place]) <= gap);
 }
 
 /* Whether a newcomer is in the beam already, or would follow a twin past the first `twin_room`
@@ -114,33 +89,33 @@ KH_SHARED uint64_t kh_flaw_of_outcome(kh_outcome outcome, bool is_query, uint64_
     return kh_flaw(KINHOP_METRIC_COSINE, outcome == KH_ALL_ZERO ? 0 : INFINITY, is_query, row);
 }
 
-/* The bitmaps are on the device that walks, `labels` where the vectors are, and `shunned` on the
- * host.
- */
+/* The bitmaps are on the device that walks, and `labels` where the vectors are. */
 typedef struct kh_search_plan {
-    uint32_t beam;
-    uint32_t depth;  /* how many of the beam's rows that pass are compared exactly */
-    uint32_t enough; /* with fewer that pass in the whole beam, the query is unsure */
-    uint32_t twin_room;
+    kh_width width;
+    float depth_share; /* see kh_depth */
+    uint32_t depth;    /* the most that it gives */
+    float least_share; /* of a beam that must pass, or the query is unsure */
     uint32_t found;
     const uint64_t *removed; /* bitmaps of rows, or NULL */
     const uint64_t *allowed;
     const uint64_t *labels;
     bool skip_self; /* query q is row q, and not its own neighbour */
-    /* Or NULL. For each query a row whose links, the thread and twins aside, it must not follow. */
-    const uint32_t *shunned;
 } kh_search_plan;
+
+/* How many of the rows that pass are compared exactly, or 0 if the query is unsure. Codes misplace
+ * some, so it is more than are found, and grows with the beam lest it hold a wide one back. */
+KH_SHARED uint32_t kh_depth(const kh_search_plan *plan, uint32_t count, uint32_t passed) {
+    if (passed < plan->found || (float)passed < plan->least_share * (float)count)
+        return 0;
+    float ample = sqrtf((float)plan->found * (float)passed) - (float)plan->found;
+    float depth = fmaf(ample, plan->depth_share, (float)plan->found + 2.5F);
+    return depth < (float)passed ? (uint32_t)depth : passed;
+}
 
 KH_SHARED bool kh_passes(const kh_search_plan *plan, uint32_t query, uint32_t row) {
     return !(plan->skip_self && row == query) &&
            !(plan->removed && kh_has_bit(plan->removed, row)) &&
            (!plan->allowed || kh_has_bit(plan->allowed, row));
-}
-
-/* What a walk sees of a link of the row that it shuns. */
-KH_SHARED uint32_t kh_spared_link(const kh_net *net, uint32_t row, uint32_t slot, uint32_t link) {
-    bool is_twin = slot == 0 && link != KINHOP_NONE && kh_are_twins(net, row, link);
-    return is_twin || slot == net->degree - 1 ? link : KINHOP_NONE;
 }
 
 /* The CPU has everything on the host. So has the GPU, the net aside, if the vectors are there. */

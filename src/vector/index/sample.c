@@ -1,94 +1,104 @@
 #include "vector/index/sample.h"
 
 #include "vector/exact/exact.h"
+#include "vector/index/linking.h"
+#include "vector/index/replica.h"
 
-/* 2,048 queries give recall at k = 10 to within 0.002. A small index takes fewer, so that building
- * stays the greater cost. */
+/* 2,048 queries give recall at k = 10 to within 0.002. A small index holds out fewer, so that what
+ * is measured is nearly all of it. */
 enum {
-    MIN_QUERIES = 32,
-    MAX_QUERIES = 2048,
+    MOST_QUERIES = 2048,
     ROWS_A_QUERY = 16
 };
 
-void kh_drop_self(uint32_t *rows, double *distances, uint32_t count, uint32_t self) {
-    for (uint32_t from = 0, to = 0; from < count; from++) {
-        rows[to] = rows[from];
-        distances[to] = distances[from];
-        to += rows[to] != self;
+uint32_t kh_first_held_turn(uint32_t rows) {
+    return rows - (uint32_t)kh_min(rows / ROWS_A_QUERY, MOST_QUERIES);
+}
+
+/* `job` has all but the queries and the outputs. */
+static kinhop_status find_truth(kinhop_context *context, kh_pool *scratch, const uint32_t *picked,
+                                uint32_t count, kh_exact_job *job, kinhop_location location,
+                                kh_query_sample *sample) {
+    sample->columns = job->found;
+    sample->rows = KH_NEW(context, scratch, uint32_t, (uint64_t)count * job->found);
+    sample->distances = KH_NEW(context, scratch, double, (uint64_t)count * job->found);
+    void *room = kh_allocate(context, scratch, count, kh_point_bytes(&sample->queries));
+    if (!sample->rows || !sample->distances || !room)
+        return KINHOP_NO_MEMORY;
+    KH_TRY(kh_gather_matrix(context, picked, count, room, KINHOP_HOST, &sample->queries));
+    job->queries = sample->queries;
+    job->neighbours = kinhop_matrix(sample->rows, KINHOP_UINT32, count, job->found, KINHOP_HOST);
+    job->distances =
+        kinhop_matrix(sample->distances, KINHOP_FLOAT64, count, job->found, KINHOP_HOST);
+    return kh_search_exactly(context, job, location);
+}
+
+/* Closes up each list over the held rows. One that then falls short repeats its last. */
+static void drop_held(const uint64_t *held, const kh_query_sample *sample) {
+    for (size_t query = 0; query < sample->queries.rows; query++) {
+        uint32_t *rows = sample->rows + query * sample->columns;
+        double *distances = sample->distances + query * sample->columns;
+        uint32_t kept = 0;
+        for (uint32_t column = 0; column < sample->columns; column++)
+            if (!kh_has_bit(held, rows[column])) {
+                rows[kept] = rows[column];
+                distances[kept++] = distances[column];
+            }
+        for (; kept > 0 && kept < sample->found; kept++) {
+            rows[kept] = rows[kept - 1];
+            distances[kept] = distances[kept - 1];
+        }
     }
 }
 
-/* Rows of the upper layers come last: a walk that shuns one of those would start badly. */
-static uint32_t pick_own_rows(const kh_roster *roster, uint32_t wanted, uint32_t *picked) {
-    uint64_t step = kh_golden_step(roster->rows);
+kinhop_status kh_sample_rows(kinhop_context *context, kh_pool *scratch, kinhop_metric metric,
+                             const kh_matrix *vectors, kinhop_location location, uint64_t gpu_bytes,
+                             kh_query_sample *sample) {
+    uint32_t rows = vectors->rows;
+    uint64_t *held = KH_NEW_ZEROED(context, scratch, uint64_t, kh_bitmap_words(rows));
+    if (!held)
+        return KINHOP_NO_MEMORY;
+    kh_order order = {.count = rows, .step = kh_golden_step(rows), .players = KH_NO_RISERS};
+    uint32_t picked[MOST_QUERIES] = {0};
     uint32_t count = 0;
-    for (int upper = 0; upper < 2; upper++)
-        for (uint32_t turn = 0; turn < roster->rows && count < wanted; turn++) {
-            uint32_t row = (uint32_t)(turn * step % roster->rows);
-            if (kh_is_in_layer(row, 1) == upper && !kh_is_removed(roster, row))
-                picked[count++] = row;
+    for (uint32_t turn = kh_first_held_turn(rows); turn < rows; turn++) {
+        uint32_t row = kh_row_of_turn(&order, turn);
+        if (!kh_sits_out(&order, row)) {
+            picked[count++] = row;
+            held[row / 64] |= (uint64_t)1 << row % 64;
         }
-    return count;
-}
-
-static uint32_t pick_queries(uint32_t given, uint32_t *picked) {
-    uint64_t step = kh_golden_step(given);
-    uint32_t count = (uint32_t)kh_min(given, MAX_QUERIES);
-    for (uint32_t turn = 0; turn < count; turn++)
-        picked[turn] = given <= MAX_QUERIES ? turn : (uint32_t)(turn * step % given);
-    return count;
-}
-
-static kinhop_status draw_queries(kinhop_context *context, kh_pool *scratch,
-                                  const kh_matrix *vectors, const kh_roster *roster,
-                                  const kh_matrix *queries, kh_query_sample *sample) {
-    uint32_t *picked = KH_NEW(context, scratch, uint32_t, MAX_QUERIES);
-    if (!picked)
-        return KINHOP_NO_MEMORY;
-    uint64_t wanted = kh_min(kh_max(vectors->rows / ROWS_A_QUERY, MIN_QUERIES), MAX_QUERIES);
-    uint32_t count = queries ? pick_queries(queries->rows, picked)
-                             : pick_own_rows(roster, (uint32_t)wanted, picked);
-    sample->selves = queries ? NULL : picked;
-    sample->queries = queries ? *queries : *vectors;
-    void *room = kh_allocate(context, scratch, count, kh_point_bytes(&sample->queries));
-    if (!room)
-        return KINHOP_NO_MEMORY;
-    return kh_gather_matrix(context, picked, count, room, KINHOP_HOST, &sample->queries);
-}
-
-kinhop_status kh_sample_neighbours(kinhop_context *context, kh_pool *scratch, kinhop_metric metric,
-                                   const kh_matrix *vectors, const kh_roster *roster,
-                                   const kh_matrix *queries, kinhop_location location,
-                                   uint64_t gpu_bytes, kh_query_sample *sample) {
-    KH_TRY(draw_queries(context, scratch, vectors, roster, queries, sample));
-    uint32_t count = sample->queries.rows;
-    uint32_t live = roster->rows - roster->removed_count;
-    sample->found = (uint32_t)kh_min(KH_SAMPLE_NEIGHBOURS, live - !queries);
-    sample->columns = sample->found + !queries;
-    sample->rows = KH_NEW(context, scratch, uint32_t, (uint64_t)count * sample->columns);
-    sample->distances = KH_NEW(context, scratch, double, (uint64_t)count * sample->columns);
-    if (!sample->rows || !sample->distances)
-        return KINHOP_NO_MEMORY;
-
+    }
+    *sample = (kh_query_sample){*vectors, (uint32_t)kh_min(KH_SAMPLE_NEIGHBOURS, rows - count), 0,
+                                NULL, NULL};
+    uint64_t spare = 4 + 4 * (uint64_t)KH_SAMPLE_NEIGHBOURS * count / rows;
     kh_exact_job job = {.metric = metric,
                         .rows = *vectors,
-                        .queries = sample->queries,
-                        .found = sample->columns,
-                        .gpu_bytes = gpu_bytes,
-                        .neighbours = kinhop_matrix(sample->rows, KINHOP_UINT32, count,
-                                                    sample->columns, KINHOP_HOST),
-                        .distances = kinhop_matrix(sample->distances, KINHOP_FLOAT64, count,
-                                                   sample->columns, KINHOP_HOST)};
-    if (roster->removed_count > 0) {
-        kh_selection selection;
-        KH_TRY(kh_roster_select(context, scratch, roster, NULL, NULL, &selection));
-        KH_TRY(kh_list_selection(context, scratch, &selection, &job.subset));
-        job.subset_count = selection.count;
-    }
-    KH_TRY(kh_search_exactly(context, &job, location));
-    for (size_t query = 0; sample->selves && query < count; query++)
-        kh_drop_self(sample->rows + query * sample->columns,
-                     sample->distances + query * sample->columns, sample->columns,
-                     sample->selves[query]);
+                        .found = (uint32_t)kh_min(sample->found + spare, rows),
+                        .gpu_bytes = gpu_bytes};
+    /* An index too small to hold out a row still needs one to fit its codes to. */
+    KH_TRY(find_truth(context, scratch, picked, count + (count == 0), &job, location, sample));
+    drop_held(held, sample);
     return KINHOP_OK;
+}
+
+kinhop_status kh_sample_queries(kinhop_context *context, kh_pool *scratch,
+                                const kinhop_index *index, const kh_replica *replica,
+                                const kh_matrix *queries, kh_query_sample *sample) {
+    uint32_t picked[MOST_QUERIES];
+    uint32_t count = (uint32_t)kh_min(queries->rows, MOST_QUERIES);
+    for (uint64_t nth = 0; nth < count; nth++)
+        picked[nth] = (uint32_t)(nth * queries->rows / count);
+    kh_selection live;
+    KH_TRY(kh_roster_select(context, scratch, &index->roster, NULL, NULL, &live));
+    *sample = (kh_query_sample){*queries, (uint32_t)kh_min(KH_SAMPLE_NEIGHBOURS, live.count), 0,
+                                NULL, NULL};
+    kh_exact_job job = {.metric = index->coding.metric,
+                        .rows = replica->vectors,
+                        .subset_count = live.count,
+                        .found = sample->found,
+                        .gpu_bytes = kh_gpu_bytes_left(index, replica, index->gpu_bytes)};
+    if (live.bits)
+        KH_TRY(kh_list_selection(context, scratch, &live, &job.subset));
+    return find_truth(context, scratch, picked, count, &job,
+                      kh_exact_location(replica, job.gpu_bytes), sample);
 }

@@ -89,12 +89,16 @@ static kh_batch first_batch(const kh_schedule *schedule, uint32_t layer) {
     uint32_t first = places_filled(schedule->old_rows, layer);
     uint32_t count = places_filled(schedule->linker.rows, layer) - first;
     bool prunes = index->method == KINHOP_KNN_GRAPH || layer > 0;
+    bool is_by_nsw = layer == 0 && schedule->known; /* which does not start from the layers above */
+    /* Unpruned, row 0 links to all of the top layer, and a walk needs one step there. */
+    bool is_top = layer > 0 && layer == schedule->linker.net.layer_count - 1;
     return (kh_batch){.order = {layer, first, count, count > 0 ? kh_golden_step(count) : 0,
-                                schedule->old_rows == 0},
-                      .beam = layer > 0 ? (uint32_t)kh_min(index->beam, UPPER_BEAM) : index->beam,
+                                schedule->old_rows == 0 && !is_by_nsw ? KH_NO_RISERS : KH_ALL_ROWS},
+                      .width = kh_fixed_width(layer > 0 ? (uint32_t)kh_min(index->beam, UPPER_BEAM)
+                                                        : index->beam),
                       .most_links = most_links(index, prunes),
-                      .prunes = prunes,
-                      .descends = true};
+                      .prunes = prunes && !is_top,
+                      .descends = !is_by_nsw};
 }
 
 /* Progress is that of the lowest layer, which has nearly all of the work. */
@@ -102,10 +106,24 @@ static kinhop_status report(kinhop_context *context, const kh_schedule *schedule
                             const kh_batch *batch, uint64_t done, uint64_t total) {
     if (!schedule->reports)
         return KINHOP_OK;
-    uint64_t turns_a_look = STEPS_A_LOOK / batch->beam;
+    uint64_t turns_a_look = STEPS_A_LOOK / batch->width.most;
     if (context->options.progress && batch->begin / turns_a_look != batch->end / turns_a_look)
         KH_TRY(kh_wait(context, schedule->location));
     return kh_progress(context, batch->order.layer == 0 ? done : 0, total);
+}
+
+/* Links from the batch's end up to `last`, in a layer that began with `seeded` rows. */
+static kinhop_status link_turns(kinhop_context *context, const kh_schedule *schedule,
+                                kh_batch batch, uint32_t seeded, uint32_t last) {
+    const kh_linker *linker = &schedule->linker;
+    while (batch.end < last) {
+        uint64_t turns = kh_min(kh_max((seeded + batch.end) / GROWTH, 1), linker->most_turns);
+        batch.begin = batch.end;
+        batch.end = (uint32_t)kh_min(batch.begin + turns, last);
+        KH_TRY(schedule->device->link(context, linker, &batch));
+        KH_TRY(report(context, schedule, &batch, batch.end, linker->rows - schedule->old_rows));
+    }
+    return KINHOP_OK;
 }
 
 static kinhop_status link_in_batches(kinhop_context *context, const kh_schedule *schedule,
@@ -113,24 +131,18 @@ static kinhop_status link_in_batches(kinhop_context *context, const kh_schedule 
     const kh_linker *linker = &schedule->linker;
     kh_batch batch = first_batch(schedule, layer);
     uint32_t seeded = 0;
-    if (batch.order.is_seeded && layer + 1 < linker->net.layer_count) {
+    if (batch.order.players == KH_NO_RISERS && layer + 1 < linker->net.layer_count) {
         seeded = places_filled(linker->rows, layer + 1);
         KH_TRY(schedule->device->seed(context, linker, layer, seeded));
     }
-    for (; batch.end < batch.order.count; batch.begin = batch.end) {
-        uint64_t turns = kh_min(kh_max((seeded + batch.begin) / GROWTH, 1), linker->most_turns);
-        batch.end = (uint32_t)kh_min(batch.begin + turns, batch.order.count);
-        KH_TRY(schedule->device->link(context, linker, &batch));
-        KH_TRY(report(context, schedule, &batch, batch.end, linker->rows - schedule->old_rows));
-    }
-    return KINHOP_OK;
+    return link_turns(context, schedule, batch, seeded,
+                      batch.order.count - (layer == 0 ? schedule->held_turns : 0));
 }
 
 static kinhop_status link_by_groups(kinhop_context *context, const kh_schedule *schedule) {
     const kh_linker *linker = &schedule->linker;
-    uint64_t rows = linker->rows;
+    uint64_t rows = linker->rows - schedule->held_turns;
     kh_batch batch = first_batch(schedule, 0);
-    batch.order.is_seeded = batch.descends = false;
     batch.known = schedule->known;
     /* As many groups at once as a GPU runs, or a few for each thread. */
     uint64_t at_once = schedule->location == KINHOP_GPU ? 4096 : 4 * (uint64_t)context->threads;
@@ -146,7 +158,8 @@ static kinhop_status link_by_groups(kinhop_context *context, const kh_schedule *
         KH_TRY(schedule->device->link(context, linker, &batch));
         KH_TRY(report(context, schedule, &batch, (rows + batch.end) / 2, rows));
     }
-    return KINHOP_OK;
+    batch.order.players = KH_RISERS; /* walks start at them, so they cannot be held back */
+    return link_turns(context, schedule, batch, 0, batch.order.count);
 }
 
 kinhop_status kh_link_rows(kinhop_context *context, const kh_schedule *schedule) {
@@ -159,5 +172,13 @@ kinhop_status kh_link_rows(kinhop_context *context, const kh_schedule *schedule)
         else
             KH_TRY(link_in_batches(context, schedule, layer));
     }
+    return kh_wait(context, schedule->location);
+}
+
+kinhop_status kh_link_held_rows(kinhop_context *context, const kh_schedule *schedule) {
+    kh_batch batch = first_batch(schedule, 0);
+    batch.order.players = KH_NO_RISERS;
+    batch.end = batch.order.count - schedule->held_turns;
+    KH_TRY(link_turns(context, schedule, batch, 0, batch.order.count));
     return kh_wait(context, schedule->location);
 }

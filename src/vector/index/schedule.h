@@ -10,8 +10,9 @@ typedef struct kh_schedule {
     const kh_linking *device;
     kinhop_location location;
     kh_linker linker;
-    uint32_t old_rows; /* that are linked already */
-    bool reports;      /* progress, and so may be cancelled halfway */
+    uint32_t old_rows;   /* that are linked already */
+    bool reports;        /* progress, and so may be cancelled halfway */
+    uint32_t held_turns; /* the last of the lowest layer, which kh_link_rows leaves */
     /* For NSW. */
     uint32_t group_turns;
     uint32_t *known;
@@ -27,5 +28,7 @@ kinhop_status kh_make_schedule(kinhop_context *context, kh_pool *scratch, const 
 
 /* The rows have their codes, and no links. */
 kinhop_status kh_link_rows(kinhop_context *context, const kh_schedule *schedule);
+
+kinhop_status kh_link_held_rows(kinhop_context *context, const kh_schedule *schedule);
 
 #endif

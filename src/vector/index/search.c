@@ -46,6 +46,15 @@ static kinhop_status search_exactly(kinhop_context *context, kh_pool *scratch,
     return kh_search_exactly(context, &job, location);
 }
 
+/* Closes up a list of `count` neighbours over `self`, if that is among them. */
+static void drop_self(uint32_t *rows, double *distances, uint32_t count, uint32_t self) {
+    for (uint32_t from = 0, to = 0; from < count; from++) {
+        rows[to] = rows[from];
+        distances[to] = distances[from];
+        to += rows[to] != self;
+    }
+}
+
 /* Replaces the answers of the `count` listed queries, or of all if there is no list, by so many
  * columns of neighbours and then filler. */
 static kinhop_status patch_answers(kinhop_context *context, kh_pool *scratch,
@@ -65,7 +74,7 @@ static kinhop_status patch_answers(kinhop_context *context, kh_pool *scratch,
         uint32_t *rows = listed ? (uint32_t *)found->neighbours.data + nth * found->found : NULL;
         double *distances = listed ? (double *)found->distances.data + nth * found->found : NULL;
         if (inquiry->skip_self && listed)
-            kh_drop_self(rows, distances, found->found, query);
+            drop_self(rows, distances, found->found, query);
         for (uint32_t column = 0; column < answers.k; column++) {
             bool is_real = listed && column < inquiry->found;
             kh_set_answer(&answers, query, column, is_real ? rows[column] : KINHOP_NONE,

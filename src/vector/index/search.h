@@ -11,8 +11,7 @@ typedef struct kh_inquiry {
     uint32_t found;
     kh_selection selection; /* without bits, all that are not removed */
     bool gives_labels;
-    bool skip_self; /* these two as in kh_search_plan */
-    const uint32_t *shunned;
+    bool skip_self; /* as in kh_search_plan */
     kinhop_array neighbours;
     kinhop_array distances; /* zeroed if they are not wanted */
 } kh_inquiry;

@@ -11,6 +11,14 @@ enum {
     STEPS_TO_ARRIVE = 16
 };
 
+/* An elastic beam may be so many times narrower or wider than a typical one. */
+#define SHRINKING 3.0
+#define STRETCHING 6.0
+#define LEAST_ROOM 192.0
+#define LEAST_RANK 10.0
+/* Bytes misplace fewer rows than 4-bit codes do. */
+#define DEPTH_SHARE_OF_BYTES 0.3F
+
 kh_job_cost kh_walk_cost(uint32_t code_bytes, uint64_t queries, uint64_t beam) {
     double steps = (double)(beam + STEPS_TO_ARRIVE) * (1 + code_bytes / CODE_BYTES_A_STEP);
     return (kh_job_cost){
@@ -18,27 +26,43 @@ kh_job_cost kh_walk_cost(uint32_t code_bytes, uint64_t queries, uint64_t beam) {
         .gpu_seconds = steps * ((double)queries * GPU_SECONDS_A_STEP + GPU_SECONDS_A_LONE_STEP)};
 }
 
-uint64_t kh_widened_beam(const kinhop_index *index, const kh_inquiry *inquiry) {
-    uint64_t rows = index->roster.rows;
-    uint64_t beam = (uint64_t)inquiry->beam + inquiry->skip_self;
-    /* Three standard deviations more, so that hardly a query is short of rows by chance. */
-    double blocked = 1 - (double)inquiry->selection.count / (double)rows;
-    beam = kh_max(beam, inquiry->found +
-                            (uint64_t)ceil(3 * sqrt(inquiry->found * blocked) + 9 * blocked));
-    return kh_min(kh_divide_up(beam * rows, inquiry->selection.count), rows);
+/* The places of a beam that holds about so many rows that pass. */
+static double widen(const kinhop_index *index, const kh_inquiry *inquiry, double passing) {
+    double rows = index->roster.rows;
+    return fmin(ceil((passing + inquiry->skip_self) * rows / inquiry->selection.count), rows);
 }
 
-/* Codes misplace a few rows, and 4-bit ones many more. The depth grows with the beam, so that a
- * wide one is not held back by it. */
-static uint32_t depth_for(const kinhop_index *index, const kh_inquiry *inquiry) {
-    uint32_t beam = inquiry->beam;
-    uint32_t found = inquiry->found;
-    if (beam + inquiry->skip_self >= inquiry->selection.count)
-        return beam;
-    double depth = found + 2 + (beam - found) / 8.0;
-    if (index->coding.bits == 4)
-        depth = sqrt(found * (double)beam) + 2;
-    return (uint32_t)fmin(depth, beam);
+/* Three standard deviations more than are found, so that hardly a query is short by chance. */
+static double fewest_places(const kinhop_index *index, const kh_inquiry *inquiry) {
+    double blocked = 1 - (double)inquiry->selection.count / index->roster.rows;
+    return widen(index, inquiry, inquiry->found + 3 * sqrt(inquiry->found * blocked) + 9 * blocked);
+}
+
+uint64_t kh_widened_beam(const kinhop_index *index, const kh_inquiry *inquiry) {
+    return (uint64_t)fmax(widen(index, inquiry, inquiry->beam), fewest_places(index, inquiry));
+}
+
+static uint32_t within_limit(const kinhop_index *index, double places) {
+    return (uint32_t)fmin(places, fmin(index->roster.rows, KINHOP_MAX_BEAM));
+}
+
+/* The slack is that within which a typical query has as many rows as the inquiry's beam. */
+static kh_width width_for(const kinhop_index *index, const kh_inquiry *inquiry) {
+    double typical = (double)kh_widened_beam(index, inquiry);
+    double fewest = fewest_places(index, inquiry);
+    kh_width width = kh_fixed_width(within_limit(index, typical));
+    const kh_density *density = &index->density;
+    if (density->spread > 0 && typical < index->roster.rows) {
+        double k = fmin(fmax(inquiry->found, LEAST_RANK), inquiry->beam);
+        double rank = widen(index, inquiry, k);
+        width.rank = within_limit(index, rank);
+        width.least = within_limit(index, fmax(fmax(rank, fewest), typical / SHRINKING));
+        width.most = within_limit(index, fmax(typical * STRETCHING, LEAST_ROOM));
+        width.slack = (float)(pow(inquiry->beam / k, density->spread) - 1);
+        width.farness = (float)(pow(10 / rank, density->spread) / fmax(density->far_gap, 1e-30));
+    }
+    width.twin_room = typical < index->roster.rows ? within_limit(index, fewest) : width.most;
+    return width;
 }
 
 static kh_search_job make_job(const kinhop_index *index, const kh_replica *replica,
@@ -50,15 +74,16 @@ static kh_search_job make_job(const kinhop_index *index, const kh_replica *repli
                          .distances = inquiry->distances,
                          .outcomes = outcomes};
     kh_search_plan *plan = &job.plan;
-    plan->beam = (uint32_t)kh_min(kh_widened_beam(index, inquiry), KINHOP_MAX_BEAM);
-    plan->depth = (uint32_t)kh_min(depth_for(index, inquiry), plan->beam);
+    plan->width = width_for(index, inquiry);
     plan->found = inquiry->found;
+    plan->depth_share = index->coding.bits == 4 ? 1 : DEPTH_SHARE_OF_BYTES;
+    if (plan->width.least == index->roster.rows)
+        plan->depth_share = KINHOP_MAX_BEAM;
+    plan->depth = kh_depth(plan, 0, plan->width.most);
     /* Where a filter passes few rows near a query, its beam is no guide to the nearest of them. */
-    plan->enough =
-        (uint32_t)kh_max(inquiry->found, inquiry->selection.bits ? inquiry->beam / 3 : 0);
-    plan->twin_room = plan->beam - (inquiry->beam - inquiry->found) / 2;
+    if (inquiry->selection.bits)
+        plan->least_share = (float)inquiry->selection.count / (float)index->roster.rows / 3;
     plan->skip_self = inquiry->skip_self;
-    plan->shunned = inquiry->shunned;
     plan->allowed = inquiry->selection.bits;
     plan->removed = replica->device == KH_ON_HOST ? index->roster.removed : replica->removed;
     if (inquiry->gives_labels)

@@ -92,17 +92,12 @@ static void choose(kh_walker *walker, const kh_batch *batch, uint32_t most, uint
 
 /* Puts the listed rows in a beam that has room for them all, by their gaps from the probe. */
 static void admit_rows(kh_walker *walker, const uint32_t *listed, uint32_t count) {
-    uint32_t rows[KINHOP_MAX_DEGREE + KH_NOTES_A_ROW] = {0};
+    uint32_t rows[KINHOP_MAX_DEGREE + KH_NOTES_A_ROW];
     uint32_t gaps[KINHOP_MAX_DEGREE + KH_NOTES_A_ROW];
-    uint32_t real = 0;
+    count = kh_measure_links(walker, listed, count, rows, gaps);
+    kh_width boundless = kh_fixed_width(UINT32_MAX);
     for (uint32_t i = 0; i < count; i++)
-        if (listed[i] != KINHOP_NONE) {
-            kh_prefetch(kh_code_of(walker->net, listed[i]), walker->net->code_bytes);
-            rows[real++] = listed[i];
-        }
-    walker->measure(walker->net, walker->probe, rows, real, gaps);
-    for (uint32_t i = 0; i < real; i++)
-        kh_admit(walker, kh_make_candidate(gaps[i], rows[i]), UINT32_MAX, 0);
+        kh_admit(walker, kh_make_candidate(gaps[i], rows[i]), &boundless);
 }
 
 /* Offers a row more links. It takes them all while it has room, and else chooses anew. */
@@ -141,8 +136,8 @@ static void propose(kh_walker *walker, const kh_batch *batch, uint32_t turn, not
         return;
 
     kh_probe_code(walker, row);
-    kh_walk(walker, layer, batch->descends ? kh_descend(walker, layer) : 0, batch->beam, 0,
-            KINHOP_NONE);
+    uint32_t top = batch->descends ? net->layer_count - 1 : layer;
+    kh_walk(walker, layer, kh_descend(walker, 0, top, layer), &batch->width);
     uint32_t host = kh_host_of(net, layer, row, kh_row_of(walker->beam[0]));
     uint32_t *links = kh_links_of(net, layer, row);
     links[net->degree - 1] = kh_links_of(net, layer, host)[net->degree - 1];
@@ -246,7 +241,7 @@ static void link_group(kh_walker *walker, const kh_batch *batch, uint32_t begin,
         uint32_t *links = kh_links_of(walker->net, 0, row);
         uint32_t *known = batch->known + (uint64_t)turn * batch->most_links;
         kh_probe_code(walker, row);
-        kh_walk(walker, 0, start, batch->beam, 0, KINHOP_NONE);
+        kh_walk(walker, 0, kh_descend(walker, start, 0, 0), &batch->width);
         choose(walker, batch, batch->most_links, links);
         memcpy(known, links, batch->most_links * sizeof *known);
         if (!kh_are_twins(walker->net, row, known[0]))

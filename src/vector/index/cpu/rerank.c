@@ -33,7 +33,8 @@ kinhop_status kh_make_reranker(kinhop_context *context, kh_pool *pool, const kh_
     return KINHOP_OK;
 }
 
-void kh_rerank(const kh_reranker *reranker, int thread, uint32_t query, const uint32_t *rows) {
+void kh_rerank(const kh_reranker *reranker, int thread, uint32_t query, const uint32_t *rows,
+               uint32_t count) {
     const kh_search_job *job = reranker->job;
     const kh_matrix *vectors = &job->vectors;
     const kh_distance_loops *loops = &reranker->loops;
@@ -42,9 +43,6 @@ void kh_rerank(const kh_reranker *reranker, int thread, uint32_t query, const ui
     float *row_room = (float *)(room + reranker->vector_bytes);
     kh_nearest nearest = {(kh_neighbour *)(room + 2 * reranker->vector_bytes), 0, job->plan.found};
 
-    uint32_t count = job->plan.depth;
-    while (count > 0 && rows[count - 1] == KINHOP_NONE)
-        count--;
     kh_operand point = kh_make_operand(loops, &job->queries, query, (float *)room);
     for (uint32_t nth = 0, loading = 0; nth < count; nth++) {
         for (; loading < kh_min(nth + ROWS_AHEAD, count); loading++)

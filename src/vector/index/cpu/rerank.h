@@ -12,8 +12,9 @@ typedef struct kh_reranker kh_reranker;
 kinhop_status kh_make_reranker(kinhop_context *context, kh_pool *pool, const kh_search_job *job,
                                int threads, kh_reranker **reranker);
 
-/* Writes the query's answers. `rows` has the plan's depth, and may end in KINHOP_NONE. */
-void kh_rerank(const kh_reranker *reranker, int thread, uint32_t query, const uint32_t *rows);
+/* Writes the query's answers. */
+void kh_rerank(const kh_reranker *reranker, int thread, uint32_t query, const uint32_t *rows,
+               uint32_t count);
 
 KH_END_C
 #endif

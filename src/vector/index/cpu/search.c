@@ -14,8 +14,8 @@ static kh_outcome answer(const kh_search_job *job, kh_walker *walker, const kh_r
     kh_outcome outcome = kh_probe_vector(walker, &job->queries, query, true);
     if (outcome != KH_ANSWERED)
         return outcome;
-    kh_walk(walker, 0, kh_descend(walker, 0), plan->beam, plan->twin_room,
-            plan->shunned ? plan->shunned[query] : KINHOP_NONE);
+    kh_candidate start = kh_descend(walker, 0, job->net.layer_count - 1, 0);
+    kh_walk(walker, 0, start, &plan->width);
 
     uint32_t shortlist[KINHOP_MAX_BEAM];
     uint32_t passed = 0;
@@ -23,11 +23,10 @@ static kh_outcome answer(const kh_search_job *job, kh_walker *walker, const kh_r
         shortlist[passed] = kh_row_of(walker->beam[place]);
         passed += kh_passes(plan, query, shortlist[passed]);
     }
-    if (passed < plan->enough)
+    uint32_t depth = kh_depth(plan, walker->count, passed);
+    if (depth == 0)
         return KH_UNSURE;
-    for (; passed < plan->depth; passed++)
-        shortlist[passed] = KINHOP_NONE;
-    kh_rerank(reranker, omp_get_thread_num(), query, shortlist);
+    kh_rerank(reranker, omp_get_thread_num(), query, shortlist, depth);
     return KH_ANSWERED;
 }
 
@@ -36,9 +35,9 @@ kinhop_status kh_search_cpu(kinhop_context *context, kh_pool *scratch, const kh_
     int threads = kh_threads_for(context, count / 2);
     kh_walker *walkers = NULL;
     kh_reranker *reranker = NULL;
-    KH_TRY(kh_make_walkers(context, scratch, &job->net, threads, job->plan.beam, &walkers));
+    KH_TRY(kh_make_walkers(context, scratch, &job->net, threads, job->plan.width.most, &walkers));
     KH_TRY(kh_make_reranker(context, scratch, job, threads, &reranker));
-    uint64_t at_once = threads * (STEPS_A_LOOK / (uint64_t)job->plan.beam);
+    uint64_t at_once = threads * (STEPS_A_LOOK / (uint64_t)job->plan.width.least);
     for (uint64_t begin = 0; begin < count; begin += at_once) {
         KH_TRY(kh_progress(context, begin, count));
         uint32_t end = (uint32_t)kh_min(begin + at_once, count);

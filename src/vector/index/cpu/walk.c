@@ -2,7 +2,7 @@
 #include "vector/index/cpu/walker.h"
 
 enum {
-    VISITED_A_CANDIDATE = 64, /* a walk sees about 25 rows for each place in its beam */
+    VISITED_A_CANDIDATE = 128, /* of the least; a walk sees about 25 rows for each that it has */
     MIN_VISITED = 512,
     MAX_VISITED = 1 << 16
 };
@@ -34,90 +34,134 @@ kinhop_status kh_make_walkers(kinhop_context *context, kh_pool *pool, const kh_n
     return KINHOP_OK;
 }
 
-uint32_t kh_admit(kh_walker *walker, kh_candidate newcomer, uint32_t width, uint32_t twin_room) {
+uint32_t kh_admit(kh_walker *walker, kh_candidate newcomer, const kh_width *width) {
     kh_candidate *beam = walker->beam;
     uint32_t place = kh_place_in_beam(beam, walker->count, kh_gap_of(newcomer));
-    if (place == width || kh_is_redundant(walker->net, beam, place, newcomer, twin_room))
-        return width;
+    if (place == width->most ||
+        kh_is_redundant(walker->net, beam, place, newcomer, width->twin_room))
+        return KINHOP_NONE;
     memmove(beam + place + 1, beam + place, (walker->count - place) * sizeof *beam);
     beam[place] = newcomer;
-    walker->count += walker->count < width;
+    walker->count += walker->count < width->most;
     return place;
 }
 
+uint32_t kh_measure_links(const kh_walker *walker, const uint32_t *links, uint32_t count,
+                          uint32_t *rows, uint32_t *gaps) {
+    const kh_net *net = walker->net;
+    uint32_t real = 0;
+    for (uint32_t i = 0; i < count; i++)
+        if (links[i] != KINHOP_NONE) {
+            kh_prefetch(kh_code_of(net, links[i]), net->code_bytes);
+            rows[real++] = links[i];
+        }
+    if (real > 0)
+        walker->measure(net, walker->probe, rows, real, gaps);
+    return real;
+}
+
+typedef struct walk {
+    kh_walker *walker;
+    const kh_width *width;
+    uint32_t visited_mask;
+    uint32_t bound;
+} walk;
+
 /* Lists the links that are not known to have been seen, and starts to load their codes. */
-static uint32_t list_fresh(kh_walker *walker, const uint32_t *links, uint32_t count, uint32_t mask,
-                           uint32_t *fresh) {
-    uint32_t *visited = walker->visited;
+static uint32_t list_fresh(const walk *way, const uint32_t *links, uint32_t *fresh) {
+    const kh_net *net = way->walker->net;
+    uint32_t *visited = way->walker->visited;
+    uint32_t mask = way->visited_mask;
     uint32_t listed = 0;
-    for (uint32_t i = 0; i < count; i++) {
-        uint32_t row = links[i];
+    for (uint32_t slot = 0, degree = net->degree; slot < degree; slot++) {
+        uint32_t row = links[slot];
         fresh[listed] = row;
         listed += (visited[row & mask] != row) & (row != KINHOP_NONE);
         visited[row & mask] = row;
     }
     for (uint32_t i = 0; i < listed; i++)
-        kh_prefetch(kh_code_of(walker->net, fresh[i]), walker->net->code_bytes);
+        kh_prefetch(kh_code_of(net, fresh[i]), net->code_bytes);
     return listed;
 }
 
-/* Explores one row, and returns the first place that a newcomer took, or `width`. */
-static uint32_t explore(kh_walker *walker, uint32_t layer, const uint32_t *links, uint32_t count,
-                        uint32_t width, uint32_t twin_room, uint32_t mask) {
+/* Drops what the slack no longer reaches. */
+static void tighten(walk *way) {
+    kh_walker *walker = way->walker;
+    if (walker->count < way->width->least)
+        return;
+    uint32_t reach = kh_reach(way->width, walker->beam, walker->net->coding.bits == 32);
+    while (walker->count > way->width->least && kh_gap_of(walker->beam[walker->count - 1]) >= reach)
+        walker->count--;
+    way->bound = kh_bound(way->width, walker->beam, walker->count, reach);
+}
+
+/* Follows one row's links, and returns the first place that a newcomer took, or KINHOP_NONE. */
+static uint32_t explore(walk *way, const uint32_t *links) {
+    kh_walker *walker = way->walker;
     const kh_net *net = walker->net;
     uint32_t fresh[KINHOP_MAX_DEGREE];
     uint32_t gaps[KINHOP_MAX_DEGREE];
-    count = list_fresh(walker, links, count, mask, fresh);
+    uint32_t count = list_fresh(way, links, fresh);
     walker->measure(net, walker->probe, fresh, count, gaps);
 
-    uint32_t bound = walker->count < width ? KH_NO_GAP : kh_gap_of(walker->beam[width - 1]);
     kh_candidate near[KINHOP_MAX_DEGREE];
     uint32_t near_count = 0;
     for (uint32_t i = 0; i < count; i++) {
         near[near_count] = kh_make_candidate(gaps[i], fresh[i]);
-        near_count += gaps[i] < bound;
+        near_count += gaps[i] < way->bound;
     }
-    uint32_t first = width;
+    uint32_t first = KINHOP_NONE;
     for (uint32_t i = 0; i < near_count; i++) {
-        uint32_t place = kh_admit(walker, near[i], width, twin_room);
-        if (place < width)
-            kh_prefetch(kh_links_of(net, layer, kh_row_of(near[i])), net->degree * sizeof *links);
+        uint32_t place = kh_admit(walker, near[i], way->width);
         first = place < first ? place : first;
     }
+    tighten(way);
     return first;
 }
 
-void kh_walk(kh_walker *walker, uint32_t layer, uint32_t start, uint32_t width, uint32_t twin_room,
-             uint32_t shunned) {
+static uint32_t first_open(const kh_walker *walker, uint32_t place) {
+    while (place < walker->count && walker->beam[place] & KH_EXPLORED)
+        place++;
+    return place;
+}
+
+void kh_walk(kh_walker *walker, uint32_t layer, kh_candidate start, const kh_width *width) {
     const kh_net *net = walker->net;
-    uint32_t mask = visited_size(width) - 1;
-    memset(walker->visited, 0xff, (mask + 1) * sizeof *walker->visited);
-    walker->count = 0;
-    explore(walker, layer, &start, 1, width, twin_room, mask);
+    walk way = {walker, width, visited_size(width->least) - 1, KH_NO_GAP};
+    memset(walker->visited, 0xff, (way.visited_mask + 1) * sizeof *walker->visited);
+    walker->beam[0] = start;
+    walker->count = 1;
     for (uint32_t next = 0; next < walker->count;) {
-        if (walker->beam[next] & KH_EXPLORED) {
-            next++;
-            continue;
-        }
         uint32_t row = kh_row_of(walker->beam[next]);
         walker->beam[next] |= KH_EXPLORED;
-        const uint32_t *links = kh_links_of(net, layer, row);
-        uint32_t spared[KINHOP_MAX_DEGREE];
-        if (row == shunned) {
-            for (uint32_t slot = 0; slot < net->degree; slot++)
-                spared[slot] = kh_spared_link(net, row, slot, links[slot]);
-            links = spared;
-        }
-        next = (uint32_t)kh_min(next,
-                                explore(walker, layer, links, net->degree, width, twin_room, mask));
+        next = first_open(walker, next);
+        if (next < walker->count) /* likely to be wanted next */
+            kh_prefetch(kh_links_of(net, layer, kh_row_of(walker->beam[next])),
+                        net->degree * sizeof(uint32_t));
+
+        next =
+            first_open(walker, (uint32_t)kh_min(next, explore(&way, kh_links_of(net, layer, row))));
     }
 }
 
-uint32_t kh_descend(kh_walker *walker, uint32_t layer) {
-    uint32_t start = 0;
-    for (uint32_t above = walker->net->layer_count - 1; above > layer; above--) {
-        kh_walk(walker, above, start, 1, 0, KINHOP_NONE);
-        start = kh_row_of(walker->beam[0]);
+static kh_candidate nearest_of(const kh_walker *walker, const uint32_t *links, uint32_t count) {
+    uint32_t rows[KINHOP_MAX_DEGREE];
+    uint32_t gaps[KINHOP_MAX_DEGREE];
+    count = kh_measure_links(walker, links, count, rows, gaps);
+    kh_candidate nearest = KH_NO_CANDIDATE;
+    for (uint32_t i = 0; i < count; i++)
+        nearest = kh_min(nearest, kh_make_candidate(gaps[i], rows[i]));
+    return nearest;
+}
+
+kh_candidate kh_descend(const kh_walker *walker, uint32_t row, uint32_t top, uint32_t layer) {
+    const kh_net *net = walker->net;
+    kh_candidate best = nearest_of(walker, &row, 1);
+    while (top > layer) {
+        kh_candidate next = nearest_of(walker, kh_links_of(net, top, kh_row_of(best)), net->degree);
+        bool is_nearer = kh_gap_of(next) < kh_gap_of(best);
+        best = is_nearer ? next : best;
+        top -= !is_nearer || top == net->layer_count - 1;
     }
-    return start;
+    return best;
 }

@@ -42,14 +42,18 @@ void kh_probe_code(kh_walker *walker, uint32_t row);
 /* Stores the probe as a row's code. */
 void kh_store_probe(const kh_walker *walker, uint32_t row);
 
-/* Goes greedily from row 0 through the layers above `layer`, and returns where that ends. */
-uint32_t kh_descend(kh_walker *walker, uint32_t layer);
+/* Lists the links that are not KINHOP_NONE, with their gaps, and returns how many there are. */
+uint32_t kh_measure_links(const kh_walker *walker, const uint32_t *links, uint32_t count,
+                          uint32_t *rows, uint32_t *gaps);
 
-/* Fills the beam. `twin_room` is as in kh_is_redundant, and `shunned` as in kh_search_plan. */
-void kh_walk(kh_walker *walker, uint32_t layer, uint32_t start, uint32_t width, uint32_t twin_room,
-             uint32_t shunned);
+/* Goes greedily from `row` through the layers from `top` down to above `layer`, and returns where
+ * that ends. */
+kh_candidate kh_descend(const kh_walker *walker, uint32_t row, uint32_t top, uint32_t layer);
 
-/* Puts a row in its place in the beam, and returns that, or `width` if it is left out. */
-uint32_t kh_admit(kh_walker *walker, kh_candidate newcomer, uint32_t width, uint32_t twin_room);
+/* Fills the beam. */
+void kh_walk(kh_walker *walker, uint32_t layer, kh_candidate start, const kh_width *width);
+
+/* Puts a row in its place in the beam, and returns that, or KINHOP_NONE if it is left out. */
+uint32_t kh_admit(kh_walker *walker, kh_candidate newcomer, const kh_width *width);
 
 #endif

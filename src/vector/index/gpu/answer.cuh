@@ -9,13 +9,13 @@
 /* Some of a job's queries, with everything where a kernel can reach it. */
 struct kh_search_part {
     kh_net net;
-    kh_search_plan plan; /* with `shunned` for these queries only */
+    kh_search_plan plan;
     kh_walk_layout layout;
     kh_matrix vectors;
     kh_matrix queries;
     uint32_t first_query;
     kh_answers answers;
-    uint32_t *shortlists; /* if not NULL, these are written in place of the answers */
+    uint32_t *shortlists; /* if not NULL, written in place of answers: a count, and `depth` rows */
     uint8_t *outcomes;    /* which start as KH_ANSWERED */
 };
 
@@ -86,16 +86,17 @@ static __device__ inline kh_outcome kh_answer(const kh_search_part &part, uint32
     if (outcome != KH_ANSWERED)
         return outcome;
     kh_walk<Kind>(net, walker, 0, kh_descend<Kind>(net, walker, 0, net.layer_count - 1, 0),
-                  plan.beam, plan.twin_room, plan.shunned ? plan.shunned[query] : KINHOP_NONE);
+                  plan.width);
 
     uint32_t *rows = walker.probe;
     uint32_t passed = kh_shortlist(plan, walker, part.first_query + query, rows);
-    if (passed < plan.enough)
+    uint32_t count = kh_depth(&plan, walker.count, passed);
+    if (count == 0)
         return KH_UNSURE;
-    uint32_t count = min(passed, plan.depth);
     if (part.shortlists) {
-        for (uint32_t nth = kh_lane(); nth < plan.depth; nth += KH_WARP)
-            part.shortlists[(uint64_t)query * plan.depth + nth] = kh_row_from(rows, nth, count);
+        uint32_t *list = part.shortlists + (uint64_t)query * (plan.depth + 1);
+        for (uint32_t nth = kh_lane(); nth <= count; nth += KH_WARP)
+            list[nth] = nth == 0 ? count : rows[nth - 1];
         return KH_ANSWERED;
     }
     double *keys = (double *)walker.beam;

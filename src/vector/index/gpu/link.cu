@@ -57,7 +57,8 @@ static __device__ inline void admit_rows(const kh_net &net, kh_walker &walker,
 #pragma unroll 1
     for (uint32_t base = 0; base < count + KH_WARP; base += KH_WARP) {
         uint32_t row = base < count ? kh_row_from(listed, base + kh_lane(), count) : more;
-        kh_merge(net, walker, row, kh_gap_to<Kind>(net, walker, row), UINT32_MAX, 0);
+        kh_merge(net, walker, row, kh_gap_to<Kind>(net, walker, row), KH_NO_GAP,
+                 kh_fixed_width(UINT32_MAX));
     }
 }
 
@@ -106,7 +107,7 @@ static __global__ void KH_LAUNCH_BOUNDS(KH_WALK_THREADS, KH_WALK_BLOCKS) propose
         kh_probe_code<Kind>(net, row, walker.probe);
         kh_candidate start =
             kh_descend<Kind>(net, walker, 0, batch.descends ? net.layer_count - 1 : layer, layer);
-        kh_walk<Kind>(net, walker, layer, start, batch.beam, 0, KINHOP_NONE);
+        kh_walk<Kind>(net, walker, layer, start, batch.width);
         uint32_t host = kh_host_of(&net, layer, row, kh_row_of(walker.beam[0]));
         host_key = kh_note_key(host, true, kh_gap_of(walker.beam[0]));
         uint32_t *links = kh_links_of(&net, layer, row);
@@ -169,8 +170,12 @@ static __global__ void thread_rows(linking_job job) {
 }
 
 static linking_job job_for(const kh_linker *linker, const kh_batch *batch) {
-    return {linker->net, *batch, kh_lay_out_walk(linker->net, kh_candidate_room(linker), 0),
-            NULL,        NULL,   0};
+    return {linker->net,
+            *batch,
+            kh_lay_out_walk(linker->net, kh_candidate_room(linker), batch->width.least, 0),
+            NULL,
+            NULL,
+            0};
 }
 
 static kinhop_status link_batch(kinhop_context *context, const kh_linker *linker,
@@ -213,8 +218,7 @@ static __global__ void __launch_bounds__(KH_WARP)
         uint32_t row = kh_row_of_turn(&batch.order, turn);
         uint32_t *links = kh_links_of(&net, 0, row);
         kh_probe_code<Kind>(net, row, walker.probe);
-        kh_walk<Kind>(net, walker, 0, kh_descend<Kind>(net, walker, start, 0, 0), batch.beam, 0,
-                      KINHOP_NONE);
+        kh_walk<Kind>(net, walker, 0, kh_descend<Kind>(net, walker, start, 0, 0), batch.width);
         choose<Kind>(job, walker, batch.most_links, links);
         uint32_t count = walker.count;
         for (uint32_t slot = kh_lane(); slot < count; slot += KH_WARP)

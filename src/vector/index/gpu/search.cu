@@ -11,7 +11,7 @@
 enum {
     PART_BYTES = 2 << 20,
     CHANNEL_BYTES = 512 << 10, /* less is copied before another thread would have woken */
-    STEPS_A_LOOK = 1 << 26     /* between reports of progress */
+    STEPS_A_LOOK = 1 << 25     /* between reports of progress */
 };
 
 /* A part's arrays in a channel's pinned memory. */
@@ -19,7 +19,6 @@ struct parcel {
     char *queries;
     char *outputs[2];
     uint32_t *shortlists;
-    uint32_t *shunned;
     uint8_t *outcomes;
 };
 
@@ -46,9 +45,7 @@ static parcel carve_parcel(const searcher *run, uint64_t queries, kh_carver *car
         if (is_staged(run, run->outputs[i]))
             carved.outputs[i] = kh_carve<char>(carver, queries * kh_row_bytes(run->outputs[i]));
     if (job->vectors.location == KINHOP_HOST)
-        carved.shortlists = kh_carve<uint32_t>(carver, queries * job->plan.depth);
-    if (job->plan.shunned)
-        carved.shunned = kh_carve<uint32_t>(carver, queries);
+        carved.shortlists = kh_carve<uint32_t>(carver, queries * (job->plan.depth + 1));
     carved.outcomes = kh_carve<uint8_t>(carver, queries);
     return carved;
 }
@@ -71,7 +68,7 @@ static kinhop_status plan_parts(kinhop_context *context, searcher *run) {
         kh_min(kh_divide_up(host_bytes, channel_bytes), kh_min(context->threads, KH_MAX_CHANNELS));
     uint64_t parts = kh_round_up(kh_divide_up(bytes, PART_BYTES), channels);
     run->channel_count = (int)channels;
-    run->part_queries = kh_min(kh_divide_up(queries, parts), STEPS_A_LOOK / job->plan.beam);
+    run->part_queries = kh_min(kh_divide_up(queries, parts), STEPS_A_LOOK / job->plan.width.least);
     /* A walk reads its query once, but ranking on the GPU reads it again and again. */
     uint64_t gpu_bytes = job->queries.location == KINHOP_HOST && !ranks_on_host
                              ? kh_round_up(run->part_queries * kh_point_bytes(&job->queries), 256)
@@ -116,17 +113,15 @@ static kh_search_part describe_part(const searcher *run, const parcel &pinned, u
             pinned.outputs[i] ? pinned.outputs[i] : output_row(run->outputs[i], first);
         outputs[i].row_stride = pinned.outputs[i] ? 0 : outputs[i].row_stride;
     }
-    kh_search_part part = {job->net,
-                           job->plan,
-                           kh_lay_out_walk(job->net, job->plan.beam, job->plan.depth),
-                           job->vectors,
-                           kh_matrix_rows(&job->queries, first, count),
-                           first,
-                           kh_answers_in(&outputs[0], &outputs[1], job->plan.labels),
-                           pinned.shortlists,
-                           pinned.outcomes};
-    part.plan.shunned = pinned.shunned;
-    return part;
+    return {job->net,
+            job->plan,
+            kh_lay_out_walk(job->net, job->plan.width.most, job->plan.width.least, job->plan.depth),
+            job->vectors,
+            kh_matrix_rows(&job->queries, first, count),
+            first,
+            kh_answers_in(&outputs[0], &outputs[1], job->plan.labels),
+            pinned.shortlists,
+            pinned.outcomes};
 }
 
 static kinhop_status search_part(kinhop_context *context, const searcher *run, int thread,
@@ -138,8 +133,6 @@ static kinhop_status search_part(kinhop_context *context, const searcher *run, i
     kh_search_part part = describe_part(run, pinned, first, count);
     if (pinned.queries)
         KH_TRY(send_queries(context, channel, pinned, &part.queries));
-    if (pinned.shunned)
-        memcpy(pinned.shunned, job->plan.shunned + first, count * sizeof *pinned.shunned);
     memset(pinned.outcomes, KH_ANSWERED, count);
     KH_TRY(kh_launch_on(context, channel.stream, KH_KERNEL_FOR(kh_answer_queries, job->net.coding),
                         kh_grid_of_walks(context, part.layout, count, job->queries.rows), part));
@@ -152,10 +145,10 @@ static kinhop_status search_part(kinhop_context *context, const searcher *run, i
             copy_rows(output_row(output, first), kh_row_stride(output), pinned.outputs[i],
                       kh_row_bytes(output), kh_row_bytes(output), count);
     }
-    for (uint32_t nth = 0; pinned.shortlists && nth < count; nth++)
+    const uint32_t *list = pinned.shortlists;
+    for (uint32_t nth = 0; list && nth < count; nth++, list += job->plan.depth + 1)
         if (pinned.outcomes[nth] == KH_ANSWERED)
-            kh_rerank(run->reranker, thread, first + nth,
-                      pinned.shortlists + (uint64_t)nth * job->plan.depth);
+            kh_rerank(run->reranker, thread, first + nth, list + 1, list[0]);
     return KINHOP_OK;
 }
 
@@ -178,7 +171,7 @@ kinhop_status kh_search_gpu(kinhop_context *context, kh_pool *scratch, const kh_
         KH_TRY(kh_make_reranker(context, scratch, job, run.channel_count, &run.reranker));
     uint64_t queries = job->queries.rows;
     uint64_t at_once =
-        kh_round_up(STEPS_A_LOOK / job->plan.beam, run.part_queries * run.channel_count);
+        kh_round_up(STEPS_A_LOOK / job->plan.width.least, run.part_queries * run.channel_count);
     for (uint64_t begin = 0; begin < queries; begin += at_once) {
         KH_TRY(kh_progress(context, begin, queries));
         bool failed = false;

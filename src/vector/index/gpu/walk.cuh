@@ -25,11 +25,11 @@ struct kh_walk_layout {
 };
 
 /* Once a walk is over, its probe and filter are room for `spare_words`. */
-static inline kh_walk_layout kh_lay_out_walk(const kh_net &net, uint32_t candidates,
+static inline kh_walk_layout kh_lay_out_walk(const kh_net &net, uint32_t candidates, uint32_t least,
                                              uint32_t spare_words) {
     /* A filter that forgets a third of what it saw costs less than the warps that a larger one
      * would crowd out. */
-    uint32_t visited = candidates < 128 ? 512 : 1024;
+    uint32_t visited = least < 32 ? 512 : 1024;
     if (getenv("XVIS"))
         visited = atoi(getenv("XVIS"));
     kh_walk_layout layout = {};
@@ -107,11 +107,11 @@ static __device__ inline void kh_open_places(const kh_walker &walker, uint32_t f
     }
 }
 
-/* Takes a row and its gap from each lane into a beam of at most `width`. Returns the first place
- * that a newcomer took, or KINHOP_NONE. `twin_room` is as in kh_is_redundant. */
+/* Takes a row and its gap from each lane into the beam, if that is under `bound`. Returns the first
+ * place that a newcomer took, or KINHOP_NONE. */
 static __device__ inline uint32_t kh_merge(const kh_net &net, kh_walker &walker, uint32_t row,
-                                           uint32_t gap, uint32_t width, uint32_t twin_room) {
-    bool is_near = gap < (walker.count < width ? KH_NO_GAP : kh_gap_of(walker.beam[width - 1]));
+                                           uint32_t gap, uint32_t bound, const kh_width &width) {
+    bool is_near = gap < bound;
     unsigned near = __ballot_sync(KH_ALL_LANES, is_near);
     if (near == 0)
         return KINHOP_NONE;
@@ -126,19 +126,33 @@ static __device__ inline uint32_t kh_merge(const kh_net &net, kh_walker &walker,
     bool is_repeat =
         __shfl_up_sync(KH_ALL_LANES, (uint32_t)newcomer, 1) == (uint32_t)newcomer && kh_lane() > 0;
     bool enters = kh_lane() < count && !is_repeat &&
-                  !kh_is_redundant(&net, walker.beam, place, newcomer, twin_room);
+                  !kh_is_redundant(&net, walker.beam, place, newcomer, width.twin_room);
     unsigned entering = __ballot_sync(KH_ALL_LANES, enters);
     __syncwarp();
     if (entering == 0)
         return KINHOP_NONE;
     place = enters ? place + kh_lanes_before(entering) : KINHOP_NONE;
     uint32_t first = kh_warp_min(place);
-    walker.count = min(walker.count + __popc(entering), width);
+    walker.count = min(walker.count + __popc(entering), width.most);
     kh_open_places(walker, first, place);
-    if (place < width)
+    if (place < width.most)
         walker.beam[place] = newcomer;
     __syncwarp();
     return first;
+}
+
+/* Drops what the slack no longer reaches, and returns the new bound. */
+template <typename Kind>
+static __device__ inline uint32_t kh_tighten(kh_walker &walker, const kh_width &width) {
+    if (walker.count < width.least)
+        return KH_NO_GAP;
+    uint32_t reach = kh_reach(&width, walker.beam, Kind::bits == 32);
+    for (unsigned dropped = KH_WARP; dropped == KH_WARP; walker.count -= dropped) {
+        bool is_out = width.least + kh_lane() < walker.count &&
+                      kh_gap_of(walker.beam[walker.count - 1 - kh_lane()]) >= reach;
+        dropped = __popc(__ballot_sync(KH_ALL_LANES, is_out));
+    }
+    return kh_bound(&width, walker.beam, walker.count, reach);
 }
 
 /* ---- Walking ---- */
@@ -167,16 +181,16 @@ static __device__ inline uint32_t kh_pick_next(const kh_net &net, const kh_walke
     return KINHOP_NONE;
 }
 
-/* Fills the beam from one candidate. `shunned` is as in kh_search_plan. */
+/* Fills the beam from one candidate. */
 template <typename Kind>
 static __device__ inline void kh_walk(const kh_net &net, kh_walker &walker, uint32_t layer,
-                                      kh_candidate start, uint32_t width, uint32_t twin_room,
-                                      uint32_t shunned) {
+                                      kh_candidate start, const kh_width &width) {
     for (uint32_t i = kh_lane(); i <= walker.visited_mask / 4; i += KH_WARP)
         ((uint4 *)walker.visited)[i] = {KINHOP_NONE, KINHOP_NONE, KINHOP_NONE, KINHOP_NONE};
     if (kh_lane() == 0)
         walker.beam[0] = start;
     walker.count = 1;
+    uint32_t bound = KH_NO_GAP;
     __syncwarp();
     for (uint32_t cursor = 0, row;
          (row = kh_pick_next(net, walker, layer, cursor)) != KINHOP_NONE;) {
@@ -184,40 +198,42 @@ static __device__ inline void kh_walk(const kh_net &net, kh_walker &walker, uint
 #pragma unroll 1
         for (uint32_t base = 0; base < net.degree; base += KH_WARP) {
             uint32_t link = kh_row_from(links, base + kh_lane(), net.degree);
-            if (row == shunned)
-                link = kh_spared_link(&net, row, base + kh_lane(), link);
             if (link != KINHOP_NONE &&
                 atomicExch(&walker.visited[link & walker.visited_mask], link) == link)
                 link = KINHOP_NONE;
             uint32_t gap = kh_gap_to<Kind>(net, walker, link);
-            cursor = min(cursor, kh_merge(net, walker, link, gap, width, twin_room));
+            uint32_t first = kh_merge(net, walker, link, gap, bound, width);
+            if (first != KINHOP_NONE)
+                bound = kh_tighten<Kind>(walker, width);
+            cursor = min(cursor, first);
         }
     }
 }
 
 /* Goes greedily from `row` through the layers from `top` down to above `layer`, and returns where
- * that ends. */
+ * that ends. The start itself is measured in place of its thread. */
 template <typename Kind>
 static __device__ inline kh_candidate kh_descend(const kh_net &net, const kh_walker &walker,
                                                  uint32_t row, uint32_t top, uint32_t layer) {
     uint32_t gap = KH_NO_GAP;
-    uint32_t link = kh_lane() == 0 ? row : KINHOP_NONE; /* the first round measures the start */
-    for (uint32_t base = 0;;) {
-        uint32_t link_gap = kh_gap_to<Kind>(net, walker, link);
-        uint32_t least = kh_warp_min(link_gap);
-        base += KH_WARP;
-        if (least < gap) {
-            gap = least;
-            row = kh_warp_min(link_gap == least ? link : KINHOP_NONE);
-            base = 0;
-        } else if (base >= net.degree) {
-            top--;
-            base = 0;
+    do {
+        const uint32_t *links = kh_links_of(&net, top, row);
+        uint32_t from = row;
+        bool is_first = gap == KH_NO_GAP;
+#pragma unroll 1
+        for (uint32_t base = 0; base < net.degree; base += KH_WARP) {
+            uint32_t slot = base + kh_lane();
+            uint32_t link = kh_row_from(links, slot, top > layer ? net.degree : 0);
+            link = is_first && slot == net.degree - 1 ? from : link;
+            uint32_t link_gap = kh_gap_to<Kind>(net, walker, link);
+            uint32_t least = kh_warp_min(link_gap);
+            if (least < gap)
+                row = kh_warp_min(link_gap == least ? link : KINHOP_NONE);
+            gap = min(gap, least);
         }
-        if (top <= layer)
-            return kh_make_candidate(gap, row);
-        link = kh_row_from(kh_links_of(&net, top, row), base + kh_lane(), net.degree);
-    }
+        top -= top > layer && (is_first || row == from);
+    } while (top > layer);
+    return kh_make_candidate(gap, row);
 }
 
 #endif
