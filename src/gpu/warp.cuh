@@ -8,7 +8,7 @@
 #include <cuda_pipeline_primitives.h>
 
 #define KH_WARP 32
-#define KH_CACHE_LINE 128
+#define KH_FETCH_BYTES 64 /* what a miss brings from memory */
 #define KH_ALL_LANES 0xffffffffu
 
 /* Limits a kernel's registers so that a processor can run so many blocks, or as many as Turing's
@@ -56,6 +56,13 @@ static __device__ void kh_copy_to_shared(Value *to, const Value *from, unsigned 
         __pipeline_memcpy_async(to + i, from + i, 16);
     __pipeline_commit();
     __pipeline_wait_prior(0);
+}
+
+/* Tells the compiler that all lanes hold the same value. A branch on one that may differ makes all
+ * that follows it pay to bring the lanes together again. */
+template <typename Value>
+static __device__ Value kh_uniform(Value value) {
+    return (Value)__shfl_sync(KH_ALL_LANES, (unsigned)value, 0);
 }
 
 /* Every lane gets the result. */
@@ -110,10 +117,32 @@ static __device__ Value kh_warp_sort(Value value, unsigned count) {
     return value;
 }
 
-/* Starts to bring a cache line into the L2 cache. */
+/* Starts to bring memory into the L2 cache. */
 static __device__ inline void kh_prefetch_line([[maybe_unused]] const void *memory) {
 #ifdef __CUDACC__
     asm volatile("prefetch.global.L2 [%0];" ::"l"(memory));
+#endif
+}
+
+static __device__ inline void kh_prefetch_bytes(const void *memory, uint32_t bytes) {
+#pragma unroll 1
+    for (uint32_t offset = 0; offset < bytes; offset += KH_FETCH_BYTES)
+        kh_prefetch_line((const char *)memory + offset);
+}
+
+/* Loads memory that no one is writing, or gives anything if not `wanted`. The compiler would put off
+ * a plain load until the branch that uses it. */
+static __device__ inline uint4 kh_load_if(bool wanted, const void *base, uint32_t row, uint32_t stride) {
+#ifdef __CUDACC__
+    uint4 words;
+    asm volatile("{.reg .pred wanted; .reg .u64 address; setp.ne.u32 wanted, %7, 0;"
+                 "mad.wide.u32 address, %5, %6, %4;"
+                 "@wanted ld.global.nc.v4.u32 {%0, %1, %2, %3}, [address];}"
+                 : "=r"(words.x), "=r"(words.y), "=r"(words.z), "=r"(words.w)
+                 : "l"(base), "r"(row), "r"(stride), "r"((unsigned)wanted));
+    return words;
+#else
+    return wanted ? *(const uint4 *)((const char *)base + (uint64_t)row * stride) : uint4{};
 #endif
 }
 

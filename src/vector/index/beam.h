@@ -26,39 +26,23 @@ KH_SHARED uint32_t kh_row_of(kh_candidate candidate) {
     return (uint32_t)candidate & ~KH_EXPLORED;
 }
 
-/* A newcomer goes after all of its gap or less. */
-KH_SHARED uint32_t kh_place_in_beam(const kh_candidate *beam, uint32_t count, uint32_t gap) {
-    uint32_t place = 0;
-    for (; count > 1; count -= count / 2)
-        place += kh_gap_of(beam[place + count / 2 - 1]) <= gap ? count / 2 : 0;
-    return place + (count > 0 && kh_gap_of(beam[place]) <= gap);
-}
-
 typedef struct kh_width {
     uint32_t least; /* places that are filled whatever the gaps */
     uint32_t most;
     uint32_t rank;      /* the k of the slack; at most `least` */
     uint32_t twin_room; /* see kh_is_redundant */
     float slack;        /* a share of the k-th gap */
-    float farness;      /* a k-th gap times this is above 1 if it is unusually great */
 } kh_width;
 
 KH_SHARED kh_width kh_fixed_width(uint32_t places) {
-    kh_width width = {places, places, 1, 0, 0, 0};
+    kh_width width = {places, places, 1, 0, 0};
     return width;
 }
-
-/* A query that is far from every row gets up to this many times the slack. Links are chosen for
- * queries among the rows, and serve it less well. */
-#define KH_MOST_BOOST 3.0F
 
 /* Past the first `least` places, a row stays only if its gap is under this. */
 KH_SHARED uint32_t kh_reach(const kh_width *width, const kh_candidate *beam, bool is_float) {
     float gap = kh_size_of_gap(kh_gap_of(beam[width->rank - 1]), is_float);
-    float boost = gap * width->farness;
-    boost *= boost;
-    boost = boost < 1 ? 1 : boost < KH_MOST_BOOST ? boost : KH_MOST_BOOST;
-    return kh_gap_of_size(fmaf(gap, width->slack * boost, gap), is_float);
+    return kh_gap_of_size(fmaf(gap, width->slack, gap), is_float);
 }
 
 /* A newcomer to a beam of `least` or more needs a gap under this, which only ever falls. */

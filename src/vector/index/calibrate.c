@@ -3,11 +3,12 @@
 #include "vector/index/search.h"
 
 #define BEAM_GROWTH 1.4
+#define LATE_BEAM_GROWTH 2.0 /* past a recall of 0.99, where few queries are left to wait for */
 #define GOOD_ENOUGH 0.9995
 enum {
     NARROWEST_BEAM = 4,
     FEWEST_QUERIES = 8, /* with fewer, a small index has no curves and is searched whole */
-    IDLE_STEPS = 3      /* that find no more, after which a wider beam is not tried */
+    IDLE_STEPS = 2      /* that find no more, after which a wider beam is not tried */
 };
 
 /* A query that has found all of its neighbours would find them with a wider beam too. The others
@@ -42,7 +43,7 @@ static kinhop_status walk_open(kinhop_context *context, const kinhop_index *inde
 /* A row as near as the last true one is a hit. An unsure query would be searched exactly. */
 static uint32_t count_misses(const trial *run, uint32_t nth) {
     const kh_query_sample *sample = run->sample;
-    if (run->outcomes[nth] != KH_ANSWERED)
+    if (run->outcomes[nth] >= KH_UNSURE)
         return 0;
     const double *distances = run->distances + (size_t)nth * run->k;
     double reach = sample->distances[(size_t)run->open[nth] * sample->columns + run->k - 1];
@@ -76,11 +77,13 @@ static kinhop_status measure(kinhop_context *context, const kinhop_index *index,
     for (uint32_t query = 0; query < run->open_count; query++)
         run->open[query] = query;
     uint32_t widest = (uint32_t)kh_min(index->roster.rows, KINHOP_MAX_BEAM - 1);
+    double growth = BEAM_GROWTH;
     for (uint32_t beam = (uint32_t)kh_max(run->k, NARROWEST_BEAM);;
-         beam = (uint32_t)fmin(ceil(beam * BEAM_GROWTH), widest)) {
+         beam = (uint32_t)fmin(ceil(beam * growth), widest)) {
         KH_TRY(walk_open(context, index, replica, run, beam));
         kh_curve_point *point = &curve->points[curve->count++];
         *point = score(run, beam);
+        growth = point->recall > 0.99 ? LATE_BEAM_GROWTH : BEAM_GROWTH;
         bool is_stuck = curve->count > IDLE_STEPS && point->recall > 0.99 &&
                         point->recall <= point[-IDLE_STEPS].recall;
         if (beam >= widest || point->recall >= GOOD_ENOUGH || is_stuck)

@@ -22,10 +22,13 @@ enum {
     KH_SPAN_QUADS = KH_SPAN / 4
 };
 
-/* Root mean squares of a probe's coordinates. Bytes end at 2.7 times the typical one, which is best
- * for 16 levels, and at twice that a fifth of them are cut off. */
+/* The root mean square of a probe's coordinates. Bytes end at 2.7 times that, which is best for 16
+ * levels. */
 #define KH_TYPICAL_LEVEL 48.0
-#define KH_CLIPPED_LEVEL 96.0
+/* A row that is twice as long as is typical has a fifth of its coordinates cut off, and many such
+ * call for new codes. A query is given up on only when half are, since exact search is dear. */
+#define KH_CLIPPED_ROW 2.0
+#define KH_CLIPPED_QUERY 4.0
 /* Sums of the squares of 4,096 such floats are still finite. */
 #define KH_GREATEST_LEVEL 0x1p56
 
@@ -96,9 +99,9 @@ KH_SHARED uint32_t kh_byte_of_level(float level, bool is_signed) {
 
 /* Whether the vector lies so far out that bytes misplace it; `squares` is over its levels, which
  * the transform multiplies by the length of a span. */
-KH_SHARED bool kh_is_clipped(const kh_coding *coding, double squares) {
-    return coding->bits < 32 &&
-           squares > KH_CLIPPED_LEVEL * KH_CLIPPED_LEVEL * kh_span_count(coding);
+KH_SHARED bool kh_is_clipped(const kh_coding *coding, double squares, bool is_query) {
+    double level = KH_TYPICAL_LEVEL * (is_query ? KH_CLIPPED_QUERY : KH_CLIPPED_ROW);
+    return coding->bits < 32 && squares > level * level * kh_span_count(coding);
 }
 
 /* ---- From a probe to a code ---- */

@@ -9,6 +9,9 @@
 #include <inttypes.h>
 
 #define GPU_SECONDS_A_BYTE_COPIED 40e-12
+/* Three times the share of far queries that a calibration has, and a count that is no chance. */
+#define FAR_SHARE 0.45
+#define FAR_QUERIES_TO_WARN 20
 
 void kinhop_search_options_init(kinhop_search_options *options, size_t size) {
     kinhop_search_options defaults = {.recall = 0.95};
@@ -85,13 +88,19 @@ static kinhop_status patch_answers(kinhop_context *context, kh_pool *scratch,
     return kh_deliver_output(context, wanted[1], &staged[1]);
 }
 
+/* Of that outcome or a worse one. */
+static uint32_t count_outcomes(const kh_inquiry *inquiry, const uint8_t *outcomes, kh_outcome least) {
+    uint32_t count = 0;
+    for (size_t query = 0; query < inquiry->queries.rows; query++)
+        count += outcomes[query] >= (uint8_t)least;
+    return count;
+}
+
 static kinhop_status settle_unsure(kinhop_context *context, kh_pool *scratch,
                                    const kinhop_index *index, const kh_replica *replica,
                                    const kh_inquiry *inquiry, const uint8_t *outcomes,
                                    uint64_t gpu_bytes) {
-    uint32_t count = 0;
-    for (uint32_t query = 0; query < inquiry->queries.rows; query++)
-        count += outcomes[query] != KH_ANSWERED;
+    uint32_t count = count_outcomes(inquiry, outcomes, KH_UNSURE);
     if (count == 0)
         return KINHOP_OK;
 
@@ -161,9 +170,9 @@ static kinhop_status choose_route(kinhop_context *context, const kinhop_index *i
         inquiry->beam = 0;
     kh_exact_job job = exact_job_for(index, inquiry);
     kh_job_cost exact = kh_exact_cost(&job);
-    kh_job_cost walk = kh_walk_cost(kh_code_bytes(&index->coding), inquiry->queries.rows, widened);
+    kh_job_cost walks = kh_walk_cost(kh_code_bytes(&index->coding), inquiry->queries.rows, widened);
 
-    kh_job_cost cost = inquiry->beam > 0 ? walk : exact;
+    kh_job_cost cost = inquiry->beam > 0 ? walks : exact;
     cost.input_on_gpu =
         inquiry->queries.location == KINHOP_GPU || !kh_index_is_at(context, index, KINHOP_HOST);
     if (!kh_index_is_at(context, index, KINHOP_GPU)) {
@@ -174,9 +183,26 @@ static kinhop_status choose_route(kinhop_context *context, const kinhop_index *i
     }
     KH_TRY(kh_choose_location(context, &cost, location));
     if (inquiry->selection.bits && options->method == KINHOP_KNN_AUTO &&
-        seconds_at(&exact, *location) < seconds_at(&walk, *location))
+        seconds_at(&exact, *location) < seconds_at(&walks, *location))
         inquiry->beam = 0;
     return KINHOP_OK;
+}
+
+/* The curves hold for queries like those that they were measured on. If these lie farther out, they
+ * walk again with a wider beam. */
+static kinhop_status walk(kinhop_context *context, const kinhop_index *index, const kh_replica *replica,
+                          bool seeks_recall, kh_inquiry *inquiry, uint8_t *outcomes) {
+    KH_TRY(kh_walk_index(context, index, replica, inquiry, outcomes));
+    if (!seeks_recall || inquiry->skip_self)
+        return KINHOP_OK;
+    uint32_t far = count_outcomes(inquiry, outcomes, KH_FAR) - count_outcomes(inquiry, outcomes, KH_UNSURE);
+    if (far <= FAR_SHARE * inquiry->queries.rows)
+        return KINHOP_OK;
+    if (far >= FAR_QUERIES_TO_WARN)
+        kh_warn(context, "The queries lie farther from the rows than those that recall was measured on, so the beam is widened and the estimate is rough. Calibrate the index on some of them.");
+    inquiry->beam = kh_wary_beam(index, inquiry);
+    inquiry->is_wary = true;
+    return kh_walk_index(context, index, replica, inquiry, outcomes);
 }
 
 kinhop_status kh_search_index(kinhop_context *context, kh_pool *scratch, const kinhop_index *index,
@@ -203,12 +229,12 @@ kinhop_status kh_search_index(kinhop_context *context, kh_pool *scratch, const k
         return search_exactly(context, scratch, index, replica, inquiry, options->gpu_bytes);
 
     result->method = index->method;
-    result->beam = inquiry->beam;
     result->recall = kh_estimate_recall(index, inquiry->found, inquiry->beam);
     uint8_t *outcomes = KH_NEW(context, scratch, uint8_t, inquiry->queries.rows);
     if (!outcomes)
         return KINHOP_NO_MEMORY;
-    KH_TRY(kh_walk_index(context, index, replica, inquiry, outcomes));
+    KH_TRY(walk(context, index, replica, options->beam == 0, inquiry, outcomes));
+    result->beam = inquiry->beam;
     return settle_unsure(context, scratch, index, replica, inquiry, outcomes, options->gpu_bytes);
 }
 

@@ -10,6 +10,7 @@ typedef struct kh_inquiry {
     uint32_t beam; /* of rows that pass */
     uint32_t found;
     kh_selection selection; /* without bits, all that are not removed */
+    bool is_wary; /* the queries are known to be far from the rows */
     bool gives_labels;
     bool skip_self; /* as in kh_search_plan */
     kinhop_array neighbours;
@@ -18,6 +19,9 @@ typedef struct kh_inquiry {
 
 /* The beam that holds about as many rows that pass as the inquiry's. */
 uint64_t kh_widened_beam(const kinhop_index *index, const kh_inquiry *inquiry);
+
+/* The beam for the same recall, once many of the outcomes have been KH_FAR. */
+uint32_t kh_wary_beam(const kinhop_index *index, const kh_inquiry *inquiry);
 
 /* Walks for each query, and says how that went. */
 kinhop_status kh_walk_index(kinhop_context *context, const kinhop_index *index,

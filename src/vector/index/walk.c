@@ -1,5 +1,6 @@
 /* Turns an inquiry into a job for the device that holds the replica. */
 #include "vector/index/search.h"
+#include <stdlib.h>
 
 /* For choosing the device and the method: one Xeon thread's and an H100's times for a step of a
  * walk, which also takes about that again for every so many bytes of a code. */
@@ -11,10 +12,16 @@ enum {
     STEPS_TO_ARRIVE = 16
 };
 
-/* An elastic beam may be so many times narrower or wider than a typical one. */
+/* An elastic beam may be so many times narrower or wider than a typical one. A batch on the GPU waits
+ * for its longest walk, so only one that is known to be hard stretches far. */
 #define SHRINKING 3.0
-#define STRETCHING 6.0
-#define LEAST_ROOM 192.0
+#define STRETCHING (getenv("XST") ? atof(getenv("XST")) : 2.0)
+#define WARY_STRETCHING 8.0
+/* Links are chosen for queries among the rows. Those from other photographs than a set of SIFT
+ * descriptors need over twice the slack, of a beam that is not too narrow to have any. */
+#define WARY_SLACK 2.5
+#define WARY_LEAST_RATIO 1.5
+/* Nearer rows than the 10th are too often near copies, whose gaps say nothing of the rest. */
 #define LEAST_RANK 10.0
 /* Bytes misplace fewer rows than 4-bit codes do. */
 #define DEPTH_SHARE_OF_BYTES 0.3F
@@ -57,12 +64,26 @@ static kh_width width_for(const kinhop_index *index, const kh_inquiry *inquiry) 
         double rank = widen(index, inquiry, k);
         width.rank = within_limit(index, rank);
         width.least = within_limit(index, fmax(fmax(rank, fewest), typical / SHRINKING));
-        width.most = within_limit(index, fmax(typical * STRETCHING, LEAST_ROOM));
+        width.most = within_limit(index, typical * (inquiry->is_wary ? WARY_STRETCHING : STRETCHING));
         width.slack = (float)(pow(inquiry->beam / k, density->spread) - 1);
-        width.farness = (float)(pow(10 / rank, density->spread) / fmax(density->far_gap, 1e-30));
     }
     width.twin_room = typical < index->roster.rows ? within_limit(index, fewest) : width.most;
     return width;
+}
+
+static uint32_t far_gap_at(const kinhop_index *index, uint32_t rank) {
+    const kh_density *density = &index->density;
+    if (density->spread == 0 || rank < LEAST_RANK / 2)
+        return KH_NO_GAP;
+    return kh_gap_of_size((float)(density->far_gap * pow(rank / 10.0, density->spread)), index->coding.bits == 32);
+}
+
+uint32_t kh_wary_beam(const kinhop_index *index, const kh_inquiry *inquiry) {
+    double spread = index->density.spread;
+    double k = fmax(inquiry->found, LEAST_RANK);
+    double slack = pow(fmax(inquiry->beam / k, WARY_LEAST_RATIO), spread) - 1;
+    double beam = fmin(k * pow(1 + WARY_SLACK * slack, 1 / spread), KINHOP_MAX_BEAM);
+    return (uint32_t)fmin(beam, inquiry->selection.count);
 }
 
 static kh_search_job make_job(const kinhop_index *index, const kh_replica *replica,
@@ -75,6 +96,7 @@ static kh_search_job make_job(const kinhop_index *index, const kh_replica *repli
                          .outcomes = outcomes};
     kh_search_plan *plan = &job.plan;
     plan->width = width_for(index, inquiry);
+    plan->far_gap = far_gap_at(index, plan->width.rank);
     plan->found = inquiry->found;
     plan->depth_share = index->coding.bits == 4 ? 1 : DEPTH_SHARE_OF_BYTES;
     if (plan->width.least == index->roster.rows)

@@ -53,7 +53,7 @@ kh_outcome kh_probe_vector(kh_walker *walker, const kh_matrix *vectors, uint32_t
     for (uint32_t span = 0; span < kh_span_count(&coding); span++)
         mix_span(&coding, levels, span, (uint8_t *)walker->probe + (size_t)span * KH_SPAN);
     double squares = walker->exact.main_sum(KINHOP_METRIC_IP, levels, levels, padded);
-    return kh_is_clipped(&coding, squares) ? KH_UNSURE : KH_ANSWERED;
+    return kh_is_clipped(&coding, squares, is_query) ? KH_UNSURE : KH_ANSWERED;
 }
 
 void kh_probe_code(kh_walker *walker, uint32_t row) {

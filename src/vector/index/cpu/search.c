@@ -27,7 +27,7 @@ static kh_outcome answer(const kh_search_job *job, kh_walker *walker, const kh_r
     if (depth == 0)
         return KH_UNSURE;
     kh_rerank(reranker, omp_get_thread_num(), query, shortlist, depth);
-    return KH_ANSWERED;
+    return kh_outcome_of_beam(plan, walker->beam, walker->count);
 }
 
 kinhop_status kh_search_cpu(kinhop_context *context, kh_pool *scratch, const kh_search_job *job) {

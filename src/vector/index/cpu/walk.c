@@ -34,9 +34,17 @@ kinhop_status kh_make_walkers(kinhop_context *context, kh_pool *pool, const kh_n
     return KINHOP_OK;
 }
 
+/* A newcomer goes after all of its gap or less. */
+static uint32_t place_in_beam(const kh_candidate *beam, uint32_t count, uint32_t gap) {
+    uint32_t place = 0;
+    for (; count > 1; count -= count / 2)
+        place += kh_gap_of(beam[place + count / 2 - 1]) <= gap ? count / 2 : 0;
+    return place + (count > 0 && kh_gap_of(beam[place]) <= gap);
+}
+
 uint32_t kh_admit(kh_walker *walker, kh_candidate newcomer, const kh_width *width) {
     kh_candidate *beam = walker->beam;
-    uint32_t place = kh_place_in_beam(beam, walker->count, kh_gap_of(newcomer));
+    uint32_t place = place_in_beam(beam, walker->count, kh_gap_of(newcomer));
     if (place == width->most ||
         kh_is_redundant(walker->net, beam, place, newcomer, width->twin_room))
         return KINHOP_NONE;
@@ -95,16 +103,13 @@ static void tighten(walk *way) {
     way->bound = kh_bound(way->width, walker->beam, walker->count, reach);
 }
 
-/* Follows one row's links, and returns the first place that a newcomer took, or KINHOP_NONE. */
-static uint32_t explore(walk *way, const uint32_t *links) {
+/* Measures the rows, and returns the first place that a newcomer took, or KINHOP_NONE. */
+static uint32_t take_in(walk *way, const uint32_t *fresh, uint32_t count) {
     kh_walker *walker = way->walker;
-    const kh_net *net = walker->net;
-    uint32_t fresh[KINHOP_MAX_DEGREE];
-    uint32_t gaps[KINHOP_MAX_DEGREE];
-    uint32_t count = list_fresh(way, links, fresh);
-    walker->measure(net, walker->probe, fresh, count, gaps);
+    uint32_t gaps[2 * KINHOP_MAX_DEGREE];
+    walker->measure(walker->net, walker->probe, fresh, count, gaps);
 
-    kh_candidate near[KINHOP_MAX_DEGREE];
+    kh_candidate near[2 * KINHOP_MAX_DEGREE];
     uint32_t near_count = 0;
     for (uint32_t i = 0; i < count; i++) {
         near[near_count] = kh_make_candidate(gaps[i], fresh[i]);
@@ -125,6 +130,12 @@ static uint32_t first_open(const kh_walker *walker, uint32_t place) {
     return place;
 }
 
+static void prefetch_links(const kh_walker *walker, uint32_t layer, uint32_t place) {
+    const kh_net *net = walker->net;
+    for (int nth = 0; nth < 2 && place < walker->count; nth++, place = first_open(walker, place + 1))
+        kh_prefetch(kh_links_of(net, layer, kh_row_of(walker->beam[place])), net->degree * sizeof(uint32_t));
+}
+
 void kh_walk(kh_walker *walker, uint32_t layer, kh_candidate start, const kh_width *width) {
     const kh_net *net = walker->net;
     walk way = {walker, width, visited_size(width->least) - 1, KH_NO_GAP};
@@ -132,15 +143,17 @@ void kh_walk(kh_walker *walker, uint32_t layer, kh_candidate start, const kh_wid
     walker->beam[0] = start;
     walker->count = 1;
     for (uint32_t next = 0; next < walker->count;) {
-        uint32_t row = kh_row_of(walker->beam[next]);
-        walker->beam[next] |= KH_EXPLORED;
-        next = first_open(walker, next);
-        if (next < walker->count) /* likely to be wanted next */
-            kh_prefetch(kh_links_of(net, layer, kh_row_of(walker->beam[next])),
-                        net->degree * sizeof(uint32_t));
-
-        next =
-            first_open(walker, (uint32_t)kh_min(next, explore(&way, kh_links_of(net, layer, row))));
+        uint32_t fresh[2 * KINHOP_MAX_DEGREE];
+        uint32_t count = 0;
+        for (int nth = 0; nth < 2 && next < walker->count; nth++) {
+            const uint32_t *links = kh_links_of(net, layer, kh_row_of(walker->beam[next]));
+            count += list_fresh(&way, links, fresh + count);
+            walker->beam[next] |= KH_EXPLORED;
+            next = first_open(walker, next);
+        }
+        prefetch_links(walker, layer, next); /* likely to be wanted next */
+        next = first_open(walker, (uint32_t)kh_min(next, take_in(&way, fresh, count)));
+        prefetch_links(walker, layer, next);
     }
 }
 

@@ -93,11 +93,13 @@ static __device__ inline kh_outcome kh_answer(const kh_search_part &part, uint32
     uint32_t count = kh_depth(&plan, walker.count, passed);
     if (count == 0)
         return KH_UNSURE;
+    outcome = kh_outcome_of_beam(&plan, walker.beam, walker.count);
+    __syncwarp();
     if (part.shortlists) {
         uint32_t *list = part.shortlists + (uint64_t)query * (plan.depth + 1);
         for (uint32_t nth = kh_lane(); nth <= count; nth += KH_WARP)
             list[nth] = nth == 0 ? count : rows[nth - 1];
-        return KH_ANSWERED;
+        return outcome;
     }
     double *keys = (double *)walker.beam;
     kh_point point = kh_point_at(&part.queries, query);
@@ -108,15 +110,13 @@ static __device__ inline kh_outcome kh_answer(const kh_search_part &part, uint32
     else
         kh_find_keys<KINHOP_METRIC_COSINE>(part.vectors, point, rows, count, keys);
     kh_write_answers(part, query, rows, keys, count);
-    return KH_ANSWERED;
+    return outcome;
 }
 
 template <typename Kind>
-static __global__ void KH_LAUNCH_BOUNDS(KH_WALK_THREADS, KH_WALK_BLOCKS)
+static __global__ void KH_WALK_BOUNDS
     kh_answer_queries(kh_search_part part) {
-    uint32_t query = kh_walk_number();
-    if (query >= part.queries.rows)
-        return;
+    uint32_t query = blockIdx.x;
     kh_outcome outcome = kh_answer<Kind>(part, query);
     if (outcome != KH_ANSWERED && kh_lane() == 0)
         part.outcomes[query] = (uint8_t)outcome;

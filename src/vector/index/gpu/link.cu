@@ -57,8 +57,11 @@ static __device__ inline void admit_rows(const kh_net &net, kh_walker &walker,
 #pragma unroll 1
     for (uint32_t base = 0; base < count + KH_WARP; base += KH_WARP) {
         uint32_t row = base < count ? kh_row_from(listed, base + kh_lane(), count) : more;
-        kh_merge(net, walker, row, kh_gap_to<Kind>(net, walker, row), KH_NO_GAP,
-                 kh_fixed_width(UINT32_MAX));
+        uint32_t gap = kh_gap_to<Kind>(net, walker, row);
+        uint32_t real = kh_append(walker.tray, 0, row != KINHOP_NONE, kh_make_candidate(gap, row));
+        __syncwarp();
+        if (real > 0)
+            kh_merge(net, walker, walker.tray, real, KH_NO_GAP, kh_fixed_width(UINT32_MAX));
     }
 }
 
@@ -84,7 +87,7 @@ static __device__ inline void offer(const linking_job &job, kh_walker &walker, u
         return;
     }
     kh_probe_code<Kind>(net, row, walker.probe);
-    walker.count = 0;
+    kh_empty_beam(walker);
     admit_rows<Kind>(net, walker, links, room, offered);
     choose<Kind>(job, walker, room, links);
 }
@@ -93,13 +96,11 @@ static __device__ inline void offer(const linking_job &job, kh_walker &walker, u
 
 /* Writes only its own row's links, which no walk can reach yet. */
 template <typename Kind>
-static __global__ void KH_LAUNCH_BOUNDS(KH_WALK_THREADS, KH_WALK_BLOCKS) propose(linking_job job) {
+static __global__ void KH_WALK_BOUNDS propose(linking_job job) {
     const kh_net &net = job.net;
     const kh_batch &batch = job.batch;
     uint32_t layer = batch.order.layer;
-    uint32_t turn = batch.begin + kh_walk_number();
-    if (turn >= batch.end)
-        return;
+    uint32_t turn = batch.begin + blockIdx.x;
     uint32_t row = kh_row_of_turn(&batch.order, turn);
     uint64_t host_key = KH_NO_NOTE;
     kh_walker walker = kh_make_walker(job.layout);
@@ -120,7 +121,7 @@ static __global__ void KH_LAUNCH_BOUNDS(KH_WALK_THREADS, KH_WALK_BLOCKS) propose
         if (kh_are_twins(&net, row, kh_row_of(walker.beam[0])))
             walker.count = 0;
     }
-    uint64_t first_note = (uint64_t)kh_walk_number() * (batch.most_links + 1);
+    uint64_t first_note = (uint64_t)blockIdx.x * (batch.most_links + 1);
     for (uint32_t slot = kh_lane(); slot <= batch.most_links; slot += KH_WARP) {
         uint64_t key = slot == batch.most_links ? host_key : KH_NO_NOTE;
         if (slot < walker.count)
@@ -136,11 +137,11 @@ static __device__ inline bool starts_run(const linking_job &job, uint32_t note) 
 
 /* A warp takes the runs that start among a few notes. */
 template <typename Kind>
-static __global__ void KH_LAUNCH_BOUNDS(KH_WALK_THREADS, KH_WALK_BLOCKS)
+static __global__ void KH_WALK_BOUNDS
     link_back(linking_job job, uint32_t notes_a_warp) {
     static_assert(KH_NOTES_A_ROW == KH_WARP, "A lane reads a note.");
     kh_walker walker = kh_make_walker(job.layout);
-    uint32_t first = kh_walk_number() * notes_a_warp;
+    uint32_t first = blockIdx.x * notes_a_warp;
     uint32_t own = first + kh_lane();
     bool is_start = kh_lane() < notes_a_warp && own < job.note_count &&
                     !kh_is_for_host(job.keys[own]) && starts_run(job, own);
@@ -172,7 +173,7 @@ static __global__ void thread_rows(linking_job job) {
 static linking_job job_for(const kh_linker *linker, const kh_batch *batch) {
     return {linker->net,
             *batch,
-            kh_lay_out_walk(linker->net, kh_candidate_room(linker), batch->width.least, 0),
+            kh_lay_out_walk(linker->net, kh_candidate_room(linker), 0),
             NULL,
             NULL,
             0};
@@ -188,18 +189,18 @@ static kinhop_status link_batch(kinhop_context *context, const kh_linker *linker
     job.senders = notes->values;
     job.note_count = turns * (batch->most_links + 1);
     KH_TRY(kh_launch(context, KH_KERNEL_FOR(propose, coding),
-                     kh_grid_of_walks(context, job.layout, turns, turns), job));
+                     kh_grid_of_walks(job.layout, turns), job));
     KH_TRY(kh_run_sorter(context, notes, job.note_count));
     job.keys = notes->keys;
     job.senders = notes->values;
 
     /* A warp's runs wait on one another, so it gets no more than it takes to fill the GPU. */
-    uint64_t resident = (uint64_t)context->gpu->multiprocessors * KH_WALK_BLOCKS * KH_WALK_WARPS;
+    uint64_t resident = (uint64_t)context->gpu->multiprocessors * KH_WALKS_A_PROCESSOR;
     uint32_t notes_a_warp = (uint32_t)kh_min(kh_divide_up(job.note_count, 2 * resident), KH_WARP);
     uint64_t warps = kh_divide_up(job.note_count, notes_a_warp);
     job.layout.end = job.layout.visited; /* without a filter, more of the cache is left for codes */
     KH_TRY(kh_launch(context, KH_KERNEL_FOR(link_back, coding),
-                     kh_grid_of_walks(context, job.layout, warps, warps), job, notes_a_warp));
+                     kh_grid_of_walks(job.layout, warps), job, notes_a_warp));
     return kh_launch(context, thread_rows, kh_grid_for(context, job.note_count), job);
 }
 

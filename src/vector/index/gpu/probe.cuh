@@ -8,20 +8,23 @@
 
 #include <type_traits>
 
-/* Each kind of code gets its own copy of a kernel. */
-template <int Bits, bool IsProduct>
+/* Each kind of code gets its own copy of a kernel. The commonest, 4 bits in one line, is worth one
+ * more: without the loop it has the registers to load twice as many rows at once. */
+template <int Bits, bool IsProduct, bool IsOneLine = false>
 struct kh_kind {
     static constexpr int bits = Bits;
     static constexpr bool is_product = IsProduct;
+    static constexpr bool is_one_line = IsOneLine;
 };
 
 #define KH_KERNEL_OF_WIDTH(kernel, coding, bits)                                                   \
     ((coding).metric == KINHOP_METRIC_IP ? kernel<kh_kind<bits, true>>                             \
                                          : kernel<kh_kind<bits, false>>)
 #define KH_KERNEL_FOR(kernel, coding)                                                              \
-    ((coding).bits == 4   ? KH_KERNEL_OF_WIDTH(kernel, coding, 4)                                  \
+    ((coding).bits == 32  ? KH_KERNEL_OF_WIDTH(kernel, coding, 32)                                  \
      : (coding).bits == 8 ? KH_KERNEL_OF_WIDTH(kernel, coding, 8)                                  \
-                          : KH_KERNEL_OF_WIDTH(kernel, coding, 32))
+     : (coding).dimensions > KH_SPAN || (coding).metric == KINHOP_METRIC_IP ? KH_KERNEL_OF_WIDTH(kernel, coding, 4) \
+                          : kernel<kh_kind<4, false, true>>)
 
 /* ---- Making probes ---- */
 
@@ -57,7 +60,7 @@ static __device__ inline kh_outcome kh_probe_vector(const kh_coding &coding, kh_
     for (uint32_t i = kh_lane(); i < coding.dimensions; i += KH_WARP)
         squares += (double)kh_coordinate(vector, i) * kh_coordinate(vector, i);
     squares = kh_warp_sum(squares);
-    kh_outcome outcome = kh_outcome_of_squares(coding.metric, squares);
+    kh_outcome outcome = kh_uniform(kh_outcome_of_squares(coding.metric, squares));
     if (outcome != KH_ANSWERED)
         return outcome;
 
@@ -72,7 +75,7 @@ static __device__ inline kh_outcome kh_probe_vector(const kh_coding &coding, kh_
             probe[span * KH_SPAN_QUADS + kh_lane()] =
                 kh_mix_span(coding, vector, gain, span, &level_squares);
     __syncwarp();
-    return kh_is_clipped(&coding, kh_warp_sum(level_squares)) ? KH_UNSURE : KH_ANSWERED;
+    return kh_uniform(kh_is_clipped(&coding, kh_warp_sum(level_squares), is_query) ? KH_UNSURE : KH_ANSWERED);
 }
 
 template <typename Kind>
@@ -137,56 +140,68 @@ static __device__ inline Sum kh_transposed_total(const Sum (&sums)[KH_LINE_LANES
            __shfl_xor_sync(KH_ALL_LANES, high ? low_pair : high_pair, 2);
 }
 
-/* Each lane gives a row, or KINHOP_NONE, and gets its gap from the probe, or KH_NO_GAP.
- *
- * The rows are dealt to the teams through `tray`, 32 words of shared memory, and the loads of all
- * of them are in flight together. Rounds that got no row are not computed. */
-template <typename Kind>
-static __device__ inline uint32_t kh_measure(const kh_net &net, const uint32_t *probe,
-                                             uint32_t *tray, uint32_t row) {
-    bool is_wanted = row != KINHOP_NONE;
-    unsigned wanted = __ballot_sync(KH_ALL_LANES, is_wanted);
-    unsigned count = __popc(wanted);
-    unsigned before = kh_lanes_before(wanted);
-    unsigned turn = is_wanted ? before : count + kh_lane() - before;
-    unsigned seat = turn % KH_LINE_TEAMS * KH_LINE_LANES + turn / KH_LINE_TEAMS;
-    tray[seat] = is_wanted ? row : 0;
-    __syncwarp();
-    uint4 dealt = ((const uint4 *)tray)[kh_lane() / KH_LINE_LANES];
-    const uint32_t rows[KH_LINE_LANES] = {dealt.x, dealt.y, dealt.z, dealt.w};
-    if (net.code_bytes > KH_LINE_BYTES && is_wanted)
-        for (uint32_t offset = KH_LINE_BYTES; offset < net.code_bytes; offset += KH_LINE_BYTES)
-            kh_prefetch_line(kh_code_of(&net, row) + offset);
+/* The entry of a list whose gap kh_measure gives to this lane, in each 32. */
+static __device__ inline uint32_t kh_own_entry() {
+    return kh_lane() % KH_LINE_LANES * KH_LINE_TEAMS + kh_lane() / KH_LINE_LANES;
+}
 
-    kh_partial_gap<Kind> sums[KH_LINE_LANES] = {};
-    const uint4 *own_probe = (const uint4 *)probe + kh_lane() % KH_LINE_LANES;
-    const uint8_t *own_codes = net.codes + kh_lane() % KH_LINE_LANES * sizeof(uint4);
-#pragma unroll 1
-    for (uint32_t left = net.code_bytes; left > 0; left -= KH_LINE_BYTES) {
-        uint4 codes[KH_LINE_LANES];
+/* Adds one line of the first `count` listed rows. Teams take them 8 at a time, and the loads of all
+ * rounds are in flight together. */
+template <typename Kind, unsigned Groups>
+static __device__ inline void kh_add_line(const kh_net &net, const uint32_t *probe, const uint32_t *list,
+                                          int count, uint32_t line,
+                                          kh_partial_gap<Kind> (*sums)[KH_LINE_LANES]) {
+    const int rounds = Groups * KH_LINE_LANES;
+    const int team = kh_lane() / KH_LINE_LANES;
+    const uint32_t piece = line * KH_LINE_LANES + kh_lane() % KH_LINE_LANES;
+    uint4 codes[rounds];
 #pragma unroll
-        for (unsigned round = 0; round < KH_LINE_LANES; round++)
-            codes[round] =
-                __ldg((const uint4 *)(own_codes + (uint64_t)rows[round] * net.code_bytes));
-        uint4 first = own_probe[0];
-        uint4 second = own_probe[Kind::bits == 4 ? KH_LINE_LANES : 0];
+    for (int round = 0; round < rounds; round++)
+        codes[round] = kh_load_if(round * KH_LINE_TEAMS < count - team, (const uint4 *)net.codes + piece,
+                                  list[round * KH_LINE_TEAMS + team], net.code_bytes);
+    const uint4 *own = (const uint4 *)probe + piece + (Kind::bits == 4 ? line * KH_LINE_LANES : 0);
+    uint4 first = own[0];
+    uint4 second = own[Kind::bits == 4 ? KH_LINE_LANES : 0];
 #pragma unroll
-        for (unsigned round = 0; round < KH_LINE_LANES; round++) {
-            if (round >= 2 && round * KH_LINE_TEAMS >= count)
-                break;
-            if (Kind::bits == 4)
-                kh_add_words<Kind>(sums[round], first, codes[round], 4);
-            kh_add_words<Kind>(sums[round], second, codes[round], 0);
-        }
-        own_probe += Kind::bits == 4 ? 2 * KH_LINE_LANES : KH_LINE_LANES;
-        own_codes += KH_LINE_BYTES;
+    for (int round = 0; round < rounds; round++) {
+        if (round >= rounds / 2 && round * KH_LINE_TEAMS >= count)
+            break;
+        kh_partial_gap<Kind> &sum = sums[round / KH_LINE_LANES][round % KH_LINE_LANES];
+        if (Kind::bits == 4)
+            kh_add_words<Kind>(sum, first, codes[round], 4);
+        kh_add_words<Kind>(sum, second, codes[round], 0);
     }
-    auto total = __shfl_sync(KH_ALL_LANES, kh_transposed_total(sums), seat);
-    __syncwarp();
-    if constexpr (Kind::bits == 32)
-        return is_wanted ? kh_gap_of_float(total, Kind::is_product) : KH_NO_GAP;
-    else
-        return is_wanted ? kh_gap_of_whole(total, Kind::is_product) : KH_NO_GAP;
+}
+
+/* Measures up to 32 rows for each of the `Groups`. Entries past the count get KH_NO_GAP. */
+template <typename Kind, unsigned Groups>
+static __device__ inline void kh_measure(const kh_net &net, const uint32_t *probe, const uint32_t *list,
+                                         uint32_t count, uint32_t (&gaps)[Groups]) {
+    kh_partial_gap<Kind> sums[Groups][KH_LINE_LANES] = {};
+    if constexpr (Kind::is_one_line) {
+        kh_add_line<Kind, Groups>(net, probe, list, count, 0, sums);
+    } else {
+#pragma unroll
+        for (unsigned group = 0; group < Groups; group++) {
+            const uint32_t *rows = list + group * KH_WARP;
+            int left = (int)(count - group * KH_WARP);
+#ifndef XNOLINES
+            if ((int)kh_lane() < left)
+                kh_prefetch_bytes(kh_code_of(&net, rows[kh_lane()]) + KH_LINE_BYTES, net.code_bytes - KH_LINE_BYTES);
+#endif
+#pragma unroll 1
+            for (uint32_t line = 0; left > 0 && line < net.code_bytes / KH_LINE_BYTES; line++)
+                kh_add_line<Kind, 1>(net, probe, rows, left, line, sums + group);
+        }
+    }
+#pragma unroll
+    for (unsigned group = 0; group < Groups; group++) {
+        if constexpr (Kind::bits == 32)
+            gaps[group] = kh_gap_of_float(kh_transposed_total(sums[group]), Kind::is_product);
+        else
+            gaps[group] = kh_gap_of_whole(kh_transposed_total(sums[group]), Kind::is_product);
+        gaps[group] = group * KH_WARP + kh_own_entry() < count ? gaps[group] : KH_NO_GAP;
+    }
 }
 
 #endif

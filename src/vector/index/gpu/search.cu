@@ -115,7 +115,7 @@ static kh_search_part describe_part(const searcher *run, const parcel &pinned, u
     }
     return {job->net,
             job->plan,
-            kh_lay_out_walk(job->net, job->plan.width.most, job->plan.width.least, job->plan.depth),
+            kh_lay_out_walk(job->net, job->plan.width.most, job->plan.depth),
             job->vectors,
             kh_matrix_rows(&job->queries, first, count),
             first,
@@ -135,7 +135,7 @@ static kinhop_status search_part(kinhop_context *context, const searcher *run, i
         KH_TRY(send_queries(context, channel, pinned, &part.queries));
     memset(pinned.outcomes, KH_ANSWERED, count);
     KH_TRY(kh_launch_on(context, channel.stream, KH_KERNEL_FOR(kh_answer_queries, job->net.coding),
-                        kh_grid_of_walks(context, part.layout, count, job->queries.rows), part));
+                        kh_grid_of_walks(part.layout, count), part));
     KH_TRY(kh_check_cuda(context, cudaStreamSynchronize(channel.stream)));
 
     memcpy(job->outcomes + first, pinned.outcomes, count);
@@ -147,7 +147,7 @@ static kinhop_status search_part(kinhop_context *context, const searcher *run, i
     }
     const uint32_t *list = pinned.shortlists;
     for (uint32_t nth = 0; list && nth < count; nth++, list += job->plan.depth + 1)
-        if (pinned.outcomes[nth] == KH_ANSWERED)
+        if (pinned.outcomes[nth] < KH_UNSURE)
             kh_rerank(run->reranker, thread, first + nth, list + 1, list[0]);
     return KINHOP_OK;
 }
