@@ -16,6 +16,7 @@ HEADER = np.dtype(
     + [(name, "<u4") for name in ("dimensions", "type", "metric", "method", "degree", "beam")]
     + [(name, "<u4") for name in ("built", "clipped", "code_bits", "code_bytes")]
     + [("scale", "<f8"), ("spread", "<f4"), ("far_gap", "<f4")]
+    + [("front_lines", "<u4"), ("front_share", "<f4")]
 )
 CENTRE, CURVES, VECTORS, CODES, LABELS, REMOVED, NAME_OFFSETS, NAMES, LINKS = range(1, 10)
 STORED = FILES / "version-1.khi"
@@ -24,14 +25,14 @@ STORED = FILES / "version-1.khi"
 def take_apart(file):
     """The header, and each kind of section's type and values."""
     header, sections = np.frombuffer(file, HEADER, 1, 12).copy()[0], {}
-    for at in range(104, 104 + 32 * header["sections"], 32):
+    for at in range(112, 112 + 32 * header["sections"], 32):
         kind, code, _, _, start, size = struct.unpack_from("<4I2Q", file, at)
         sections[kind] = code, np.frombuffer(file[start : start + size], TYPES[code]).copy()
     return header, sections
 
 
 def put_together(header, sections, optional=()):
-    start, table, body = 104 + 32 * len(sections), b"", b""
+    start, table, body = 112 + 32 * len(sections), b"", b""
     for kind, (code, values) in sections.items():
         body += bytes(-(start + len(body)) % 64)
         fields = kind, code, kind in optional, zlib.crc32(values), start + len(body), values.nbytes
@@ -108,10 +109,13 @@ def test_version_1_is_what_we_write(kinhop, tmp_path):
         ((CENTRE, "f8", 2), np.inf, "centre"),
         ((CURVES, "u4", 0), 0, "curve"),
         ((CURVES, "u4", 1), 33, "curve"),
-        ((CURVES, "u4", 2), 4097, "curve"),
-        ((CURVES, "f4", 3), np.nan, "curve"),
-        ((CURVES, "f4", 4), -1, "curve"),
-        ((CURVES, "u4", 98), 1, "curve"),
+        ((CURVES, "f4", 2), 2, "curve"),
+        ((CURVES, "u4", 4), 4097, "curve"),
+        ((CURVES, "f4", 5), np.nan, "curve"),
+        ((CURVES, "f4", 6), -1, "curve"),
+        ("spread", np.nan, "density"),
+        ("front_lines", 1, "front"),
+        ((CURVES, "u4", 100), 1, "curve"),
         ((LINKS, "u4", -1), 70, "a link"),
         ((LINKS + 1, "u4", 0), 2**32 - 2, "a link"),
         ((NAME_OFFSETS, "u8", 5), 2**40, "names"),

@@ -7,6 +7,10 @@
 
 #include <cuda_pipeline_primitives.h>
 
+#ifndef XLOAD
+#define XLOAD(p) *(p)
+#define XLOAD2 __ldg
+#endif
 #define KH_WARP 32
 #define KH_FETCH_BYTES 64 /* what a miss brings from memory */
 #define KH_ALL_LANES 0xffffffffu
@@ -128,22 +132,6 @@ static __device__ inline void kh_prefetch_bytes(const void *memory, uint32_t byt
 #pragma unroll 1
     for (uint32_t offset = 0; offset < bytes; offset += KH_FETCH_BYTES)
         kh_prefetch_line((const char *)memory + offset);
-}
-
-/* Loads memory that no one is writing, or gives anything if not `wanted`. The compiler would put off
- * a plain load until the branch that uses it. */
-static __device__ inline uint4 kh_load_if(bool wanted, const void *base, uint32_t row, uint32_t stride) {
-#ifdef __CUDACC__
-    uint4 words;
-    asm volatile("{.reg .pred wanted; .reg .u64 address; setp.ne.u32 wanted, %7, 0;"
-                 "mad.wide.u32 address, %5, %6, %4;"
-                 "@wanted ld.global.nc.v4.u32 {%0, %1, %2, %3}, [address];}"
-                 : "=r"(words.x), "=r"(words.y), "=r"(words.z), "=r"(words.w)
-                 : "l"(base), "r"(row), "r"(stride), "r"((unsigned)wanted));
-    return words;
-#else
-    return wanted ? *(const uint4 *)((const char *)base + (uint64_t)row * stride) : uint4{};
-#endif
 }
 
 /* Every thread of the block calls it and gets the result. */

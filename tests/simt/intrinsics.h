@@ -19,6 +19,10 @@ struct alignas(16) uint4 {
     unsigned x, y, z, w;
 };
 
+struct alignas(16) float4 {
+    float x, y, z, w;
+};
+
 struct alignas(8) float2 {
     float x, y;
 };

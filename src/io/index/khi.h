@@ -23,6 +23,7 @@ typedef struct kh_khi_header {
     uint32_t code_bytes;
     double scale;
     kh_density density;
+    kh_front front;
 } kh_khi_header;
 
 typedef enum kh_khi_kind {
@@ -38,8 +39,8 @@ typedef enum kh_khi_kind {
     KH_KHI_KINDS = KH_KHI_LINKS + KH_MAX_LAYERS
 } kh_khi_kind;
 
-_Static_assert(sizeof(kh_khi_header) == 104, "there is no padding");
-_Static_assert(sizeof(kh_curve) == 392 && KH_CURVES == 3 && KH_LAYER_RATIO == 32,
+_Static_assert(sizeof(kh_khi_header) == 112, "there is no padding");
+_Static_assert(sizeof(kh_curve) == 400 && KH_CURVES == 3 && KH_LAYER_RATIO == 32,
                "version 1 stores the curves and the layers as they lie in memory");
 _Static_assert(KH_KHI_KINDS <= (int)KH_MAX_SECTION_KINDS, "each kind has a place");
 

@@ -18,6 +18,10 @@ static bool is_within(uint32_t value, uint32_t low, uint32_t high) {
     return value >= low && value <= high;
 }
 
+static bool is_share(float value) {
+    return value >= 0 && value <= 1;
+}
+
 static const char *flaw_in_header(const kh_khi_header *header) {
     if (header->rows > KINHOP_MAX_INDEX_ROWS || header->built_rows > KINHOP_MAX_INDEX_ROWS ||
         header->clipped_rows > KINHOP_MAX_INDEX_ROWS)
@@ -36,9 +40,12 @@ static const char *flaw_in_header(const kh_khi_header *header) {
     if ((coding.bits != 4 && coding.bits != 8 && coding.bits != 32) ||
         header->code_bytes != kh_code_bytes(&coding))
         return "the size of its codes is wrong";
+    bool may_have_front = coding.bits < 32 && header->metric != KINHOP_METRIC_IP;
+    if (header->front.lines >= (may_have_front ? header->code_bytes / KH_LINE_BYTES : 1) ||
+        !is_share(header->front.share))
+        return "the front of its codes is out of range";
     const kh_density *density = &header->density;
-    if (!(density->spread >= 0 && density->spread <= 1 && density->far_gap >= 0 &&
-          isfinite(density->far_gap)))
+    if (!(is_share(density->spread) && density->far_gap >= 0 && isfinite(density->far_gap)))
         return "its density is out of range";
     return isfinite(header->scale) && header->scale > 0 ? NULL : "its scale is out of range";
 }
@@ -48,6 +55,7 @@ static void take_header(const kh_khi_header *header, kinhop_index *index) {
     index->degree = header->degree;
     index->beam = header->beam;
     index->density = header->density;
+    index->front = header->front;
     index->built_rows = header->built_rows;
     index->clipped_rows = header->clipped_rows;
     index->coding = (kh_coding){.metric = header->metric,
@@ -116,12 +124,9 @@ static bool attach_names(const kh_stored_reader *reader, kh_label_names *names) 
 
 /* ---- What they hold ---- */
 
-static bool is_share(float value) {
-    return value >= 0 && value <= 1;
-}
-
 static bool curve_is_sound(const kh_curve *curve, uint32_t earlier_k) {
-    if (curve->k <= earlier_k || curve->count > KH_MAX_CURVE_POINTS)
+    if (curve->k <= earlier_k || curve->count > KH_MAX_CURVE_POINTS ||
+        !is_share(curve->far_share) || !is_share(curve->far_error))
         return false;
     for (uint32_t i = 0; i < curve->count; i++) {
         const kh_curve_point *point = &curve->points[i];

@@ -14,6 +14,7 @@ static kh_khi_header describe(const kinhop_index *index, const kh_matrix *vector
                            .degree = index->degree,
                            .beam = index->beam,
                            .density = index->density,
+                           .front = index->front,
                            .built_rows = index->built_rows,
                            .clipped_rows = index->clipped_rows,
                            .code_bits = index->coding.bits,

@@ -26,16 +26,24 @@ KH_SHARED uint32_t kh_row_of(kh_candidate candidate) {
     return (uint32_t)candidate & ~KH_EXPLORED;
 }
 
+/* The first lines of a long code foretell its gap, so most rows can be passed over without reading
+ * the rest (Gao and Long, 2023): those whose front alone has this share of the bound. */
+typedef struct kh_front {
+    uint32_t lines; /* fewer than a code has; 0 for no such test */
+    float share;    /* from 0 to 1 */
+} kh_front;
+
 typedef struct kh_width {
     uint32_t least; /* places that are filled whatever the gaps */
     uint32_t most;
     uint32_t rank;      /* the k of the slack; at most `least` */
     uint32_t twin_room; /* see kh_is_redundant */
     float slack;        /* a share of the k-th gap */
+    kh_front front;
 } kh_width;
 
 KH_SHARED kh_width kh_fixed_width(uint32_t places) {
-    kh_width width = {places, places, 1, 0, 0};
+    kh_width width = {places, places, 1, 0, 0, {0, 1}};
     return width;
 }
 
@@ -50,6 +58,10 @@ KH_SHARED uint32_t kh_bound(const kh_width *width, const kh_candidate *beam, uin
                             uint32_t reach) {
     uint32_t last = kh_gap_of(beam[count - 1]);
     return count == width->most || last > reach ? last : reach;
+}
+
+KH_SHARED uint32_t kh_front_bound(const kh_width *width, uint32_t bound) {
+    return kh_gap_of_size((float)bound * width->front.share, false);
 }
 
 #endif

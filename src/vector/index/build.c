@@ -8,7 +8,9 @@
 
 enum {
     DEFAULT_DEGREE = 32, /* a lane a link, and a row in one cache line of the GPU */
-    DEFAULT_BEAM = 96
+    /* Twice the beam makes a search a tenth quicker, and a build nearly twice as long. */
+    CPU_BEAM = 64,
+    GPU_BEAM = 128
 };
 
 #define GPU_SECONDS_A_BYTE_COPIED 40e-12
@@ -28,7 +30,7 @@ kh_job_cost kh_build_cost(const kh_matrix *vectors, uint32_t degree, uint32_t be
     kinhop_index guess = with_bytes(vectors->dimensions, degree ? degree : DEFAULT_DEGREE);
     guess.coding.bits = 4;
     kh_job_cost cost =
-        kh_walk_cost(kh_code_bytes(&guess.coding), vectors->rows, beam ? beam : DEFAULT_BEAM);
+        kh_walk_cost(kh_code_bytes(&guess.coding), vectors->rows, beam ? beam : GPU_BEAM);
     cost.gpu_seconds += GPU_SECONDS_AT_LEAST + (double)vectors->rows *
                                                    (double)kh_point_bytes(vectors) *
                                                    GPU_SECONDS_A_BYTE_COPIED;
@@ -130,6 +132,9 @@ kinhop_status kh_build_draft(kinhop_context *context, kh_pool *scratch, const ki
     kh_job_cost cost = kh_build_cost(vectors, index->degree, index->beam);
     cost.input_on_gpu |= index->home.device != KH_ON_HOST;
     KH_TRY(kh_choose_location(context, &cost, &location));
+    if (draft->beam == 0)
+        draft->beam = (uint32_t)kh_max(location == KINHOP_GPU ? GPU_BEAM : CPU_BEAM,
+                                       2 * (uint64_t)draft->degree);
     uint64_t budget = 0;
     kh_begin_phase(context, "copy", location);
     KH_TRY(take_vectors(context, scratch, location, borrow, draft, &budget));
@@ -142,7 +147,8 @@ kinhop_status kh_build_draft(kinhop_context *context, kh_pool *scratch, const ki
     KH_TRY(
         kh_sample_rows(context, scratch, metric, &home->vectors, location, exact_bytes, &sample));
     kh_begin_phase(context, "encode", location);
-    KH_TRY(kh_fit_coding(context, scratch, metric, &home->vectors, &sample, &draft->coding));
+    KH_TRY(kh_fit_coding(context, scratch, metric, &home->vectors, &sample, &draft->coding,
+                         &draft->front));
     KH_TRY(kh_measure_density(context, scratch, &draft->coding, &sample, &draft->density));
     if (location == KINHOP_GPU)
         KH_TRY(make_room(context, scratch, draft, budget));
@@ -157,8 +163,10 @@ void kh_adopt_draft(kinhop_index *index, kh_pool *scratch, const kinhop_index *d
     kh_settle_replica(index, scratch, &draft->home);
     kh_free(&index->memory, index->coding.centre);
     kh_move(scratch, &index->memory, draft->coding.centre);
+    index->beam = draft->beam;
     index->coding = draft->coding;
     index->density = draft->density;
+    index->front = draft->front;
     memcpy(index->curves, draft->curves, sizeof index->curves);
     index->built_rows = draft->roster.rows;
     index->clipped_rows = 0;
@@ -175,8 +183,7 @@ static kinhop_status take_options(kinhop_context *context, const kinhop_index_op
     index->coding.metric = options->metric;
     index->method = options->method == KINHOP_KNN_AUTO ? KINHOP_KNN_GRAPH : options->method;
     index->degree = options->degree ? options->degree : DEFAULT_DEGREE;
-    index->beam =
-        options->beam ? options->beam : (uint32_t)kh_max(DEFAULT_BEAM, 2 * (uint64_t)index->degree);
+    index->beam = options->beam;
     index->gpu_bytes = options->gpu_bytes;
     if (index->degree < KINHOP_MIN_DEGREE || index->degree > KINHOP_MAX_DEGREE)
         return KH_FAIL(context, KINHOP_BAD_ARGUMENT, "The degree must be from %d to %d, not %u.",

@@ -6,7 +6,7 @@
 #define LATE_BEAM_GROWTH 2.0 /* past a recall of 0.99, where few queries are left to wait for */
 #define GOOD_ENOUGH 0.9995
 enum {
-    NARROWEST_BEAM = 4,
+    NARROWEST_BEAM = 10,
     FEWEST_QUERIES = 8, /* with fewer, a small index has no curves and is searched whole */
     IDLE_STEPS = 2      /* that find no more, after which a wider beam is not tried */
 };
@@ -71,6 +71,14 @@ static kh_curve_point score(trial *run, uint32_t beam) {
     return (kh_curve_point){beam, (float)(1 - misses / (queries * run->k)), (float)fmin(error, 1)};
 }
 
+static void count_far(const trial *run, kh_curve *curve) {
+    double far = 0;
+    for (uint32_t query = 0; query < run->open_count; query++)
+        far += run->outcomes[query] == KH_FAR;
+    curve->far_share = (float)(far / run->open_count);
+    curve->far_error = (float)(sqrt(fmax(far, 1)) / run->open_count);
+}
+
 static kinhop_status measure(kinhop_context *context, const kinhop_index *index,
                              const kh_replica *replica, trial *run, kh_curve *curve) {
     run->open_count = run->sample->queries.rows;
@@ -81,6 +89,8 @@ static kinhop_status measure(kinhop_context *context, const kinhop_index *index,
     for (uint32_t beam = (uint32_t)kh_max(run->k, NARROWEST_BEAM);;
          beam = (uint32_t)fmin(ceil(beam * growth), widest)) {
         KH_TRY(walk_open(context, index, replica, run, beam));
+        if (curve->count == 0)
+            count_far(run, curve);
         kh_curve_point *point = &curve->points[curve->count++];
         *point = score(run, beam);
         growth = point->recall > 0.99 ? LATE_BEAM_GROWTH : BEAM_GROWTH;

@@ -221,7 +221,10 @@ static kinhop_status calibrate(kinhop_context *context, kh_pool *scratch, kinhop
     KH_TRY(kh_index_replica(context, index, location, index->gpu_bytes, &replica));
     kh_query_sample sample;
     KH_TRY(kh_sample_queries(context, scratch, index, replica, &given, &sample));
-    kinhop_index draft = {.degree = index->degree, .coding = index->coding, .roster = index->roster};
+    kinhop_index draft = {.degree = index->degree,
+                          .coding = index->coding,
+                          .roster = index->roster,
+                          .front = index->front};
     KH_TRY(kh_measure_density(context, scratch, &index->coding, &sample, &draft.density));
     KH_TRY(kh_measure_curves(context, scratch, &draft, replica, &sample, draft.curves));
     index->density = draft.density;

@@ -3,10 +3,13 @@
 #include "vector/index/curves.h"
 
 /* A beam is chosen for the measured recall less this many standard errors. */
-#define CAUTION 2.0
+#define CAUTION 1.5
 /* A walk with a beam of this share of the rows sees most of them, and may as well keep all. */
 #define NEARLY_ALL 0.25
 #define LEAST_MISS 1e-5
+/* A share of far queries must pass the usual one by this, and by so many standard errors. */
+#define FAR_MARGIN 0.03
+#define FAR_ERRORS 3.0
 
 static double live_rows(const kinhop_index *index) {
     return index->roster.rows - index->roster.removed_count;
@@ -34,11 +37,17 @@ static double beam_on_curve(const kinhop_index *index, const kh_curve *curve, do
     return curve->count == 0 ? live_rows(index) : INFINITY;
 }
 
+/* The first for that k or more, or else the last. */
+static const kh_curve *curve_above(const kinhop_index *index, uint32_t k) {
+    const kh_curve *curve = index->curves;
+    while (curve->k < k && curve < index->curves + KH_CURVES - 1)
+        curve++;
+    return curve;
+}
+
 /* Past the last curve the beam keeps its ratio to k, which errs on the safe side. */
 static double beam_for(const kinhop_index *index, uint32_t k, double recall, double caution) {
-    const kh_curve *above = index->curves;
-    while (above->k < k && above < index->curves + KH_CURVES - 1)
-        above++;
+    const kh_curve *above = curve_above(index, k);
     double beam = beam_on_curve(index, above, recall, caution);
     if (above->k <= k || above == index->curves)
         return beam * fmax((double)k / above->k, 1);
@@ -75,4 +84,13 @@ uint32_t kh_best_beam(const kinhop_index *index, uint32_t k) {
     double beam =
         2 * beam_for(index, k, best, 0); /* to reach what the sample was too small to show */
     return (uint32_t)fmin(fmax(beam, k), KINHOP_MAX_BEAM);
+}
+
+bool kh_are_unusually_far(const kinhop_index *index, uint32_t k, uint32_t far, uint32_t queries) {
+    const kh_curve *above = curve_above(index, k);
+    const kh_curve *below = above->k > k && above > index->curves ? above - 1 : above;
+    const kh_curve *curve = above->far_share > below->far_share ? above : below;
+    double usual = curve->far_share + FAR_MARGIN;
+    double error = hypot(curve->far_error, sqrt(usual / queries));
+    return above->count > 0 && k <= 2 * above->k && far > (usual + FAR_ERRORS * error) * queries;
 }

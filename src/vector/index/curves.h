@@ -14,4 +14,7 @@ uint32_t kh_best_beam(const kinhop_index *index, uint32_t k);
 
 double kh_estimate_recall(const kinhop_index *index, uint32_t k, uint32_t beam);
 
+/* Whether so many far ones show that the queries are unlike those that the curves hold for. */
+bool kh_are_unusually_far(const kinhop_index *index, uint32_t k, uint32_t far, uint32_t queries);
+
 #endif

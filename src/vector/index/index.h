@@ -38,8 +38,10 @@ typedef struct kh_curve_point {
 
 /* The recall that was measured for one k. */
 typedef struct kh_curve {
-    uint32_t k;     /* at least 1, and rising from curve to curve */
-    uint32_t count; /* may be 0 */
+    uint32_t k;      /* at least 1, and rising from curve to curve */
+    uint32_t count;  /* may be 0 */
+    float far_share; /* of the queries, those whose outcome was KH_FAR; from 0 to 1 */
+    float far_error; /* its standard error, from 0 to 1 */
     kh_curve_point points[KH_MAX_CURVE_POINTS];
 } kh_curve;
 
@@ -67,6 +69,7 @@ struct kinhop_index {
     kh_roster roster; /* may be empty, once every row has been removed */
     kh_label_names names;
 
+    kh_front front;
     kh_density density;
     kh_curve curves[KH_CURVES];
     uint32_t built_rows;   /* rows held at the last full build, when the coding was fitted */

@@ -45,19 +45,20 @@ typedef struct kh_batch {
     uint32_t begin; /* turns */
     uint32_t end;
     kh_width width;
-    uint32_t most_links; /* that a new row chooses */
-    bool prunes;         /* or else the nearest are chosen */
-    bool descends;       /* walks start from the layers above, or else from row 0 */
+    uint32_t most_links;   /* that a new row chooses */
+    uint32_t filled_links; /* to which a pruned row is filled up */
+    bool prunes;           /* or else the nearest are chosen */
+    bool descends;         /* walks start from the layers above, or else from row 0 */
     /* Or NULL. For each turn `most_links` more candidates, with KINHOP_NONE for none. */
     uint32_t *known;
 } kh_batch;
 
 /* ---- Choosing links ---- */
 
-/* A link is left out if its end is closer to a nearer link than to the row. As in DiskANN it must
- * be closer by a margin, here of squared distances: at 1 walks take a fifth more steps, and at 1.35
- * a tenth more gaps. */
-#define KH_LENIENCE 1.12F
+/* A candidate is *occluded* if it is closer to a nearer link than to the row, by this margin of
+ * squared distances. Those that are not are chosen first. The nearest of the others fill up the
+ * row, which saves walks a twentieth of their steps over a wider margin, as DiskANN has. */
+#define KH_LENIENCE 1.04F
 
 KH_SHARED bool kh_is_occluded(const kh_coding *coding, uint32_t gap_from_link, uint32_t gap) {
     if (coding->metric == KINHOP_METRIC_IP)
@@ -65,6 +66,14 @@ KH_SHARED bool kh_is_occluded(const kh_coding *coding, uint32_t gap_from_link, u
     bool is_float = coding->bits == 32;
     return gap_from_link == 0 ||
            KH_LENIENCE * kh_size_of_gap(gap_from_link, is_float) < kh_size_of_gap(gap, is_float);
+}
+
+/* Link `slot` of a row, from all of its candidates and the `spare` fewer that were chosen, both in
+ * order. The nearest that were not chosen push those that were to later slots. */
+KH_SHARED kh_candidate kh_filled_link(const kh_candidate *all, const kh_candidate *chosen,
+                                      uint32_t spare, uint32_t slot) {
+    bool is_pushed = slot >= spare && kh_gap_of(chosen[slot - spare]) > kh_gap_of(all[slot]);
+    return is_pushed ? chosen[slot - spare] : all[slot];
 }
 
 /* ---- Notes ---- */

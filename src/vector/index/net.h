@@ -1,8 +1,8 @@
 /* The codes and links of an index as a device works on them, and the jobs that each device does.
  *
- * A *walk* keeps a beam: the nearest rows that it has seen, in order. It follows the links of the two
- * nearest that it has not yet explored, until there is none. Two at a time measure a few more rows
- * than one, but halve the waits for memory and the work on the beam.
+ * A *walk* keeps a beam: the nearest rows that it has seen, in order. It follows the links of the
+ * two nearest that it has not yet explored, until there is none. Two at a time measure a few more
+ * rows than one, but halve the waits for memory and the work on the beam.
  *
  * Rows with equal codes are *twins*, and a mass of them would fill every beam and every row's
  * links. So others link only to the first. Its first link leads to the second, and from there the
@@ -73,7 +73,7 @@ kh_encoder kh_encode_cpu, kh_encode_gpu;
 
 typedef enum kh_outcome {
     KH_ANSWERED,
-    KH_FAR, /* answered, but its neighbours are unusually far */
+    KH_FAR,    /* answered, but its neighbours are unusually far */
     KH_UNSURE, /* it is clipped, or its beam holds too few rows that pass: search exactly */
     KH_NOT_FINITE,
     KH_ALL_ZERO
@@ -97,7 +97,7 @@ typedef struct kh_search_plan {
     float depth_share; /* see kh_depth */
     uint32_t depth;    /* the most that it gives */
     float least_share; /* of a beam that must pass, or the query is unsure */
-    uint32_t far_gap; /* at the width's rank */
+    uint32_t far_gap;  /* at the width's rank */
     uint32_t found;
     const uint64_t *removed; /* bitmaps of rows, or NULL */
     const uint64_t *allowed;
@@ -115,7 +115,8 @@ KH_SHARED uint32_t kh_depth(const kh_search_plan *plan, uint32_t count, uint32_t
     return depth < (float)passed ? (uint32_t)depth : passed;
 }
 
-KH_SHARED kh_outcome kh_outcome_of_beam(const kh_search_plan *plan, const kh_candidate *beam, uint32_t count) {
+KH_SHARED kh_outcome kh_outcome_of_beam(const kh_search_plan *plan, const kh_candidate *beam,
+                                        uint32_t count) {
     uint32_t rank = plan->width.rank < count ? plan->width.rank : count;
     return kh_gap_of(beam[rank - 1]) > plan->far_gap ? KH_FAR : KH_ANSWERED;
 }
@@ -134,7 +135,7 @@ typedef struct kh_search_job {
     kh_matrix queries;
     kinhop_array neighbours;
     kinhop_array distances; /* zeroed if they are not wanted */
-    uint8_t *outcomes;      /* on the host, a query; from KH_UNSURE on, its answers are not written */
+    uint8_t *outcomes; /* on the host, a query; from KH_UNSURE on, its answers are not written */
 } kh_search_job;
 
 typedef kinhop_status kh_searcher(kinhop_context *context, kh_pool *scratch,

@@ -8,6 +8,9 @@ enum {
     KH_SAMPLE_NEIGHBOURS = 100
 };
 
+/* Of the queries, those that count as far from the rows. */
+#define KH_FAR_SHARE 0.15
+
 /* All is on the host. */
 typedef struct kh_query_sample {
     kh_matrix queries;
@@ -35,7 +38,7 @@ kinhop_status kh_sample_queries(kinhop_context *context, kh_pool *scratch,
 /* Picks the narrowest codes that keep the sample's neighbours in order. The centre is in `pool`. */
 kinhop_status kh_fit_coding(kinhop_context *context, kh_pool *pool, kinhop_metric metric,
                             const kh_matrix *vectors, const kh_query_sample *sample,
-                            kh_coding *coding);
+                            kh_coding *coding, kh_front *front);
 
 kinhop_status kh_measure_density(kinhop_context *context, kh_pool *scratch, const kh_coding *coding,
                                  const kh_query_sample *sample, kh_density *density);

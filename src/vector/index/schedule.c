@@ -92,11 +92,14 @@ static kh_batch first_batch(const kh_schedule *schedule, uint32_t layer) {
     bool is_by_nsw = layer == 0 && schedule->known; /* which does not start from the layers above */
     /* Unpruned, row 0 links to all of the top layer, and a walk needs one step there. */
     bool is_top = layer > 0 && layer == schedule->linker.net.layer_count - 1;
+    /* A full row is pruned again for each link back, which only the GPU can afford. */
+    uint32_t spare_links = schedule->location == KINHOP_HOST ? index->degree / 8 : 0;
     return (kh_batch){.order = {layer, first, count, count > 0 ? kh_golden_step(count) : 0,
                                 schedule->old_rows == 0 && !is_by_nsw ? KH_NO_RISERS : KH_ALL_ROWS},
                       .width = kh_fixed_width(layer > 0 ? (uint32_t)kh_min(index->beam, UPPER_BEAM)
                                                         : index->beam),
                       .most_links = most_links(index, prunes),
+                      .filled_links = index->degree - 1 - spare_links,
                       .prunes = prunes && !is_top,
                       .descends = !is_by_nsw};
 }

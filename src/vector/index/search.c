@@ -9,9 +9,6 @@
 #include <inttypes.h>
 
 #define GPU_SECONDS_A_BYTE_COPIED 40e-12
-/* Three times the share of far queries that a calibration has, and a count that is no chance. */
-#define FAR_SHARE 0.45
-#define FAR_QUERIES_TO_WARN 20
 
 void kinhop_search_options_init(kinhop_search_options *options, size_t size) {
     kinhop_search_options defaults = {.recall = 0.95};
@@ -89,7 +86,8 @@ static kinhop_status patch_answers(kinhop_context *context, kh_pool *scratch,
 }
 
 /* Of that outcome or a worse one. */
-static uint32_t count_outcomes(const kh_inquiry *inquiry, const uint8_t *outcomes, kh_outcome least) {
+static uint32_t count_outcomes(const kh_inquiry *inquiry, const uint8_t *outcomes,
+                               kh_outcome least) {
     uint32_t count = 0;
     for (size_t query = 0; query < inquiry->queries.rows; query++)
         count += outcomes[query] >= (uint8_t)least;
@@ -190,16 +188,19 @@ static kinhop_status choose_route(kinhop_context *context, const kinhop_index *i
 
 /* The curves hold for queries like those that they were measured on. If these lie farther out, they
  * walk again with a wider beam. */
-static kinhop_status walk(kinhop_context *context, const kinhop_index *index, const kh_replica *replica,
-                          bool seeks_recall, kh_inquiry *inquiry, uint8_t *outcomes) {
+static kinhop_status walk(kinhop_context *context, const kinhop_index *index,
+                          const kh_replica *replica, bool seeks_recall, kh_inquiry *inquiry,
+                          uint8_t *outcomes) {
     KH_TRY(kh_walk_index(context, index, replica, inquiry, outcomes));
     if (!seeks_recall || inquiry->skip_self)
         return KINHOP_OK;
-    uint32_t far = count_outcomes(inquiry, outcomes, KH_FAR) - count_outcomes(inquiry, outcomes, KH_UNSURE);
-    if (far <= FAR_SHARE * inquiry->queries.rows)
+    uint32_t far =
+        count_outcomes(inquiry, outcomes, KH_FAR) - count_outcomes(inquiry, outcomes, KH_UNSURE);
+    if (!kh_are_unusually_far(index, inquiry->found, far, inquiry->queries.rows))
         return KINHOP_OK;
-    if (far >= FAR_QUERIES_TO_WARN)
-        kh_warn(context, "The queries lie farther from the rows than those that recall was measured on, so the beam is widened and the estimate is rough. Calibrate the index on some of them.");
+    kh_warn(context,
+            "The queries lie farther from the rows than those that recall was measured on, so the "
+            "beam is widened and the estimate is rough. Calibrate the index on some of them.");
     inquiry->beam = kh_wary_beam(index, inquiry);
     inquiry->is_wary = true;
     return kh_walk_index(context, index, replica, inquiry, outcomes);

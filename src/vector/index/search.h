@@ -10,7 +10,7 @@ typedef struct kh_inquiry {
     uint32_t beam; /* of rows that pass */
     uint32_t found;
     kh_selection selection; /* without bits, all that are not removed */
-    bool is_wary; /* the queries are known to be far from the rows */
+    bool is_wary;           /* the queries are known to be far from the rows */
     bool gives_labels;
     bool skip_self; /* as in kh_search_plan */
     kinhop_array neighbours;

@@ -12,10 +12,10 @@ enum {
     STEPS_TO_ARRIVE = 16
 };
 
-/* An elastic beam may be so many times narrower or wider than a typical one. A batch on the GPU waits
- * for its longest walk, so only one that is known to be hard stretches far. */
+/* An elastic beam may be so many times narrower or wider than a typical one. A batch on the GPU
+ * waits for its longest walk, so only one that is known to be hard stretches far. */
 #define SHRINKING 3.0
-#define STRETCHING (getenv("XST") ? atof(getenv("XST")) : 2.0)
+#define STRETCHING (getenv("XST") ? atof(getenv("XST")) : 1.5)
 #define WARY_STRETCHING 8.0
 /* Links are chosen for queries among the rows. Those from other photographs than a set of SIFT
  * descriptors need over twice the slack, of a beam that is not too narrow to have any. */
@@ -64,18 +64,22 @@ static kh_width width_for(const kinhop_index *index, const kh_inquiry *inquiry) 
         double rank = widen(index, inquiry, k);
         width.rank = within_limit(index, rank);
         width.least = within_limit(index, fmax(fmax(rank, fewest), typical / SHRINKING));
-        width.most = within_limit(index, typical * (inquiry->is_wary ? WARY_STRETCHING : STRETCHING));
+        width.most =
+            within_limit(index, typical * (inquiry->is_wary ? WARY_STRETCHING : STRETCHING));
         width.slack = (float)(pow(inquiry->beam / k, density->spread) - 1);
     }
+    if (typical < index->roster.rows)
+        width.front = index->front;
     width.twin_room = typical < index->roster.rows ? within_limit(index, fewest) : width.most;
     return width;
 }
 
 static uint32_t far_gap_at(const kinhop_index *index, uint32_t rank) {
     const kh_density *density = &index->density;
-    if (density->spread == 0 || rank < LEAST_RANK / 2)
+    if (density->spread == 0)
         return KH_NO_GAP;
-    return kh_gap_of_size((float)(density->far_gap * pow(rank / 10.0, density->spread)), index->coding.bits == 32);
+    return kh_gap_of_size((float)(density->far_gap * pow(rank / 10.0, density->spread)),
+                          index->coding.bits == 32);
 }
 
 uint32_t kh_wary_beam(const kinhop_index *index, const kh_inquiry *inquiry) {

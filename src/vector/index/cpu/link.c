@@ -70,7 +70,7 @@ static void prune(kh_walker *walker, uint32_t most) {
         rows[place] = kh_row_of(beam[place]);
     for (uint32_t chosen = 1; chosen < kh_min(walker->count, most); chosen++) {
         kh_probe_code(walker, rows[chosen - 1]);
-        walker->measure(net, walker->probe, rows + chosen, walker->count - chosen, gaps + chosen);
+        kh_measure(walker, rows + chosen, walker->count - chosen, gaps + chosen);
         uint32_t kept = chosen;
         for (uint32_t place = chosen; place < walker->count; place++) {
             rows[kept] = rows[place];
@@ -83,8 +83,19 @@ static void prune(kh_walker *walker, uint32_t most) {
 
 /* Chooses at most `most` links from the beam, and writes all of a row's but the thread. */
 static void choose(kh_walker *walker, const kh_batch *batch, uint32_t most, uint32_t *links) {
-    if (batch->prunes)
+    uint32_t filled = batch->filled_links;
+    if (batch->prunes && filled < walker->count) {
+        kh_candidate links_to_be[KINHOP_MAX_DEGREE];
+        memcpy(links_to_be, walker->beam, filled * sizeof *links_to_be);
         prune(walker, most);
+        if (walker->count < filled) {
+            for (uint32_t slot = 0; slot < filled; slot++)
+                links_to_be[slot] =
+                    kh_filled_link(links_to_be, walker->beam, filled - walker->count, slot);
+            memcpy(walker->beam, links_to_be, filled * sizeof *links_to_be);
+            walker->count = filled;
+        }
+    }
     walker->count = (uint32_t)kh_min(walker->count, most);
     for (uint32_t slot = 0; slot < walker->net->degree - 1; slot++)
         links[slot] = slot < walker->count ? kh_row_of(walker->beam[slot]) : KINHOP_NONE;

@@ -46,9 +46,9 @@ static uint32_t gap_to(const uint8_t *probe, const uint8_t *code, size_t lines, 
 }
 
 __attribute__((flatten)) static void portable_gaps(const kh_net *net, const void *probe,
-                                                   const uint32_t *rows, uint32_t count,
-                                                   uint32_t *gaps) {
-    kh_gaps_by(gap_to, net, probe, rows, count, gaps);
+                                                   kh_lines part, const uint32_t *rows,
+                                                   uint32_t count, uint32_t *gaps) {
+    kh_gaps_by(gap_to, net, probe, part, rows, count, gaps);
 }
 
 kh_gap_loop *kh_pick_gap_loop(kh_instructions instructions) {

@@ -51,7 +51,7 @@ static inline uint32_t gap_to(const uint8_t *probe, const uint8_t *code, size_t 
     return kh_gap_of_whole(kh_total_of_wholes(halves), is_product);
 }
 
-__attribute__((flatten)) void kh_gaps_avx512(const kh_net *net, const void *probe,
+__attribute__((flatten)) void kh_gaps_avx512(const kh_net *net, const void *probe, kh_lines part,
                                              const uint32_t *rows, uint32_t count, uint32_t *gaps) {
-    kh_gaps_by(gap_to, net, probe, rows, count, gaps);
+    kh_gaps_by(gap_to, net, probe, part, rows, count, gaps);
 }

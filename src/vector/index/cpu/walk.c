@@ -64,7 +64,7 @@ uint32_t kh_measure_links(const kh_walker *walker, const uint32_t *links, uint32
             rows[real++] = links[i];
         }
     if (real > 0)
-        walker->measure(net, walker->probe, rows, real, gaps);
+        kh_measure(walker, rows, real, gaps);
     return real;
 }
 
@@ -73,6 +73,7 @@ typedef struct walk {
     const kh_width *width;
     uint32_t visited_mask;
     uint32_t bound;
+    uint32_t first_lines; /* that are read of every row */
 } walk;
 
 /* Lists the links that are not known to have been seen, and starts to load their codes. */
@@ -88,7 +89,7 @@ static uint32_t list_fresh(const walk *way, const uint32_t *links, uint32_t *fre
         visited[row & mask] = row;
     }
     for (uint32_t i = 0; i < listed; i++)
-        kh_prefetch(kh_code_of(net, fresh[i]), net->code_bytes);
+        kh_prefetch(kh_code_of(net, fresh[i]), (size_t)way->first_lines * KH_LINE_BYTES);
     return listed;
 }
 
@@ -103,11 +104,37 @@ static void tighten(walk *way) {
     way->bound = kh_bound(way->width, walker->beam, walker->count, reach);
 }
 
+/* Drops the rows that their fronts rule out, and adds the rest of the others' gaps. */
+static uint32_t measure_backs(const walk *way, uint32_t *rows, uint32_t *gaps, uint32_t count) {
+    const kh_walker *walker = way->walker;
+    const kh_net *net = walker->net;
+    uint32_t bound = way->bound == KH_NO_GAP ? KH_NO_GAP : kh_front_bound(way->width, way->bound);
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        rows[kept] = rows[i];
+        gaps[kept] = gaps[i];
+        kept += gaps[i] < bound;
+    }
+    size_t front_bytes = (size_t)way->first_lines * KH_LINE_BYTES;
+    for (uint32_t i = 0; i < kept; i++)
+        kh_prefetch(kh_code_of(net, rows[i]) + front_bytes, net->code_bytes - front_bytes);
+    uint32_t backs[2 * KINHOP_MAX_DEGREE];
+    walker->measure(net, walker->probe,
+                    (kh_lines){way->first_lines, net->code_bytes / KH_LINE_BYTES}, rows, kept,
+                    backs);
+    for (uint32_t i = 0; i < kept; i++)
+        gaps[i] += backs[i];
+    return kept;
+}
+
 /* Measures the rows, and returns the first place that a newcomer took, or KINHOP_NONE. */
-static uint32_t take_in(walk *way, const uint32_t *fresh, uint32_t count) {
+static uint32_t take_in(walk *way, uint32_t *fresh, uint32_t count) {
     kh_walker *walker = way->walker;
     uint32_t gaps[2 * KINHOP_MAX_DEGREE];
-    walker->measure(walker->net, walker->probe, fresh, count, gaps);
+    walker->measure(walker->net, walker->probe, (kh_lines){0, way->first_lines}, fresh, count,
+                    gaps);
+    if (way->width->front.lines > 0)
+        count = measure_backs(way, fresh, gaps, count);
 
     kh_candidate near[2 * KINHOP_MAX_DEGREE];
     uint32_t near_count = 0;
@@ -132,13 +159,16 @@ static uint32_t first_open(const kh_walker *walker, uint32_t place) {
 
 static void prefetch_links(const kh_walker *walker, uint32_t layer, uint32_t place) {
     const kh_net *net = walker->net;
-    for (int nth = 0; nth < 2 && place < walker->count; nth++, place = first_open(walker, place + 1))
-        kh_prefetch(kh_links_of(net, layer, kh_row_of(walker->beam[place])), net->degree * sizeof(uint32_t));
+    for (int nth = 0; nth < 2 && place < walker->count;
+         nth++, place = first_open(walker, place + 1))
+        kh_prefetch(kh_links_of(net, layer, kh_row_of(walker->beam[place])),
+                    net->degree * sizeof(uint32_t));
 }
 
 void kh_walk(kh_walker *walker, uint32_t layer, kh_candidate start, const kh_width *width) {
     const kh_net *net = walker->net;
-    walk way = {walker, width, visited_size(width->least) - 1, KH_NO_GAP};
+    walk way = {walker, width, visited_size(width->least) - 1, KH_NO_GAP,
+                width->front.lines > 0 ? width->front.lines : net->code_bytes / KH_LINE_BYTES};
     memset(walker->visited, 0xff, (way.visited_mask + 1) * sizeof *walker->visited);
     walker->beam[0] = start;
     walker->count = 1;

@@ -26,6 +26,12 @@ static inline void kh_prefetch(const void *memory, size_t bytes) {
         __builtin_prefetch((const char *)memory + offset);
 }
 
+static inline void kh_measure(const kh_walker *walker, const uint32_t *rows, uint32_t count,
+                              uint32_t *gaps) {
+    kh_lines all = {0, walker->net->code_bytes / KH_LINE_BYTES};
+    walker->measure(walker->net, walker->probe, all, rows, count, gaps);
+}
+
 static inline int kh_threads_for(const kinhop_context *context, uint64_t tasks) {
     return (int)kh_max(kh_min(tasks, (uint64_t)context->threads), 1);
 }

@@ -114,8 +114,7 @@ static __device__ inline kh_outcome kh_answer(const kh_search_part &part, uint32
 }
 
 template <typename Kind>
-static __global__ void KH_WALK_BOUNDS
-    kh_answer_queries(kh_search_part part) {
+static __global__ void KH_WALK_BOUNDS kh_answer_queries(kh_search_part part) {
     uint32_t query = blockIdx.x;
     kh_outcome outcome = kh_answer<Kind>(part, query);
     if (outcome != KH_ANSWERED && kh_lane() == 0)

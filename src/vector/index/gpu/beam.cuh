@@ -1,6 +1,6 @@
-/* A beam on the GPU, after GANNS (Yu et al., ICDE 2022). A block of one warp owns it, sorted in shared
- * memory, and no step is left to one lane: newcomers are sorted, checked against it only then, and
- * merged in at once.
+/* A beam on the GPU, after GANNS (Yu et al., ICDE 2022). A block of one warp owns it, sorted in
+ * shared memory, and no step is left to one lane: newcomers are sorted, checked against it only
+ * then, and merged in at once.
  *
  * The work is bound by the number of instructions. With one warp a block, the compiler knows that
  * branches are uniform and where things lie. */
@@ -11,7 +11,8 @@
 
 enum {
     KH_WALKS_A_PROCESSOR = 32, /* the most blocks that one can hold */
-    KH_STEP_ROWS = 2 * KH_WARP,
+    KH_STEP_GROUPS = 2,
+    KH_STEP_ROWS = KH_STEP_GROUPS * KH_WARP,
     KH_SMALLEST_BEAM = 128
 };
 
@@ -39,10 +40,12 @@ struct kh_walk_layout {
 };
 
 /* Once a walk is over, its probe and filter are room for `spare_words`. */
-static inline kh_walk_layout kh_lay_out_walk(const kh_net &net, uint32_t candidates, uint32_t spare_words) {
+static inline kh_walk_layout kh_lay_out_walk(const kh_net &net, uint32_t candidates,
+                                             uint32_t spare_words) {
     /* A larger filter would forget less, but crowd out warps and the cache. */
-    uint32_t visited = candidates < KH_SMALLEST_BEAM ? 512 : 1024;
-    if (getenv("XVIS")) visited = atoi(getenv("XVIS"));
+    uint32_t visited = candidates <= 2 * KH_SMALLEST_BEAM ? 512 : 1024;
+    if (getenv("XVIS"))
+        visited = atoi(getenv("XVIS"));
     kh_walk_layout layout = {};
     layout.places = 1u << kh_bits_below(kh_max(candidates, KH_SMALLEST_BEAM));
     layout.probe = sizeof(kh_walk_front) + layout.places * sizeof(kh_candidate);
@@ -70,8 +73,14 @@ struct kh_walker {
 static __device__ inline kh_walker kh_make_walker(const kh_walk_layout &layout) {
     char *room = (char *)kh_shared_memory();
     kh_walk_front *front = (kh_walk_front *)room;
-    return {front->list, front->tray, (kh_candidate *)(front + 1), (uint32_t *)(room + layout.probe),
-            (uint32_t *)(room + layout.visited), layout.visited_mask, layout.places, 0};
+    return {front->list,
+            front->tray,
+            (kh_candidate *)(front + 1),
+            (uint32_t *)(room + layout.probe),
+            (uint32_t *)(room + layout.visited),
+            layout.visited_mask,
+            layout.places,
+            0};
 }
 
 static __device__ inline void kh_set_all_bits(void *memory, uint32_t bytes) {
@@ -89,7 +98,8 @@ static __device__ inline void kh_empty_beam(kh_walker &walker) {
 
 /* The lanes that `want` to append their values, in order. Returns the new count. */
 template <typename Value>
-static __device__ inline uint32_t kh_append(Value *values, uint32_t count, bool wants, Value value) {
+static __device__ inline uint32_t kh_append(Value *values, uint32_t count, bool wants,
+                                            Value value) {
     unsigned wanting = __ballot_sync(KH_ALL_LANES, wants);
     if (wants)
         values[count + kh_lanes_before(wanting)] = value;
@@ -114,13 +124,15 @@ static __device__ inline uint32_t kh_place_for(const kh_walker &walker, uint32_t
 
 /* Moves the beam's rows from `first` on apart, from the back, so that the lanes' places are free.
  * Those rise with the lanes, and are KINHOP_NONE where there is no newcomer. */
-static __device__ inline void kh_open_places(const kh_walker &walker, uint32_t first, uint32_t place) {
+static __device__ inline void kh_open_places(const kh_walker &walker, uint32_t first,
+                                             uint32_t place) {
     uint32_t base = first + (walker.count - 1 - first) / KH_WARP * KH_WARP;
 #pragma unroll 1
     for (;; base -= KH_WARP) {
         unsigned taken = kh_warp_union(place - base < KH_WARP ? 1u << (place - base) : 0);
         uint32_t own = base + kh_lane();
-        uint32_t from = own - __popc(__ballot_sync(KH_ALL_LANES, place < base)) - kh_lanes_before(taken);
+        uint32_t from =
+            own - __popc(__ballot_sync(KH_ALL_LANES, place < base)) - kh_lanes_before(taken);
         kh_candidate moved = own < walker.count ? walker.beam[from] : 0;
         __syncwarp();
         if (own < walker.count)
@@ -133,12 +145,15 @@ static __device__ inline void kh_open_places(const kh_walker &walker, uint32_t f
 
 /* Merges up to 32 of the tray's newcomers, each nearer than a full beam's last. Returns the first
  * place that one took, or KINHOP_NONE. */
-static __device__ inline uint32_t kh_merge(const kh_net &net, kh_walker &walker, const kh_candidate *tray,
-                                           uint32_t count, uint32_t bound, const kh_width &width) {
-    kh_candidate newcomer = kh_warp_sort(kh_lane() < count ? tray[kh_lane()] : KH_NO_CANDIDATE, count);
+static __device__ inline uint32_t kh_merge(const kh_net &net, kh_walker &walker,
+                                           const kh_candidate *tray, uint32_t count, uint32_t bound,
+                                           const kh_width &width) {
+    kh_candidate newcomer =
+        kh_warp_sort(kh_lane() < count ? tray[kh_lane()] : KH_NO_CANDIDATE, count);
     uint32_t place = kh_place_for(walker, kh_gap_of(newcomer));
     uint32_t row_before = __shfl_up_sync(KH_ALL_LANES, (uint32_t)newcomer, 1);
-    bool enters = kh_gap_of(newcomer) < bound && (kh_lane() == 0 || row_before != (uint32_t)newcomer);
+    bool enters =
+        kh_gap_of(newcomer) < bound && (kh_lane() == 0 || row_before != (uint32_t)newcomer);
     if (enters && kh_gap_of((walker.beam - 1)[place]) == kh_gap_of(newcomer))
         enters = !kh_is_redundant(&net, walker.beam, place, newcomer, width.twin_room);
     unsigned entering = __ballot_sync(KH_ALL_LANES, enters);

@@ -42,8 +42,23 @@ static __device__ inline void prune(const kh_net &net, kh_walker &walker, uint32
 template <typename Kind>
 static __device__ inline void choose(const linking_job &job, kh_walker &walker, uint32_t most,
                                      uint32_t *links) {
-    if (job.batch.prunes)
+    uint32_t filled = job.batch.filled_links;
+    if (job.batch.prunes && filled < walker.count) {
+        kh_candidate *links_to_be = (kh_candidate *)walker.visited;
+        for (uint32_t slot = kh_lane(); slot < filled; slot += KH_WARP)
+            links_to_be[slot] = walker.beam[slot];
         prune<Kind>(job.net, walker, most);
+        if (walker.count < filled) {
+            for (uint32_t slot = kh_lane(); slot < filled; slot += KH_WARP)
+                links_to_be[slot] =
+                    kh_filled_link(links_to_be, walker.beam, filled - walker.count, slot);
+            __syncwarp();
+            for (uint32_t slot = kh_lane(); slot < filled; slot += KH_WARP)
+                walker.beam[slot] = links_to_be[slot];
+            walker.count = filled;
+            __syncwarp();
+        }
+    }
     walker.count = min(walker.count, most);
     for (uint32_t slot = kh_lane(); slot < job.net.degree - 1; slot += KH_WARP)
         links[slot] = slot < walker.count ? kh_row_of(walker.beam[slot]) : KINHOP_NONE;
@@ -137,8 +152,7 @@ static __device__ inline bool starts_run(const linking_job &job, uint32_t note) 
 
 /* A warp takes the runs that start among a few notes. */
 template <typename Kind>
-static __global__ void KH_WALK_BOUNDS
-    link_back(linking_job job, uint32_t notes_a_warp) {
+static __global__ void KH_WALK_BOUNDS link_back(linking_job job, uint32_t notes_a_warp) {
     static_assert(KH_NOTES_A_ROW == KH_WARP, "A lane reads a note.");
     kh_walker walker = kh_make_walker(job.layout);
     uint32_t first = blockIdx.x * notes_a_warp;
@@ -171,12 +185,8 @@ static __global__ void thread_rows(linking_job job) {
 }
 
 static linking_job job_for(const kh_linker *linker, const kh_batch *batch) {
-    return {linker->net,
-            *batch,
-            kh_lay_out_walk(linker->net, kh_candidate_room(linker), 0),
-            NULL,
-            NULL,
-            0};
+    return {linker->net, *batch, kh_lay_out_walk(linker->net, kh_candidate_room(linker), 0),
+            NULL,        NULL,   0};
 }
 
 static kinhop_status link_batch(kinhop_context *context, const kh_linker *linker,
@@ -188,8 +198,8 @@ static kinhop_status link_batch(kinhop_context *context, const kh_linker *linker
     job.keys = notes->keys;
     job.senders = notes->values;
     job.note_count = turns * (batch->most_links + 1);
-    KH_TRY(kh_launch(context, KH_KERNEL_FOR(propose, coding),
-                     kh_grid_of_walks(job.layout, turns), job));
+    KH_TRY(kh_launch(context, KH_KERNEL_FOR(propose, coding), kh_grid_of_walks(job.layout, turns),
+                     job));
     KH_TRY(kh_run_sorter(context, notes, job.note_count));
     job.keys = notes->keys;
     job.senders = notes->values;
@@ -198,9 +208,10 @@ static kinhop_status link_batch(kinhop_context *context, const kh_linker *linker
     uint64_t resident = (uint64_t)context->gpu->multiprocessors * KH_WALKS_A_PROCESSOR;
     uint32_t notes_a_warp = (uint32_t)kh_min(kh_divide_up(job.note_count, 2 * resident), KH_WARP);
     uint64_t warps = kh_divide_up(job.note_count, notes_a_warp);
-    job.layout.end = job.layout.visited; /* without a filter, more of the cache is left for codes */
-    KH_TRY(kh_launch(context, KH_KERNEL_FOR(link_back, coding),
-                     kh_grid_of_walks(job.layout, warps), job, notes_a_warp));
+    /* Without a filter, more of the cache is left for codes. */
+    job.layout.end = job.layout.visited + linker->net.degree * sizeof(kh_candidate);
+    KH_TRY(kh_launch(context, KH_KERNEL_FOR(link_back, coding), kh_grid_of_walks(job.layout, warps),
+                     job, notes_a_warp));
     return kh_launch(context, thread_rows, kh_grid_for(context, job.note_count), job);
 }
 

@@ -15,16 +15,18 @@ struct kh_kind {
     static constexpr int bits = Bits;
     static constexpr bool is_product = IsProduct;
     static constexpr bool is_one_line = IsOneLine;
+    static constexpr bool has_front = Bits < 32 && !IsProduct && !IsOneLine;
 };
 
 #define KH_KERNEL_OF_WIDTH(kernel, coding, bits)                                                   \
     ((coding).metric == KINHOP_METRIC_IP ? kernel<kh_kind<bits, true>>                             \
                                          : kernel<kh_kind<bits, false>>)
 #define KH_KERNEL_FOR(kernel, coding)                                                              \
-    ((coding).bits == 32  ? KH_KERNEL_OF_WIDTH(kernel, coding, 32)                                  \
+    ((coding).bits == 32  ? KH_KERNEL_OF_WIDTH(kernel, coding, 32)                                 \
      : (coding).bits == 8 ? KH_KERNEL_OF_WIDTH(kernel, coding, 8)                                  \
-     : (coding).dimensions > KH_SPAN || (coding).metric == KINHOP_METRIC_IP ? KH_KERNEL_OF_WIDTH(kernel, coding, 4) \
-                          : kernel<kh_kind<4, false, true>>)
+     : (coding).dimensions > KH_SPAN || (coding).metric == KINHOP_METRIC_IP                        \
+         ? KH_KERNEL_OF_WIDTH(kernel, coding, 4)                                                   \
+         : kernel<kh_kind<4, false, true>>)
 
 /* ---- Making probes ---- */
 
@@ -75,7 +77,8 @@ static __device__ inline kh_outcome kh_probe_vector(const kh_coding &coding, kh_
             probe[span * KH_SPAN_QUADS + kh_lane()] =
                 kh_mix_span(coding, vector, gain, span, &level_squares);
     __syncwarp();
-    return kh_uniform(kh_is_clipped(&coding, kh_warp_sum(level_squares), is_query) ? KH_UNSURE : KH_ANSWERED);
+    return kh_uniform(kh_is_clipped(&coding, kh_warp_sum(level_squares), is_query) ? KH_UNSURE
+                                                                                   : KH_ANSWERED);
 }
 
 template <typename Kind>
@@ -140,32 +143,31 @@ static __device__ inline Sum kh_transposed_total(const Sum (&sums)[KH_LINE_LANES
            __shfl_xor_sync(KH_ALL_LANES, high ? low_pair : high_pair, 2);
 }
 
-/* The entry of a list whose gap kh_measure gives to this lane, in each 32. */
-static __device__ inline uint32_t kh_own_entry() {
-    return kh_lane() % KH_LINE_LANES * KH_LINE_TEAMS + kh_lane() / KH_LINE_LANES;
-}
-
-/* Adds one line of the first `count` listed rows. Teams take them 8 at a time, and the loads of all
- * rounds are in flight together. */
+/* Adds one line of the listed rows. A team takes four of each 32, and all the loads are in flight
+ * together. A branch around idle teams would part them, so a short list goes on with row 0, which
+ * the cache holds. */
 template <typename Kind, unsigned Groups>
-static __device__ inline void kh_add_line(const kh_net &net, const uint32_t *probe, const uint32_t *list,
-                                          int count, uint32_t line,
+static __device__ inline void kh_add_line(const kh_net &net, const uint32_t *probe,
+                                          const uint32_t *list, uint32_t line,
                                           kh_partial_gap<Kind> (*sums)[KH_LINE_LANES]) {
     const int rounds = Groups * KH_LINE_LANES;
-    const int team = kh_lane() / KH_LINE_LANES;
     const uint32_t piece = line * KH_LINE_LANES + kh_lane() % KH_LINE_LANES;
+    const char *own_codes = (const char *)((const uint4 *)net.codes + piece);
     uint4 codes[rounds];
 #pragma unroll
-    for (int round = 0; round < rounds; round++)
-        codes[round] = kh_load_if(round * KH_LINE_TEAMS < count - team, (const uint4 *)net.codes + piece,
-                                  list[round * KH_LINE_TEAMS + team], net.code_bytes);
+    for (unsigned group = 0; group < Groups; group++) {
+        uint4 four = ((const uint4 *)list)[group * KH_LINE_TEAMS + kh_lane() / KH_LINE_LANES];
+        const uint32_t rows[KH_LINE_LANES] = {four.x, four.y, four.z, four.w};
+#pragma unroll
+        for (unsigned nth = 0; nth < KH_LINE_LANES; nth++)
+            codes[group * KH_LINE_LANES + nth] =
+                __ldg((const uint4 *)(own_codes + (uint64_t)rows[nth] * net.code_bytes));
+    }
     const uint4 *own = (const uint4 *)probe + piece + (Kind::bits == 4 ? line * KH_LINE_LANES : 0);
     uint4 first = own[0];
     uint4 second = own[Kind::bits == 4 ? KH_LINE_LANES : 0];
 #pragma unroll
     for (int round = 0; round < rounds; round++) {
-        if (round >= rounds / 2 && round * KH_LINE_TEAMS >= count)
-            break;
         kh_partial_gap<Kind> &sum = sums[round / KH_LINE_LANES][round % KH_LINE_LANES];
         if (Kind::bits == 4)
             kh_add_words<Kind>(sum, first, codes[round], 4);
@@ -173,34 +175,47 @@ static __device__ inline void kh_add_line(const kh_net &net, const uint32_t *pro
     }
 }
 
-/* Measures up to 32 rows for each of the `Groups`. Entries past the count get KH_NO_GAP. */
+template <typename Kind>
+static __device__ inline uint32_t kh_own_gap(const kh_partial_gap<Kind> (&sums)[KH_LINE_LANES],
+                                             int count) {
+    kh_partial_gap<Kind> total = kh_transposed_total(sums);
+    if ((int)kh_lane() >= count)
+        return KH_NO_GAP;
+    if constexpr (Kind::bits == 32)
+        return kh_gap_of_float(total, Kind::is_product);
+    else
+        return kh_gap_of_whole(total, Kind::is_product);
+}
+
+/* Measures the lines from `begin` to `end` of up to 32 rows for each of the `Groups`. Entries past
+ * the count get KH_NO_GAP. */
 template <typename Kind, unsigned Groups>
-static __device__ inline void kh_measure(const kh_net &net, const uint32_t *probe, const uint32_t *list,
-                                         uint32_t count, uint32_t (&gaps)[Groups]) {
-    kh_partial_gap<Kind> sums[Groups][KH_LINE_LANES] = {};
+static __device__ inline void kh_measure(const kh_net &net, const uint32_t *probe,
+                                         const uint32_t *list, uint32_t count, uint32_t begin,
+                                         uint32_t end, uint32_t (&gaps)[Groups]) {
     if constexpr (Kind::is_one_line) {
-        kh_add_line<Kind, Groups>(net, probe, list, count, 0, sums);
+        kh_partial_gap<Kind> sums[Groups][KH_LINE_LANES] = {};
+        kh_add_line<Kind, Groups>(net, probe, list, 0, sums);
+#pragma unroll
+        for (unsigned group = 0; group < Groups; group++)
+            gaps[group] = kh_own_gap<Kind>(sums[group], count - group * KH_WARP);
     } else {
 #pragma unroll
         for (unsigned group = 0; group < Groups; group++) {
             const uint32_t *rows = list + group * KH_WARP;
             int left = (int)(count - group * KH_WARP);
-#ifndef XNOLINES
+            gaps[group] = KH_NO_GAP;
+            if (left <= 0)
+                continue;
             if ((int)kh_lane() < left)
-                kh_prefetch_bytes(kh_code_of(&net, rows[kh_lane()]) + KH_LINE_BYTES, net.code_bytes - KH_LINE_BYTES);
-#endif
+                kh_prefetch_bytes(kh_code_of(&net, rows[kh_lane()]) + (begin + 1) * KH_LINE_BYTES,
+                                  (end - begin - 1) * KH_LINE_BYTES);
+            kh_partial_gap<Kind> sums[1][KH_LINE_LANES] = {};
 #pragma unroll 1
-            for (uint32_t line = 0; left > 0 && line < net.code_bytes / KH_LINE_BYTES; line++)
-                kh_add_line<Kind, 1>(net, probe, rows, left, line, sums + group);
+            for (uint32_t line = begin; line < end; line++)
+                kh_add_line<Kind, 1>(net, probe, rows, line, sums);
+            gaps[group] = kh_own_gap<Kind>(sums[0], left);
         }
-    }
-#pragma unroll
-    for (unsigned group = 0; group < Groups; group++) {
-        if constexpr (Kind::bits == 32)
-            gaps[group] = kh_gap_of_float(kh_transposed_total(sums[group]), Kind::is_product);
-        else
-            gaps[group] = kh_gap_of_whole(kh_transposed_total(sums[group]), Kind::is_product);
-        gaps[group] = group * KH_WARP + kh_own_entry() < count ? gaps[group] : KH_NO_GAP;
     }
 }
 

@@ -5,27 +5,28 @@
 #include "vector/index/gpu/beam.cuh"
 
 /* Lanes past the end get KINHOP_NONE. */
-static __device__ inline uint32_t kh_row_from(const uint32_t *rows, uint32_t index, uint32_t count) {
+static __device__ inline uint32_t kh_row_from(const uint32_t *rows, uint32_t index,
+                                              uint32_t count) {
     return index < count ? rows[index] : KINHOP_NONE;
 }
 
 /* Each lane gives a row, or KINHOP_NONE, and gets its gap, or KH_NO_GAP. */
 template <typename Kind>
-static __device__ inline uint32_t kh_gap_to(const kh_net &net, const kh_walker &walker, uint32_t row) {
-    uint32_t entry = kh_lanes_before(__ballot_sync(KH_ALL_LANES, row != KINHOP_NONE));
-    uint32_t count = kh_append(walker.list, 0, row != KINHOP_NONE, row);
+static __device__ inline uint32_t kh_gap_to(const kh_net &net, const kh_walker &walker,
+                                            uint32_t row) {
+    walker.list[kh_lane()] = row != KINHOP_NONE ? row : 0;
     __syncwarp();
     uint32_t gaps[1];
-    kh_measure<Kind>(net, walker.probe, walker.list, count, gaps);
-    uint32_t gap = __shfl_sync(KH_ALL_LANES, gaps[0], entry % KH_LINE_TEAMS * KH_LINE_LANES + entry / KH_LINE_TEAMS);
+    kh_measure<Kind>(net, walker.probe, walker.list, KH_WARP, 0, net.code_bytes / KH_LINE_BYTES,
+                     gaps);
     __syncwarp();
-    return row != KINHOP_NONE ? gap : KH_NO_GAP;
+    return row != KINHOP_NONE ? gaps[0] : KH_NO_GAP;
 }
 
-/* Votes on the two nearest unexplored rows from `cursor` on, and marks them. If it finds only one it
- * gives that twice, and the filter drops the second's links. */
-static __device__ inline bool kh_pick_rows(const kh_net &net, const kh_walker &walker, uint32_t layer,
-                                           uint32_t &cursor, uint32_t (&rows)[2]) {
+/* Votes on the two nearest unexplored rows from `cursor` on, and marks them. If it finds only one
+ * it gives that twice, and the filter drops the second's links. */
+static __device__ inline bool kh_pick_rows(const kh_walker &walker, uint32_t &cursor,
+                                           uint32_t (&rows)[2]) {
 #pragma unroll 1
     for (; cursor < walker.count; cursor += KH_WARP) {
         uint32_t *own = (uint32_t *)(walker.beam + cursor + kh_lane()); /* the low half */
@@ -39,12 +40,6 @@ static __device__ inline bool kh_pick_rows(const kh_net &net, const kh_walker &w
         rows[1] = __shfl_sync(KH_ALL_LANES, row, last_lane);
         if (kh_lane() <= last_lane)
             *own = row | KH_EXPLORED;
-#ifdef XPF
-        else if (row < KH_EXPLORED && kh_lanes_before(open) < 4) {
-            kh_prefetch_line(kh_links_of(&net, layer, row));
-            kh_prefetch_line(kh_links_of(&net, layer, row) + 16);
-        }
-#endif
         cursor += last_lane + 1;
         return true;
     }
@@ -52,11 +47,18 @@ static __device__ inline bool kh_pick_rows(const kh_net &net, const kh_walker &w
 }
 
 /* Lists the links, from slot `base` on, that are not known to have been seen. */
-static __device__ inline uint32_t kh_list_fresh(const kh_net &net, const kh_walker &walker, uint32_t layer,
-                                                const uint32_t (&rows)[2], uint32_t base) {
-    uint32_t links[2];
-    for (int nth = 0; nth < 2; nth++)
-        links[nth] = kh_row_from(kh_links_of(&net, layer, rows[nth]), base + kh_lane(), net.degree);
+static __device__ inline uint32_t kh_list_fresh(const kh_net &net, const kh_walker &walker,
+                                                uint32_t layer, const uint32_t (&rows)[2],
+                                                uint32_t base) {
+    const char *own = (const char *)(net.links[layer] + base + kh_lane());
+    uint32_t row_bytes = net.degree * (uint32_t)sizeof(uint32_t);
+    uint32_t links[2] = {KINHOP_NONE, KINHOP_NONE};
+    if (base + kh_lane() < net.degree)
+        for (int nth = 0; nth < 2; nth++)
+            links[nth] = XLOAD(
+                (const uint32_t *)(own + (uint64_t)kh_place_of(rows[nth], layer) * row_bytes));
+    ((uint64_t *)walker.list)[kh_lane()] = 0;
+    __syncwarp();
     uint32_t count = 0;
     for (uint32_t link : links) {
         bool is_fresh = atomicExch(&walker.visited[link & walker.visited_mask], link) != link;
@@ -66,17 +68,43 @@ static __device__ inline uint32_t kh_list_fresh(const kh_net &net, const kh_walk
     return count;
 }
 
-/* Measures the list, and puts those under the bound on the tray. */
-template <typename Kind>
-static __device__ inline uint32_t kh_sift_list(const kh_net &net, const kh_walker &walker, uint32_t count, uint32_t bound) {
-    uint32_t gaps[KH_STEP_ROWS / KH_WARP];
-    kh_measure<Kind>(net, walker.probe, walker.list, count, gaps);
-    uint32_t near = 0;
+/* Puts on the tray the rows of the list whose gaps are under the bound. */
+static __device__ inline uint32_t
+kh_fill_tray(const kh_walker &walker, const uint32_t (&gaps)[KH_STEP_GROUPS], uint32_t bound) {
+    uint32_t count = 0;
 #pragma unroll
-    for (uint32_t group = 0; group < KH_COUNT_OF(gaps); group++)
-        near = kh_append(walker.tray, near, gaps[group] < bound, kh_make_candidate(gaps[group], walker.list[group * KH_WARP + kh_own_entry()]));
+    for (uint32_t group = 0; group < KH_STEP_GROUPS; group++)
+        count = kh_append(walker.tray, count, gaps[group] < bound,
+                          kh_make_candidate(gaps[group], walker.list[group * KH_WARP + kh_lane()]));
     __syncwarp();
-    return near;
+    return count;
+}
+
+/* Measures the list, and leaves its newcomers on the tray. Long codes are read in two parts, and
+ * the back only of rows that their front has not ruled out. */
+template <typename Kind>
+static __device__ inline uint32_t kh_sift_list(const kh_net &net, const kh_walker &walker,
+                                               uint32_t count, uint32_t bound,
+                                               const kh_width &width) {
+    uint32_t gaps[KH_STEP_GROUPS];
+    uint32_t front = Kind::has_front && bound != KH_NO_GAP ? width.front.lines : 0;
+    if (front > 0) {
+        kh_measure<Kind>(net, walker.probe, walker.list, count, 0, front, gaps);
+        count = kh_fill_tray(walker, gaps, kh_front_bound(&width, bound));
+        for (uint32_t entry = kh_lane(); entry < KH_STEP_ROWS; entry += KH_WARP)
+            walker.list[entry] = entry < count ? kh_row_of(walker.tray[entry]) : 0;
+        __syncwarp();
+    }
+    kh_measure<Kind>(net, walker.probe, walker.list, count, front, net.code_bytes / KH_LINE_BYTES,
+                     gaps);
+    if (front > 0) {
+#pragma unroll
+        for (uint32_t group = 0; group < KH_STEP_GROUPS; group++)
+            if (gaps[group] != KH_NO_GAP)
+                gaps[group] += kh_gap_of(walker.tray[group * KH_WARP + kh_lane()]);
+        __syncwarp();
+    }
+    return kh_fill_tray(walker, gaps, bound);
 }
 
 /* Fills the beam from one candidate. */
@@ -90,14 +118,16 @@ static __device__ inline void kh_walk(const kh_net &net, kh_walker &walker, uint
     walker.count = 1;
     __syncwarp();
     uint32_t bound = kh_tighten<Kind>(walker, width);
-    for (uint32_t cursor = 0, rows[2]; kh_pick_rows(net, walker, layer, cursor, rows);) {
+    for (uint32_t cursor = 0, rows[2]; kh_pick_rows(walker, cursor, rows);) {
         uint32_t base = 0;
 #pragma unroll 1
         do {
-            uint32_t near = kh_sift_list<Kind>(net, walker, kh_list_fresh(net, walker, layer, rows, base), bound);
+            uint32_t near = kh_sift_list<Kind>(
+                net, walker, kh_list_fresh(net, walker, layer, rows, base), bound, width);
 #pragma unroll 1
             for (uint32_t done = 0; done < near; done += KH_WARP) {
-                cursor = min(cursor, kh_merge(net, walker, walker.tray + done, near - done, bound, width));
+                cursor = min(cursor,
+                             kh_merge(net, walker, walker.tray + done, near - done, bound, width));
                 bound = kh_tighten<Kind>(walker, width);
             }
         } while ((base += KH_WARP) < net.degree);
