@@ -7,10 +7,6 @@
 
 #include <cuda_pipeline_primitives.h>
 
-#ifndef XLOAD
-#define XLOAD(p) *(p)
-#define XLOAD2 __ldg
-#endif
 #define KH_WARP 32
 #define KH_FETCH_BYTES 64 /* what a miss brings from memory */
 #define KH_ALL_LANES 0xffffffffu

@@ -59,7 +59,8 @@ static __device__ inline double kh_team_total_of_quads(double first, double seco
     return (first + third) + (second + fourth);
 }
 
-/* The same sums from float32, four coordinates a load. */
+/* The same sums from float32, four coordinates a load. Rows are read once, and should not crowd
+ * the cache. */
 template <kinhop_metric metric>
 static __device__ inline double kh_team_key_of_quads(const float4 *query, const float4 *row,
                                                      uint32_t quads) {
@@ -67,7 +68,7 @@ static __device__ inline double kh_team_key_of_quads(const float4 *query, const 
 #pragma unroll 4
     for (uint32_t quad = kh_lane() % KH_TEAM; quad < quads; quad += KH_TEAM) {
         float4 one = __ldg(query + quad);
-        float4 other = XLOAD2(row + quad);
+        float4 other = __ldcs(row + quad);
         kh_add_coordinate(&sums[0], metric, one.x, other.x);
         kh_add_coordinate(&sums[1], metric, one.y, other.y);
         kh_add_coordinate(&sums[2], metric, one.z, other.z);

@@ -3,7 +3,7 @@
 #include "vector/index/curves.h"
 
 /* A beam is chosen for the measured recall less this many standard errors. */
-#define CAUTION 1.5
+#define CAUTION 1.0
 /* A walk with a beam of this share of the rows sees most of them, and may as well keep all. */
 #define NEARLY_ALL 0.25
 #define LEAST_MISS 1e-5
@@ -86,11 +86,13 @@ uint32_t kh_best_beam(const kinhop_index *index, uint32_t k) {
     return (uint32_t)fmin(fmax(beam, k), KINHOP_MAX_BEAM);
 }
 
-bool kh_are_unusually_far(const kinhop_index *index, uint32_t k, uint32_t far, uint32_t queries) {
+double kh_strangeness(const kinhop_index *index, uint32_t k, uint32_t far, uint32_t queries) {
     const kh_curve *above = curve_above(index, k);
     const kh_curve *below = above->k > k && above > index->curves ? above - 1 : above;
     const kh_curve *curve = above->far_share > below->far_share ? above : below;
     double usual = curve->far_share + FAR_MARGIN;
     double error = hypot(curve->far_error, sqrt(usual / queries));
-    return above->count > 0 && k <= 2 * above->k && far > (usual + FAR_ERRORS * error) * queries;
+    double share = (double)far / queries;
+    bool is_shown = above->count > 0 && k <= 2 * above->k && share > usual + FAR_ERRORS * error;
+    return is_shown ? (share - curve->far_share) / (1 - curve->far_share) : 0;
 }

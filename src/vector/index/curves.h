@@ -14,7 +14,8 @@ uint32_t kh_best_beam(const kinhop_index *index, uint32_t k);
 
 double kh_estimate_recall(const kinhop_index *index, uint32_t k, uint32_t beam);
 
-/* Whether so many far ones show that the queries are unlike those that the curves hold for. */
-bool kh_are_unusually_far(const kinhop_index *index, uint32_t k, uint32_t far, uint32_t queries);
+/* From 0, unless so many far ones show that the queries are unlike those that the curves hold for,
+ * to 1 if all are. */
+double kh_strangeness(const kinhop_index *index, uint32_t k, uint32_t far, uint32_t queries);
 
 #endif

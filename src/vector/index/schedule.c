@@ -94,10 +94,12 @@ static kh_batch first_batch(const kh_schedule *schedule, uint32_t layer) {
     bool is_top = layer > 0 && layer == schedule->linker.net.layer_count - 1;
     /* A full row is pruned again for each link back, which only the GPU can afford. */
     uint32_t spare_links = schedule->location == KINHOP_HOST ? index->degree / 8 : 0;
+    kh_width width =
+        kh_fixed_width(layer > 0 ? (uint32_t)kh_min(index->beam, UPPER_BEAM) : index->beam);
+    width.front = index->front;
     return (kh_batch){.order = {layer, first, count, count > 0 ? kh_golden_step(count) : 0,
                                 schedule->old_rows == 0 && !is_by_nsw ? KH_NO_RISERS : KH_ALL_ROWS},
-                      .width = kh_fixed_width(layer > 0 ? (uint32_t)kh_min(index->beam, UPPER_BEAM)
-                                                        : index->beam),
+                      .width = width,
                       .most_links = most_links(index, prunes),
                       .filled_links = index->degree - 1 - spare_links,
                       .prunes = prunes && !is_top,

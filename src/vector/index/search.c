@@ -196,12 +196,13 @@ static kinhop_status walk(kinhop_context *context, const kinhop_index *index,
         return KINHOP_OK;
     uint32_t far =
         count_outcomes(inquiry, outcomes, KH_FAR) - count_outcomes(inquiry, outcomes, KH_UNSURE);
-    if (!kh_are_unusually_far(index, inquiry->found, far, inquiry->queries.rows))
+    double strangeness = kh_strangeness(index, inquiry->found, far, inquiry->queries.rows);
+    if (strangeness == 0)
         return KINHOP_OK;
     kh_warn(context,
             "The queries lie farther from the rows than those that recall was measured on, so the "
             "beam is widened and the estimate is rough. Calibrate the index on some of them.");
-    inquiry->beam = kh_wary_beam(index, inquiry);
+    inquiry->beam = kh_wary_beam(index, inquiry, strangeness);
     inquiry->is_wary = true;
     return kh_walk_index(context, index, replica, inquiry, outcomes);
 }

@@ -20,8 +20,8 @@ typedef struct kh_inquiry {
 /* The beam that holds about as many rows that pass as the inquiry's. */
 uint64_t kh_widened_beam(const kinhop_index *index, const kh_inquiry *inquiry);
 
-/* The beam for the same recall, once many of the outcomes have been KH_FAR. */
-uint32_t kh_wary_beam(const kinhop_index *index, const kh_inquiry *inquiry);
+/* The beam for the same recall, for queries of that kh_strangeness. */
+uint32_t kh_wary_beam(const kinhop_index *index, const kh_inquiry *inquiry, double strangeness);
 
 /* Walks for each query, and says how that went. */
 kinhop_status kh_walk_index(kinhop_context *context, const kinhop_index *index,

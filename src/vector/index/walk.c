@@ -1,6 +1,5 @@
 /* Turns an inquiry into a job for the device that holds the replica. */
 #include "vector/index/search.h"
-#include <stdlib.h>
 
 /* For choosing the device and the method: one Xeon thread's and an H100's times for a step of a
  * walk, which also takes about that again for every so many bytes of a code. */
@@ -15,11 +14,12 @@ enum {
 /* An elastic beam may be so many times narrower or wider than a typical one. A batch on the GPU
  * waits for its longest walk, so only one that is known to be hard stretches far. */
 #define SHRINKING 3.0
-#define STRETCHING (getenv("XST") ? atof(getenv("XST")) : 1.5)
+#define STRETCHING 1.3
 #define WARY_STRETCHING 8.0
-/* Links are chosen for queries among the rows. Those from other photographs than a set of SIFT
- * descriptors need over twice the slack, of a beam that is not too narrow to have any. */
-#define WARY_SLACK 2.5
+/* Links are chosen for queries among the rows. A batch that is all far from them, as SIFT
+ * descriptors of other photographs are, needs this much more slack, of a beam not too narrow to
+ * have any. */
+#define WARY_SLACK 1.5
 #define WARY_LEAST_RATIO 1.5
 /* Nearer rows than the 10th are too often near copies, whose gaps say nothing of the rest. */
 #define LEAST_RANK 10.0
@@ -82,11 +82,12 @@ static uint32_t far_gap_at(const kinhop_index *index, uint32_t rank) {
                           index->coding.bits == 32);
 }
 
-uint32_t kh_wary_beam(const kinhop_index *index, const kh_inquiry *inquiry) {
+uint32_t kh_wary_beam(const kinhop_index *index, const kh_inquiry *inquiry, double strangeness) {
     double spread = index->density.spread;
     double k = fmax(inquiry->found, LEAST_RANK);
     double slack = pow(fmax(inquiry->beam / k, WARY_LEAST_RATIO), spread) - 1;
-    double beam = fmin(k * pow(1 + WARY_SLACK * slack, 1 / spread), KINHOP_MAX_BEAM);
+    double beam =
+        fmin(k * pow(1 + (1 + WARY_SLACK * strangeness) * slack, 1 / spread), KINHOP_MAX_BEAM);
     return (uint32_t)fmin(beam, inquiry->selection.count);
 }
 

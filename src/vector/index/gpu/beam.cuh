@@ -44,8 +44,6 @@ static inline kh_walk_layout kh_lay_out_walk(const kh_net &net, uint32_t candida
                                              uint32_t spare_words) {
     /* A larger filter would forget less, but crowd out warps and the cache. */
     uint32_t visited = candidates <= 2 * KH_SMALLEST_BEAM ? 512 : 1024;
-    if (getenv("XVIS"))
-        visited = atoi(getenv("XVIS"));
     kh_walk_layout layout = {};
     layout.places = 1u << kh_bits_below(kh_max(candidates, KH_SMALLEST_BEAM));
     layout.probe = sizeof(kh_walk_front) + layout.places * sizeof(kh_candidate);

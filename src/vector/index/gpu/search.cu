@@ -63,9 +63,8 @@ static kinhop_status plan_parts(kinhop_context *context, searcher *run) {
     bool ranks_on_host = job->vectors.location == KINHOP_HOST;
     uint64_t host_bytes =
         bytes + (ranks_on_host ? queries * job->plan.depth * kh_point_bytes(&job->vectors) : 0);
-    uint64_t channel_bytes = getenv("XCH") ? atoi(getenv("XCH")) << 10 : CHANNEL_BYTES;
     uint64_t channels =
-        kh_min(kh_divide_up(host_bytes, channel_bytes), kh_min(context->threads, KH_MAX_CHANNELS));
+        kh_min(kh_divide_up(host_bytes, CHANNEL_BYTES), kh_min(context->threads, KH_MAX_CHANNELS));
     uint64_t parts = kh_round_up(kh_divide_up(bytes, PART_BYTES), channels);
     run->channel_count = (int)channels;
     run->part_queries = kh_min(kh_divide_up(queries, parts), STEPS_A_LOOK / job->plan.width.least);

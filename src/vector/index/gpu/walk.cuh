@@ -46,7 +46,8 @@ static __device__ inline bool kh_pick_rows(const kh_walker &walker, uint32_t &cu
     return false;
 }
 
-/* Lists the links, from slot `base` on, that are not known to have been seen. */
+/* Lists the links, from slot `base` on, that are not known to have been seen. They are loaded so as
+ * to leave the cache to the codes. */
 static __device__ inline uint32_t kh_list_fresh(const kh_net &net, const kh_walker &walker,
                                                 uint32_t layer, const uint32_t (&rows)[2],
                                                 uint32_t base) {
@@ -55,7 +56,7 @@ static __device__ inline uint32_t kh_list_fresh(const kh_net &net, const kh_walk
     uint32_t links[2] = {KINHOP_NONE, KINHOP_NONE};
     if (base + kh_lane() < net.degree)
         for (int nth = 0; nth < 2; nth++)
-            links[nth] = XLOAD(
+            links[nth] = __ldcs(
                 (const uint32_t *)(own + (uint64_t)kh_place_of(rows[nth], layer) * row_bytes));
     ((uint64_t *)walker.list)[kh_lane()] = 0;
     __syncwarp();
