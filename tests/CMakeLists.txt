@@ -5,6 +5,7 @@ file(GLOB test_sources CONFIGURE_DEPENDS test_*.c)
 
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC . ../src)
+target_compile_definitions(test_support PUBLIC $<TARGET_PROPERTY:kinhop_objects,COMPILE_DEFINITIONS>)
 target_link_libraries(test_support PUBLIC kinhop_static ${cmocka} OpenMP::OpenMP_C m)
 
 foreach(source ${test_sources})
