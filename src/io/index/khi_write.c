@@ -24,8 +24,8 @@ static kh_khi_header describe(const kinhop_index *index, const kh_matrix *vector
 
 /* Points past a curve's count may be left from an earlier calibration. */
 static void copy_used_points(const kh_curve *from, kh_curve *to) {
-    *to = (kh_curve){.k = from->k, .count = from->count};
-    memcpy(to->points, from->points, from->count * sizeof *from->points);
+    *to = *from;
+    memset(to->points + to->count, 0, (KH_MAX_CURVE_POINTS - to->count) * sizeof *to->points);
 }
 
 static void plan_arrays(kh_section_plan *plan, const kinhop_index *index, const kh_replica *host) {
