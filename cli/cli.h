@@ -129,6 +129,12 @@ const char *output_name(const char *path);
 kinhop_status check_output(kinhop_context *context, const settings *given, kinhop_content kind,
                            const char *path);
 
+/* Whether it is there, and is a pipe, a device or a folder. */
+bool is_special_file(const char *path);
+
+/* Waits until no other run is about to replace the file, and holds them off until this one ends. */
+void claim_file(const char *path);
+
 /* What a file of any kind holds: one of these. */
 typedef struct content {
     kinhop_graph *graph;

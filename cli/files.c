@@ -1,7 +1,12 @@
 /* What several commands do with their input and output files. */
 #include "cli.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 bool is_standard_input(const char *path) {
     return path && strcmp(path, "-") == 0;
@@ -17,6 +22,33 @@ kinhop_status check_output(kinhop_context *context, const settings *given, kinho
     kinhop_status status = kinhop_write_check(context, kind, path, &given->write);
     resume_signals();
     return status;
+}
+
+bool is_special_file(const char *path) {
+    struct stat file;
+    return stat(path, &file) == 0 && !S_ISREG(file.st_mode);
+}
+
+static bool is_replaced(int file, const char *path) {
+    struct stat opened, named;
+    return fstat(file, &opened) == 0 && stat(path, &named) == 0 &&
+           (opened.st_dev != named.st_dev || opened.st_ino != named.st_ino);
+}
+
+/* The run that held the lock has renamed a new file into place, so that one is locked in turn. A
+ * file that is not there yet, or whose file system has no locks, goes unclaimed. */
+void claim_file(const char *path) {
+    if (is_standard_input(path) || is_special_file(path))
+        return;
+    for (int file, waits = 0; (file = open(path, O_RDONLY | O_CLOEXEC)) >= 0; close(file)) {
+        if (flock(file, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+            if (waits++ == 0)
+                caution("Another program is changing %s, so this one waits.", path);
+            flock(file, LOCK_EX);
+        }
+        if (!is_replaced(file, path))
+            return;
+    }
 }
 
 kinhop_status read_any(kinhop_context *context, const settings *given, input_kind kind,

@@ -144,8 +144,10 @@ static int run(kinhop_context *context, const settings *given, index_maker *make
         return EXIT_USAGE;
     job work = {0};
     kinhop_status status = check_output(context, given, KINHOP_CONTENT_INDEX, given->index_output);
-    if (status == KINHOP_OK)
+    if (status == KINHOP_OK) {
+        claim_file(given->index_output);
         status = read_vectors(context, given, given->queries, &work.queries);
+    }
     int exit_status = status == KINHOP_OK ? make(context, given, &work) : conclude(context, status);
     if (exit_status == EXIT_DONE && work.queries)
         exit_status = calibrate(context, &work);
@@ -170,6 +172,9 @@ static int run_index(kinhop_context *context, const settings *given) {
 static int change(kinhop_context *context, const settings *given, index_maker *make) {
     settings chosen = *given;
     if (!given->index_output) {
+        if (!is_standard_input(given->operands[0]) && is_special_file(given->operands[0]))
+            return complain(EXIT_USAGE, "%s is not a file that can be replaced, so -o is needed.",
+                            given->operands[0]);
         chosen.index_output = given->operands[0];
         chosen.write.format = "khi";
     }
@@ -206,6 +211,7 @@ static const option_group change_options = {
     "Changing", (const option[]){{"output", "FILE", "write here, and leave INDEX as it is",
                                   read_text, FIELD(index_output), .letter = 'o'},
                                  QUERIES_OPTION,
+                                 MEMORY_OPTION,
                                  {0}}};
 
 static const option_group labels_option = {
@@ -239,8 +245,9 @@ const command remove_command = {
     .name = "remove",
     .operands = {"INDEX", "LABELS"},
     .summary = "Remove rows from an index",
-    .details = "LABELS is .npy, or text with a label a line, or a name if the rows have names.\n"
-               "INDEX is replaced, or left as it was if anything fails.",
+    .details = "LABELS is .npy, or text with one a line; it holds names if the rows have names.\n"
+               "INDEX is replaced, or left as it was if anything fails. The options for reading\n"
+               "describe --queries.",
     .example = "echo 42 | kinhop remove embeddings.khi -",
     .groups = {&change_options, &vector_format_option, &table_options, &vector_options,
                &common_options},

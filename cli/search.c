@@ -68,6 +68,8 @@ static int search(kinhop_context *context, const settings *given, index_search *
                                                &job->neighbours, &job->distances, &job->result);
     if (status == KINHOP_OK)
         pack_answers(job);
+    if (status == KINHOP_OK && work->only && job->result.found == 0)
+        caution("%s lists no row of the index.", name_of(work->only));
     return conclude_on(context, status, job->queries);
 }
 

@@ -57,6 +57,7 @@ kinhop_status read_index(kinhop_context *context, const settings *given, kinhop_
     kinhop_read_options options;
     kinhop_read_options_init(&options, sizeof options);
     options.verify = given->read.verify;
+    options.gpu_bytes = given->gpu_bytes;
     return kinhop_index_read(context, given->operands[0], &options, index);
 }
 

@@ -1,9 +1,12 @@
 """kinhop index, search, add and remove, against NumPy and published ground truth."""
 
+import fcntl
 import gzip
 import json
+import os
 import re
 import shutil
+import subprocess
 
 import numpy as np
 import pytest
@@ -135,6 +138,8 @@ def test_truth_holds_labels_and_counts_ties(kinhop, here):
         "\ufeffLabel\r\n3\r\n\r\n70\r\n8",
         "# allowed\n 3 \n70\n8\n8\n9999\n",
         "Allowed rows\n\nscore;ID\n0,5;3\n1,5;70\n2;8\n",
+        "doc\n3\n#\n70\n% the last\n8\n",
+        "tag,id\n#a,3\n# b,70\nc,8\n,\n",
         ",0\n0,3\n1,70\n2,8\n",
         "3.000000000000000000e+00\n7.000000000000000000e+01\n8.0\n",
     ],
@@ -153,6 +158,56 @@ def test_only_takes_names(kinhop, here):
     done = kinhop(*job, stdin="name\nw7\n")
     assert {row[1] for row in parse_table(done.stdout)[1:]} == {"w7"}
     assert "line 1 is taken for a header" in done.stderr
+
+
+def test_numbers_in_an_array_are_names_where_rows_have_names(kinhop, here):
+    np.save("seven.npy", [7])  # the name of row 4
+    assert set(targets(kinhop, "named.khi", "q.npy", "-k", 2, "--only", "seven.npy")) == {"7"}
+    np.save("eight.npy", [7, 8])
+    said = kinhop("remove", "named.khi", "eight.npy", status=1).stderr
+    assert 'row 1 (from 0): the index has no row called "8"' in said
+
+
+def test_a_filter_that_passes_nothing_gets_a_warning(kinhop, here):
+    done = kinhop("search", "plain.khi", "q.npy", "-k", 1, "--only", "-", "-q", stdin="999\n")
+    assert (done.stdout.count("\n"), "lists no row" in done.stderr) == (1, True)
+
+
+def test_changes_made_at_once_take_turns(kinhop, here):
+    job = [kinhop.path, "add", "plain.khi", "q.npy", "--device", "cpu"]
+    with open("plain.khi", "rb") as held:
+        fcntl.flock(held, fcntl.LOCK_EX)
+        runs = [subprocess.Popen(job, stderr=subprocess.PIPE, text=True) for _ in range(3)]
+        assert all("waits" in run.stderr.readline() for run in runs)
+    for run in runs:
+        said = run.communicate()[1]
+        assert run.returncode == 0, said
+    assert kinhop.info("plain.khi")["rows"] == str(ROWS + 3 * len(QUERIES))
+
+
+def test_a_pipe_is_not_changed_in_place(kinhop, here):
+    os.mkfifo("pipe")
+    assert "-o is needed" in kinhop("add", "pipe", "q.npy", status=2).stderr
+
+
+def test_memory_caps_a_change(kinhop, here, gpu):
+    job = "add", "plain.khi", "q.npy", "--device", "gpu", "--memory"
+    assert "memory" in kinhop(*job, "1K", status=1).stderr
+    kinhop(*job, "1G")
+
+
+@pytest.mark.parametrize("method", ["graph", "nsw"])
+def test_saving_an_index_changes_no_search(kinhop, tmp_path, monkeypatch, method):
+    monkeypatch.chdir(tmp_path)
+    points = np.random.default_rng(3).normal(size=(1700, 24)).astype("f4")
+    np.save("v.npy", points[:1500])
+    np.save("q.npy", points[1500:])
+    on = "--device", "cpu"
+    kinhop("index", "v.npy", "-o", "x.khi", "--method", method, *on)
+    saved = kinhop("search", "x.khi", "q.npy", "-k", 10, "--method", "graph", *on)
+    fresh = kinhop("knn", "v.npy", "--queries", "q.npy", "-k", 10, "--method", method, *on)
+    assert saved.stderr.rpartition(" in ")[0] == fresh.stderr.rpartition(" in ")[0]
+    assert parse_table(saved.stdout) == parse_table(fresh.stdout)
 
 
 def test_adding_and_removing_labels(kinhop, here, device):
@@ -219,6 +274,14 @@ def test_the_estimate_is_measured_on_the_queries_given(kinhop, here):
         ("remove plain.khi -", "1\n150\n", "input: The index has no row with the label 150"),
         ("remove named.khi -", "w7\n\nw\n", 'line 3: the index has no row called "w"'),
         ("remove plain.khi -", "1\n-2\n", 'line 2: "-2" is no label'),
+        ("remove plain.khi -", "1\n#N/A\n2\n", 'line 2: "#N/A" is no label'),
+        ("remove plain.khi -", "#REF!\n1\n2\n", 'line 1: "#REF!" is no label'),
+        ("remove plain.khi -", "id,x\n1,a\n#N/A,b\n", 'line 3: "#N/A" is no label'),
+        ("remove plain.khi -", 'id\n1\n""\n2\n', 'line 3: "" is no label'),
+        ("remove plain.khi -", '""\n1\n2\n', 'line 1: "" is no label'),
+        ("remove plain.khi -", "NA\n1\n2\n", 'line 1: "NA" is no label'),
+        ("remove plain.khi -", "1 2\n3\n4\n", 'line 1: "1 2" is no label'),
+        ("remove named.khi -", 'w7\n""\n', 'line 2: the index has no row called ""'),
         ("remove plain.khi -", "1\n1.5\n", "line 2"),
         ("remove plain.khi -", "1\n1.000\n", "line 2"),
         ("remove plain.khi -", "1\n1.23457E+11\n", "all its digits"),

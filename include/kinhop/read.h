@@ -39,6 +39,10 @@ typedef struct kinhop_read_options {
     /* Default: false, and a binary file's float64 and wide integers become float32, as a search
      * needs. True keeps them exact; 16-bit integers become int32. Text is always float32. */
     bool keep_type;
+
+    /* For an index: the most GPU memory that changing or calibrating it may take, as in
+     * kinhop_index_options. Default: 0, for what is free. */
+    uint64_t gpu_bytes;
 } kinhop_read_options;
 
 KINHOP_API void kinhop_read_options_init(kinhop_read_options *options, size_t size);
@@ -110,7 +114,8 @@ KINHOP_API void kinhop_vectors_get_origin(const kinhop_vectors *vectors,
 /* ---- Indexes ---- */
 
 /* Opens a .khi file, on the host. A plain file is mapped, not copied, and must not be written over
- * in place while the index lives. Of the options, which may be NULL, it uses `verify`. */
+ * in place while the index lives. Of the options, which may be NULL, it uses `verify` and
+ * `gpu_bytes`. */
 KINHOP_API kinhop_status kinhop_index_read(kinhop_context *context, const char *path,
                                            const kinhop_read_options *options,
                                            kinhop_index **index);
@@ -124,8 +129,9 @@ KINHOP_API kinhop_status kinhop_index_take_names(kinhop_context *context, kinhop
 KINHOP_API const char *kinhop_index_name(const kinhop_index *index, uint64_t label);
 
 /* Reads one or more labels, from .npy or from text with one a line, as one column of uint64.
- * If `index` is not NULL and has names, text lists names, and gives the labels of all rows so
- * called. A name that no row has is an error if `strictly` is true, and else gets a warning. */
+ * If `index` is not NULL and has names, the list holds names, even as numbers in .npy, and gives
+ * the labels of all rows so called. A name that no row has is an error if `strictly` is true, and
+ * else gets a warning. */
 KINHOP_API kinhop_status kinhop_labels_read(kinhop_context *context, const char *path,
                                             const kinhop_index *index, bool strictly,
                                             kinhop_vectors **labels);

@@ -5,6 +5,7 @@
 #include "io/layout/options.h"
 #include "io/npy.h"
 #include "io/vectors/readers.h"
+#include "vector/index/index.h"
 
 /* For starting CUDA: one thread's time over text, and over a file that is only checked. */
 #define SECONDS_A_BYTE_PARSED 3e-9
@@ -172,8 +173,10 @@ static kinhop_status read_index(kh_reading *reading, candidates may_be) {
     anticipate_search(reading, SECONDS_A_BYTE_CHECKED);
     kh_bytes file;
     KH_TRY(kh_source_load(context, &reading->source, &file));
-    return kh_read_khi(context, &reading->part_memory, &file, reading->options->verify,
-                       &reading->index);
+    KH_TRY(kh_read_khi(context, &reading->part_memory, &file, reading->options->verify,
+                       &reading->index));
+    reading->index->gpu_bytes = reading->options->gpu_bytes;
+    return KINHOP_OK;
 }
 
 static kinhop_status read_input(kh_reading *reading, kh_pool *scratch, const char *path,

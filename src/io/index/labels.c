@@ -4,10 +4,12 @@
 #include "io/index/names.h"
 #include "io/layout/lists.h"
 #include "io/npy.h"
+#include "io/spell.h"
 #include "io/text/number.h"
 #include "io/vectors/vectors.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #define LABEL_RULE "a label is a whole number from 0 to 2^64 - 2"
 
@@ -19,8 +21,9 @@ typedef struct label_reader {
     kh_source source;
     kh_text text;
     kh_table table;
+    bool is_array;
     const char *body;  /* in the text's head, after any titles and header */
-    kh_strings *names; /* each with its first line as its place; NULL if numbers are read */
+    kh_strings *names; /* each with its first line or row as its place; NULL if numbers are read */
     uint64_t *labels;
     size_t count;
 } label_reader;
@@ -54,6 +57,13 @@ static uint64_t label_in_array(const kh_npy_array *array, uint64_t bits) {
     return value < 0 && array->kind == 'i' ? KINHOP_NO_LABEL : (uint64_t)value;
 }
 
+static kinhop_status add_number_as_name(label_reader *reader, uint64_t number, uint64_t row) {
+    char digits[KH_NUMBER_BYTES] = {0};
+    kh_string name = {digits, (size_t)(kh_spell_unsigned(digits, number) - digits)};
+    uint32_t handle;
+    return kh_strings_add(reader->context, reader->names, 0, &name, &row, 1, &handle);
+}
+
 static kinhop_status read_array(label_reader *reader) {
     kinhop_context *context = reader->context;
     kh_bytes file;
@@ -69,7 +79,7 @@ static kinhop_status read_array(label_reader *reader) {
                            "%s, row %" PRIu64 " (from 0): " LABEL_RULE
                            ", in a type that holds it exactly.",
                            file.name, row);
-        KH_TRY(add_label(reader, label));
+        KH_TRY(reader->names ? add_number_as_name(reader, label, row) : add_label(reader, label));
     }
     return KINHOP_OK;
 }
@@ -94,15 +104,24 @@ static uint64_t parse_label(kh_string field) {
     return label_of_real(value.real, fmin(exact_below, 0x1p53));
 }
 
+/* A blank must follow the mark, since #N/A is a label that a spreadsheet failed to find. */
+static bool is_comment(kh_string field) {
+    return field.length > 0 && (*field.bytes == '#' || *field.bytes == '%') &&
+           (field.length == 1 || kh_is_blank(field.bytes[1]));
+}
+
 static kinhop_status parse_numbers(void *user, const kh_batch *batch) {
+    label_reader *reader = user;
     for (size_t row = 0; row < batch->count; row++) {
         kh_string field = kh_field(batch, KH_SOURCE, row);
+        if (reader->table.columns[KH_SOURCE] == 0 && is_comment(field))
+            continue;
         uint64_t label = parse_label(field);
         if (label == KINHOP_NO_LABEL)
             KH_REMARK_ON_ROW(batch, row, KH_FAULT,
                              "\"%s\" is no label: " LABEL_RULE ", with all its digits, one a line.",
                              kh_show(field).text);
-        KH_TRY(add_label(user, label));
+        KH_TRY(add_label(reader, label));
     }
     return KINHOP_OK;
 }
@@ -124,21 +143,35 @@ static kinhop_status parse_chunk(void *user, const kh_chunk *chunk) {
     return kh_split_chunk(&reader->table, chunk, reader->names ? parse_names : parse_numbers, user);
 }
 
+/* Any text above numbers passes for their header, but NA and 1,2 are labels gone wrong. */
+static bool has_false_header(const kh_text *text, const kh_list_layout *layout) {
+    kh_cursor cursor = kh_cursor_over(layout->table.dialect, text->head, layout->body);
+    kh_string first;
+    return kh_next_row(&cursor) && kh_take_fields(&cursor, &first, 1) <= 1 && cursor.column == 1 &&
+           cursor.at == layout->body && (kh_is_missing(first) || kh_is_digit(*first.bytes));
+}
+
 static kinhop_status read_lines(label_reader *reader) {
     kh_text *text = &reader->text;
     KH_TRY(kh_text_create(reader->context, reader->scratch, text));
     KH_TRY(kh_text_begin(text, &reader->source));
     kh_list_layout layout = kh_find_name_list(text, headings);
+    if (!reader->names && has_false_header(text, &layout))
+        layout.body = text->head;
     reader->table = layout.table;
     reader->body = layout.body;
-    if (reader->names)
-        reader->table.dialect.comments = ""; /* #tag is a word */
+    reader->table.dialect.comments = ""; /* #tag is a word */
+    reader->table.keeps_empty_cells = true;
     if (layout.body == text->head) {
         reader->table.width = reader->table.most_width = 1;
         reader->table.shape = "a list has one a line, or else a header such as id";
     }
     KH_TRY(kh_text_parse(text, layout.body, reader->table.dialect, 1, parse_chunk, reader));
     return kh_text_check(text);
+}
+
+static kinhop_status read_list(label_reader *reader) {
+    return reader->is_array ? read_array(reader) : read_lines(reader);
 }
 
 /* ---- Names ---- */
@@ -148,7 +181,7 @@ typedef struct name_list {
     kh_string_order order;
     const uint64_t *offsets;
     const char *bytes;
-    bool *is_found; /* by line */
+    bool *is_found; /* by place */
 } name_list;
 
 static kinhop_status report_unknown(const label_reader *reader, const name_list *list,
@@ -161,17 +194,18 @@ static kinhop_status report_unknown(const label_reader *reader, const name_list 
         }
     if (unknown == 0)
         return KINHOP_OK;
-    uint64_t line = list->order.strings[first].place;
+    char place[sizeof "row  (from 0)" + KH_NUMBER_BYTES];
+    snprintf(place, sizeof place, reader->is_array ? "row %" PRIu64 " (from 0)" : "line %" PRIu64,
+             list->order.strings[first].place);
     const char *name = list->bytes + list->offsets[first];
     kh_excerpt shown = kh_show((kh_string){name, strlen(name)});
     if (strictly)
         return KH_FAIL(reader->context, KINHOP_BAD_INPUT,
-                       "%s, line %" PRIu64 ": the index has no row called \"%s\".",
-                       reader->source.name, line, shown.text);
+                       "%s, %s: the index has no row called \"%s\".", reader->source.name, place,
+                       shown.text);
     kh_warn(reader->context,
-            "%s, line %" PRIu64
-            ": the index has no row called \"%s\"; it lacks %u of the %u names listed.",
-            reader->source.name, line, shown.text, unknown, list->order.count);
+            "%s, %s: the index has no row called \"%s\"; it lacks %u of the %u names listed.",
+            reader->source.name, place, shown.text, unknown, list->order.count);
     return KINHOP_OK;
 }
 
@@ -200,7 +234,7 @@ static kinhop_status warn_of_names_above(const label_reader *reader, const kinho
 static kinhop_status read_names(label_reader *reader, const kinhop_index *index, bool strictly) {
     kinhop_context *context = reader->context;
     KH_TRY(kh_strings_create(context, reader->scratch, 0, &reader->names));
-    KH_TRY(read_lines(reader));
+    KH_TRY(read_list(reader));
     if (reader->body != reader->text.head)
         KH_TRY(warn_of_names_above(reader, index));
     const uint64_t *lines;
@@ -231,19 +265,15 @@ static kinhop_status read_labels(label_reader *reader, const char *path, const k
     kh_begin_phase(context, "read", KINHOP_HOST);
     KH_TRY(kh_source_open(context, reader->scratch, path, source));
     KH_TRY(kh_refuse_containers(context, source));
-    bool is_array = kh_binary_format(source) == KH_NPY;
-    if (is_array)
-        KH_TRY(read_array(reader));
-    else if (index && index->names.count > 0)
-        KH_TRY(read_names(reader, index, strictly));
-    else
-        KH_TRY(read_lines(reader));
+    reader->is_array = kh_binary_format(source) == KH_NPY;
+    KH_TRY(index && index->names.count > 0 ? read_names(reader, index, strictly)
+                                           : read_list(reader));
     if (reader->count == 0)
         return KH_FAIL(context, KINHOP_BAD_INPUT, "%s lists no %s.", source->name,
                        reader->names ? "row of the index" : "labels");
 
     KH_TRY(kh_vectors_create(context, source->name, labels));
-    (*labels)->origin.format = is_array ? "npy" : "csv";
+    (*labels)->origin.format = reader->is_array ? "npy" : "csv";
     (*labels)->array = kinhop_vector(reader->labels, KINHOP_UINT64, reader->count, KINHOP_HOST);
     (*labels)->array.row_stride = sizeof *reader->labels;
     kh_move(reader->scratch, &(*labels)->memory, reader->labels);

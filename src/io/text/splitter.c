@@ -198,7 +198,7 @@ static bool check_row(const kh_splitter *splitter, const kh_cursor *cursor, kh_s
     const char *fault = kh_row_fault(cursor);
     if (fault) {
         REMARK_HERE(splitter, KH_FAULT, "%s", fault);
-    } else if (width == 0) {
+    } else if (width == 0 && !(table->keeps_empty_cells && fields == 1)) {
         return false;
     } else if (kh_repeats_line(line, table->header)) {
         REMARK_HERE(splitter, KH_REPEATED_HEADER,

@@ -25,6 +25,7 @@ typedef struct kh_table {
     uint32_t most_width;        /* a longer one is a fault; KINHOP_NONE to allow any */
     bool notes_extra_fields;    /* leave a remark on a row that is wider than usual */
     bool notes_comments;        /* and on a comment that may be a row */
+    bool keeps_empty_cells;     /* a row of just "" is used, not skipped as blank */
     const char *shape;          /* what a row should hold, to end a sentence on one that does not */
     kh_string header;           /* a line to skip if it comes again, or empty */
 } kh_table;
