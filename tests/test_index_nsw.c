@@ -7,7 +7,7 @@
 #include <math.h>
 #include <string.h>
 
-/* Replaces the lowest layer of an index on the host, by batches of one row. */
+/* Replaces the lowest layer of an index on the host, by batches of one row in the same order. */
 static void link_serially(backend *on, kinhop_index *index) {
     uint32_t rows = index->roster.rows;
     kh_linker linker = {.net = kh_net_of(index, &index->home, rows),
@@ -17,7 +17,7 @@ static void link_serially(backend *on, kinhop_index *index) {
     memset(linker.net.links[0], 0xff, (size_t)rows * index->degree * sizeof(uint32_t));
     const kh_linking *cpu = kh_cpu_linking();
     ASSERT_OK(on->context, cpu->reserve(on->context, &on->memory, &linker));
-    kh_batch batch = {.order = {.count = rows, .step = 1},
+    kh_batch batch = {.order = {.count = rows, .step = kh_golden_step(rows)},
                       .width = kh_fixed_width(index->beam),
                       .most_links = index->degree / 2};
     for (; batch.end < rows; batch.begin++) {

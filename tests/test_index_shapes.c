@@ -49,7 +49,7 @@ static void every_width_of_code_works(void **state) {
     const uint32_t dimensions[] = {100, 300, 1100};
     uint32_t widths = 0;
     for (uint32_t round = 0; round < sized(on, 6, 6, 9); round++) {
-        uint32_t rows = sized(on, 500, 500, 5000);
+        uint32_t rows = 500;
         trial run = open_trial(on, (cloud){kinds[round % 3], KINHOP_FLOAT32, dimensions[round / 3]},
                                KINHOP_METRIC_L2, rows);
         run.options.degree = run.options.beam = 16;

@@ -24,14 +24,16 @@ static double beam_on_curve(const kinhop_index *index, const kh_curve *curve, do
                             double caution) {
     double wanted = fmax(1 - recall, LEAST_MISS);
     double last_miss = 1;
+    /* Rows that were added since lie closer together, and codes tell them apart less well. */
+    double growth = sqrt(fmax((double)index->roster.rows / fmax(index->built_rows, 1), 1));
     for (uint32_t nth = 0; nth < curve->count; nth++) {
         const kh_curve_point *point = &curve->points[nth];
         double miss = fmax(1 - point->recall + caution * point->error, LEAST_MISS);
         if (miss <= wanted && nth == 0)
-            return point->beam;
+            return growth * point->beam;
         if (miss <= wanted)
-            return between(point[-1].beam, point->beam,
-                           log(last_miss / wanted) / log(last_miss / miss));
+            return growth * between(point[-1].beam, point->beam,
+                                    log(last_miss / wanted) / log(last_miss / miss));
         last_miss = miss;
     }
     return curve->count == 0 ? live_rows(index) : INFINITY;

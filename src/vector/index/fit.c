@@ -30,7 +30,7 @@ static const struct width {
     double quantile;
     double reach;
     double most_missed;
-} widths[] = {{4, 0.75, 1, 0.01}, {8, 0.99, 1.4, 0.005}, {32, 0.5, 1, 1}};
+} widths[] = {{4, 0.75, 1, 0.04}, {8, 0.99, 1.4, 0.02}, {32, 0.5, 1, 1}};
 
 typedef struct trial {
     const kh_query_sample *sample;
