@@ -122,6 +122,7 @@ static void print_index(const kinhop_index *index) {
     puts("content\tindex\nformat\tkhi");
     print_count("rows", summary.rows);
     print_count("removed_rows", summary.removed_rows);
+    print_count("next_label", summary.next_label);
     print_count("dimensions", summary.dimensions);
     printf("type\t%s\nmetric\t%s\n", type_name(summary.type), metrics[summary.metric]);
     printf("labels\t%s\nnames\t%s\n", summary.has_labels ? "yes" : "no",

@@ -1,6 +1,8 @@
 /* Adding rows to an index and removing them, and their labels. */
 #include "support/trial.h"
 
+#include <string.h>
+
 static trial open_smooth(backend *on, kinhop_metric metric, uint32_t rows) {
     return open_trial(on, (cloud){SMOOTH, KINHOP_FLOAT32, 16}, metric, rows);
 }
@@ -63,6 +65,42 @@ static void a_far_cluster_is_added(void **state) {
     ASSERT_OK(on->context, add_rows(&run, near, rows - near));
     check_queries(&run, &queries);
     check_recall(&run);
+    close_trial(&run);
+}
+
+/* The codes were fitted to rows that lie a hundred times as far apart. */
+static void a_tight_cluster_is_added(void **state) {
+    backend *on = backend_of(state);
+    uint32_t rows = sized(on, 150, 2000, 50000);
+    uint32_t old = sized(on, 80, 1600, 40000);
+    trial run = open_smooth(on, KINHOP_METRIC_L2, rows);
+    kinhop_array queries = draw_vectors(on, run.from, sized(on, 6, 100, 500), 2);
+    for (uint64_t i = (uint64_t)old * run.from.dimensions; i < (uint64_t)rows * run.from.dimensions;
+         i++)
+        ((float *)run.vectors.data)[i] /= 100;
+    for (uint64_t i = 0; i < queries.rows * queries.columns; i++)
+        ((float *)queries.data)[i] /= 100;
+    ASSERT_OK(on->context, build_rows(&run, old));
+    ASSERT_OK(on->context, add_rows(&run, old, rows - old));
+    check_queries(&run, &queries);
+    close_trial(&run);
+}
+
+/* Of each vector that was stored many times, only the last copy is left. */
+static void removed_copies_do_not_hide_the_one_that_is_left(void **state) {
+    backend *on = backend_of(state);
+    const uint32_t rows = 1000;
+    const uint32_t copies = 40;
+    const uint32_t originals = 5;
+    trial run = open_smooth(on, KINHOP_METRIC_L2, rows);
+    for (uint32_t row = originals; row < originals * copies; row++)
+        memcpy(rows_of(run.vectors, row, 1).data, rows_of(run.vectors, row % originals, 1).data,
+               run.vectors.row_stride);
+    build_on_cpu(&run, rows);
+    ASSERT_OK(on->context, remove_rows(&run, 0, originals * (copies - 1), 1));
+    assert_int_equal(summary_of(&run).removed_rows, originals * (copies - 1));
+    kinhop_array queries = rows_of(run.vectors, 0, originals);
+    assert_true(search_for(&run, &queries, 1).recall == 1);
     close_trial(&run);
 }
 
@@ -182,6 +220,8 @@ int main(void) {
         ON_EVERY_BACKEND(rows_are_added_one_at_a_time),
         ON_EVERY_BACKEND(an_index_grows_to_many_times_its_size),
         ON_EVERY_BACKEND(a_far_cluster_is_added),
+        ON_EVERY_BACKEND(a_tight_cluster_is_added),
+        ON_EVERY_BACKEND(removed_copies_do_not_hide_the_one_that_is_left),
         ON_EVERY_BACKEND(removed_rows_are_never_returned),
         ON_EVERY_BACKEND(a_whole_region_is_removed),
         ON_EVERY_BACKEND(recall_holds_after_half_are_replaced),

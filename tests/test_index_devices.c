@@ -142,10 +142,34 @@ static void vectors_that_do_not_fit_stay_on_the_host(void **state) {
     kinhop_context_free(capped);
 }
 
+/* The cap has room for one copy of the codes and links, and not for two. */
+static void a_change_keeps_within_the_cap(void **state) {
+    backend *on = backend_of(state);
+    uint32_t rows = sized(on, 2000, 0, 100000);
+    uint32_t old = rows - rows / 50;
+    trial run = open_smooth(on, 64, rows);
+    uint64_t peak = 0;
+    kinhop_context_options options = backend_options(on);
+    options.user = &peak;
+    options.phase_done = note_peak;
+    kinhop_context *capped = NULL;
+    assert_int_equal(kinhop_context_create(&options, &capped), KINHOP_OK);
+    uint64_t cap = run.options.gpu_bytes = run.search.gpu_bytes = (uint64_t)rows * 300;
+    build_on_cpu(&run, old);
+    run.context = capped;
+    check_recall(&run);
+    ASSERT_OK(capped, add_rows(&run, old, rows - old));
+    assert_int_equal(summary_of(&run).location, KINHOP_GPU);
+    assert_in_range(peak, cap / 2, cap);
+    close_trial(&run);
+    kinhop_context_free(capped);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         ON_EVERY_BACKEND(the_thread_count_changes_nothing),
         ON_EVERY_BACKEND(threads_search_one_index_together),
+        cmocka_unit_test_setup_teardown(a_change_keeps_within_the_cap, open_gpu, close_backend),
         cmocka_unit_test_setup_teardown(an_index_passes_between_devices, open_gpu, close_backend),
         cmocka_unit_test_setup_teardown(vectors_that_do_not_fit_stay_on_the_host, open_gpu,
                                         close_backend),

@@ -80,6 +80,19 @@ static void a_recall_out_of_reach_is_warned_of(void **state) {
     close_trial(&run);
 }
 
+/* So sparse a graph falls into pieces, which only the thread joins. */
+static void a_walk_of_all_the_rows_misses_none(void **state) {
+    backend *on = backend_of(state);
+    trial run = open_trial(on, (cloud){ISLANDS, KINHOP_FLOAT32, 8}, KINHOP_METRIC_L2, 600);
+    run.options.method = KINHOP_KNN_NSW;
+    run.options.degree = KINHOP_MIN_DEGREE;
+    build_on_cpu(&run, 600);
+    run.search.recall = 1;
+    findings got = search_fresh(&run, sized(on, 6, 100, 100), 10);
+    assert_true(got.result.beam == 600 && got.recall == 1);
+    close_trial(&run);
+}
+
 /* A beam of nearly all the rows would reach any recall, so it has to be a narrow one. The fibres
  * cannot build so many rows, and search the CPU's index. */
 static void check_graph(backend *on, cloud from, kinhop_metric metric) {
@@ -164,6 +177,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         ON_EVERY_BACKEND(the_asked_recall_is_reached_and_estimated),
         ON_EVERY_BACKEND(calibration_follows_queries_of_another_kind),
+        ON_EVERY_BACKEND(a_walk_of_all_the_rows_misses_none),
         ON_EVERY_BACKEND(a_recall_out_of_reach_is_warned_of),
         ON_EVERY_BACKEND(masses_of_copies),
         ON_EVERY_BACKEND(tight_clusters_far_apart),

@@ -107,6 +107,7 @@ typedef struct kinhop_index_summary {
     size_t size;
     uint64_t rows;         /* without the removed */
     uint64_t removed_rows; /* that are still held */
+    uint64_t next_label;   /* that an added row would get */
     uint32_t dimensions;
     kinhop_type type;
     kinhop_metric metric;

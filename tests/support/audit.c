@@ -219,7 +219,7 @@ uint64_t fingerprint(const trial *run) {
     const kh_roster *roster = &index->roster;
     uint64_t hash = 1;
     const uint64_t counts[] = {roster->rows,       roster->removed_count, roster->next_label,
-                               index->coding.bits, index->built_rows,     index->clipped_rows};
+                               index->coding.bits, index->built_rows,     index->unsuited_rows};
     mix(&hash, counts, sizeof counts);
     mix(&hash, roster->labels, roster->rows * sizeof *roster->labels);
     if (roster->removed_count > 0)

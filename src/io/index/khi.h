@@ -18,7 +18,7 @@ typedef struct kh_khi_header {
     uint32_t degree;
     uint32_t beam;
     uint32_t built_rows;
-    uint32_t clipped_rows;
+    uint32_t unsuited_rows;
     uint32_t code_bits;
     uint32_t code_bytes;
     double scale;

@@ -24,7 +24,7 @@ static bool is_share(float value) {
 
 static const char *flaw_in_header(const kh_khi_header *header) {
     if (header->rows > KINHOP_MAX_INDEX_ROWS || header->built_rows > KINHOP_MAX_INDEX_ROWS ||
-        header->clipped_rows > KINHOP_MAX_INDEX_ROWS)
+        header->unsuited_rows > KINHOP_MAX_INDEX_ROWS)
         return "it declares more rows than an index can have";
     if (!is_within(header->dimensions, 1, KINHOP_MAX_DIMENSIONS))
         return "its dimensions are out of range";
@@ -57,7 +57,7 @@ static void take_header(const kh_khi_header *header, kinhop_index *index) {
     index->density = header->density;
     index->front = header->front;
     index->built_rows = header->built_rows;
-    index->clipped_rows = header->clipped_rows;
+    index->unsuited_rows = header->unsuited_rows;
     index->coding = (kh_coding){.metric = header->metric,
                                 .dimensions = header->dimensions,
                                 .bits = header->code_bits,

@@ -16,7 +16,7 @@ static kh_khi_header describe(const kinhop_index *index, const kh_matrix *vector
                            .density = index->density,
                            .front = index->front,
                            .built_rows = index->built_rows,
-                           .clipped_rows = index->clipped_rows,
+                           .unsuited_rows = index->unsuited_rows,
                            .code_bits = index->coding.bits,
                            .code_bytes = kh_code_bytes(&index->coding),
                            .scale = index->coding.scale};

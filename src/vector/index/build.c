@@ -169,7 +169,7 @@ void kh_adopt_draft(kinhop_index *index, kh_pool *scratch, const kinhop_index *d
     index->front = draft->front;
     memcpy(index->curves, draft->curves, sizeof index->curves);
     index->built_rows = draft->roster.rows;
-    index->clipped_rows = 0;
+    index->unsuited_rows = 0;
 }
 
 /* ---- The first build ---- */

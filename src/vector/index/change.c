@@ -13,9 +13,14 @@
 enum {
     REBUILD_ADDED = 2,
     REBUILD_REMOVED = 4,
-    REBUILD_CLIPPED = 128,
+    REBUILD_UNSUITED = 128,
     SPARE_CAPACITY = 8,
     LINK_ON_A_COPY = 64 /* which can be cancelled; fewer rows are linked in place, and cannot */
+};
+
+enum {
+    FEWEST_TO_SAMPLE = 64, /* added rows */
+    FEWEST_TO_TRUST = 30   /* queries */
 };
 
 /* ---- Building again ---- */
@@ -58,7 +63,7 @@ static void empty_out(kinhop_index *index, kh_pool *scratch) {
     bare.vectors.rows = 0;
     bare.vectors.location = KINHOP_HOST;
     kh_settle_replica(index, scratch, &bare);
-    index->built_rows = index->clipped_rows = 0;
+    index->built_rows = index->unsuited_rows = 0;
 }
 
 /* The roster expects the `added` rows, which are usable. */
@@ -70,6 +75,7 @@ static kinhop_status rebuild(kinhop_context *context, kh_pool *scratch, kinhop_i
     kinhop_index draft;
     if (count + added.rows > 0) {
         kh_matrix all;
+        KH_TRY(kh_make_way(context, index, (uint64_t)count + added.rows));
         KH_TRY(collect(context, scratch, index, kept, count, added, &all));
         KH_TRY(kh_build_draft(context, scratch, index, &all, true, &draft));
     }
@@ -87,18 +93,27 @@ static kinhop_status rebuild(kinhop_context *context, kh_pool *scratch, kinhop_i
 
 /* ---- Adding ---- */
 
-/* Fails if a row is unusable, and else counts those that the index's codes do not suit. */
-static kinhop_status try_rows(kinhop_context *context, const kinhop_index *index,
-                              kinhop_location location, kh_matrix added, uint32_t *clipped) {
-    kh_pool scratch = {0};
+/* Fails if a row is unusable, and else counts those that the index's codes do not suit: they lie
+ * too far out, or so close to one another that the codes cannot tell them apart. */
+static kinhop_status try_rows(kinhop_context *context, kh_pool *scratch, const kinhop_index *index,
+                              kinhop_location location, kh_matrix added, uint32_t *unsuited) {
     kh_replica trial = {0};
-    kinhop_status status = kh_allocate_net(context, &scratch, index, location, added.rows, &trial);
-    if (status == KINHOP_OK && location == KINHOP_HOST)
-        status = kh_bring_matrix(context, &scratch, location, &added);
-    if (status == KINHOP_OK)
-        status = kh_encode_rows(context, &scratch, index, &trial, &added, 0, clipped);
-    kh_pool_release(&scratch);
-    return status;
+    KH_TRY(kh_allocate_net(context, scratch, index, location, added.rows, &trial));
+    if (location == KINHOP_HOST)
+        KH_TRY(kh_bring_matrix(context, scratch, location, &added));
+    KH_TRY(kh_encode_rows(context, scratch, index, &trial, &added, 0, unsuited));
+    if (added.rows < FEWEST_TO_SAMPLE || index->coding.bits == 32)
+        return KINHOP_OK;
+    kh_free(scratch, trial.codes);
+    uint64_t left = kh_gpu_bytes_left(index, &index->home, index->gpu_bytes);
+    kh_query_sample sample;
+    KH_TRY(kh_sample_rows(context, scratch, index->coding.metric, &added,
+                          left > 0 && left < KH_SEARCH_BYTES ? KINHOP_HOST : location, left,
+                          &sample));
+    double share = 0;
+    KH_TRY(kh_share_unsuited(context, scratch, &index->coding, &added, &sample, &share));
+    *unsuited = (uint32_t)fmax(*unsuited, share * added.rows);
+    return KINHOP_OK;
 }
 
 static kinhop_status link_in(kinhop_context *context, kh_pool *scratch, kinhop_index *index,
@@ -110,6 +125,7 @@ static kinhop_status link_in(kinhop_context *context, kh_pool *scratch, kinhop_i
         replica.device == (location == KINHOP_GPU ? context->options.gpu : KH_ON_HOST) &&
         rows <= replica.capacity && added.rows <= old_rows / LINK_ON_A_COPY;
     if (!in_place) {
+        KH_TRY(kh_make_way(context, index, rows));
         uint64_t capacity = kh_min((uint64_t)rows + rows / SPARE_CAPACITY, KINHOP_MAX_INDEX_ROWS);
         KH_TRY(kh_copy_replica(context, scratch, index, location, (uint32_t)capacity,
                                index->gpu_bytes, kh_linking_bytes(index, old_rows, rows),
@@ -128,7 +144,6 @@ static kinhop_status link_in(kinhop_context *context, kh_pool *scratch, kinhop_i
     replica.vectors.rows = rows;
     kh_settle_replica(index, scratch, &replica);
     kh_roster_admit(&index->roster, added.rows);
-    index->clipped_rows += clipped;
     return KINHOP_OK;
 }
 
@@ -156,12 +171,19 @@ static kinhop_status add(kinhop_context *context, kh_pool *scratch, kinhop_index
     cost.input_on_gpu |= kh_index_is_at(context, index, KINHOP_GPU);
     KH_TRY(kh_choose_location(context, &cost, &location));
     kh_begin_phase(context, "encode", location);
-    uint32_t clipped = 0;
-    KH_TRY(try_rows(context, index, location, added, &clipped));
+    if (added.rows > index->roster.rows / LINK_ON_A_COPY)
+        KH_TRY(kh_make_way(context, index, rows));
+    uint32_t unsuited = 0;
+    kh_pool trial = {0};
+    kinhop_status status = try_rows(context, &trial, index, location, added, &unsuited);
+    kh_pool_release(&trial);
+    KH_TRY(status);
     if (rows > (uint64_t)index->built_rows + index->built_rows / REBUILD_ADDED ||
-        (uint64_t)index->clipped_rows + clipped > rows / REBUILD_CLIPPED)
+        (uint64_t)index->unsuited_rows + unsuited > rows / REBUILD_UNSUITED)
         return rebuild(context, scratch, index, NULL, 0, added);
-    return link_in(context, scratch, index, location, added);
+    KH_TRY(link_in(context, scratch, index, location, added));
+    index->unsuited_rows += unsuited;
+    return KINHOP_OK;
 }
 
 kinhop_status kinhop_index_add(kinhop_context *context, kinhop_index *index,
@@ -210,6 +232,9 @@ static kinhop_status calibrate(kinhop_context *context, kh_pool *scratch, kinhop
     if (index->roster.rows == 0 || given.rows == 0)
         return KH_FAIL(context, KINHOP_BAD_INPUT, "There are no %s to calibrate on.",
                        given.rows == 0 ? "queries" : "rows");
+    if (given.rows < FEWEST_TO_TRUST)
+        kh_warn(context, "Recall is measured only roughly on %u queries; give some hundreds.",
+                given.rows);
     kinhop_location location = KINHOP_HOST;
     kh_job_cost cost = kh_build_cost(&index->home.vectors, index->degree, 1);
     cost.input_on_gpu = kh_index_is_at(context, index, KINHOP_GPU);

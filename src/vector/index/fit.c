@@ -218,6 +218,22 @@ kinhop_status kh_fit_coding(kinhop_context *context, kh_pool *pool, kinhop_metri
     return status;
 }
 
+kinhop_status kh_share_unsuited(kinhop_context *context, kh_pool *scratch, const kh_coding *coding,
+                                const kh_matrix *vectors, const kh_query_sample *sample,
+                                double *share) {
+    trial on;
+    kh_front front;
+    *share = 0;
+    KH_TRY(gather_trial(context, scratch, vectors, sample, &on));
+    if (on.rows_each == TRIAL_ROWS)
+        KH_TRY(try_coding(context, scratch, &on, coding, share, &front));
+    const struct width *width = widths;
+    while (width->bits != coding->bits)
+        width++;
+    *share = fmax(*share - width->most_missed, 0);
+    return KINHOP_OK;
+}
+
 /* Inner products have no zero for a slack to be a share of. */
 kinhop_status kh_measure_density(kinhop_context *context, kh_pool *scratch, const kh_coding *coding,
                                  const kh_query_sample *sample, kh_density *density) {

@@ -31,6 +31,7 @@ void kinhop_index_summarize(const kinhop_index *index, kinhop_index_summary *sum
                                  .beam = index->beam,
                                  .code_bits = index->coding.bits,
                                  .code_bytes = kh_code_bytes(&index->coding),
+                                 .next_label = roster->next_label,
                                  .has_labels = roster->labels != NULL,
                                  .location = kh_replica_location(&index->home),
                                  .vector_location = index->home.vectors.location};

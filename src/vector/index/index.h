@@ -72,8 +72,8 @@ struct kinhop_index {
     kh_front front;
     kh_density density;
     kh_curve curves[KH_CURVES];
-    uint32_t built_rows;   /* rows held at the last full build, when the coding was fitted */
-    uint32_t clipped_rows; /* of those added since, the ones that the coding does not suit */
+    uint32_t built_rows;    /* rows held at the last full build, when the coding was fitted */
+    uint32_t unsuited_rows; /* of those added since, the ones that the coding does not suit */
 
     kh_replica home; /* the first of a list; the others are copies, made under the lock */
     pthread_mutex_t lock;

@@ -222,3 +222,20 @@ bool kh_index_is_at(const kinhop_context *context, const kinhop_index *index,
     pthread_mutex_unlock(&shared->lock);
     return found;
 }
+
+kinhop_status kh_make_way(kinhop_context *context, kinhop_index *index, uint64_t rows) {
+    const kh_replica *held = find_replica(index, device_at(context, KINHOP_GPU));
+    if (!held)
+        return KINHOP_OK;
+    uint64_t budget = 0;
+    KH_TRY(kh_gpu_budget(context, kh_gpu_bytes_left(index, held, index->gpu_bytes), &budget));
+    /* Half as much again covers spare rows, linking, and the first exact search. */
+    uint64_t bytes = kh_net_bytes(index, rows) + rows * kh_point_bytes(&held->vectors);
+    if (bytes + bytes / 2 + 2 * (uint64_t)KH_SEARCH_BYTES <= budget)
+        return KINHOP_OK;
+    const kh_replica *on_host = NULL;
+    KH_TRY(kh_index_replica(context, index, KINHOP_HOST, 0, &on_host));
+    kh_pool none = {0};
+    kh_settle_replica(index, &none, on_host);
+    return KINHOP_OK;
+}

@@ -40,6 +40,10 @@ kinhop_status kh_copy_replica(kinhop_context *context, kh_pool *pool, const kinh
 /* Makes `replica` the index's only one. It is the home already, or has its blocks in `from`. */
 void kh_settle_replica(kinhop_index *index, kh_pool *from, const kh_replica *replica);
 
+/* Before a second copy of so many rows is made: moves the index to the host, if a GPU that holds it
+ * has no room for both. */
+kinhop_status kh_make_way(kinhop_context *context, kinhop_index *index, uint64_t rows);
+
 /* Call it when the roster has changed. */
 void kh_forget_roster_copies(kinhop_index *index);
 

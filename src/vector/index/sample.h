@@ -40,6 +40,11 @@ kinhop_status kh_fit_coding(kinhop_context *context, kh_pool *pool, kinhop_metri
                             const kh_matrix *vectors, const kh_query_sample *sample,
                             kh_coding *coding, kh_front *front);
 
+/* The share of the sample's neighbours that the coding loses, past what its width is allowed. */
+kinhop_status kh_share_unsuited(kinhop_context *context, kh_pool *scratch, const kh_coding *coding,
+                                const kh_matrix *vectors, const kh_query_sample *sample,
+                                double *share);
+
 kinhop_status kh_measure_density(kinhop_context *context, kh_pool *scratch, const kh_coding *coding,
                                  const kh_query_sample *sample, kh_density *density);
 

@@ -138,7 +138,8 @@ static kinhop_status choose_beam(kinhop_context *context, const kinhop_index *in
                                  const kinhop_search_options *options, kh_inquiry *inquiry) {
     uint32_t k = inquiry->found;
     bool must_walk = options->method != KINHOP_KNN_AUTO;
-    if (options->method == KINHOP_KNN_EXACT || (k > KINHOP_MAX_GRAPH_K && !must_walk))
+    if (options->method == KINHOP_KNN_EXACT ||
+        (k > KINHOP_MAX_GRAPH_K && !must_walk && options->beam == 0))
         return KINHOP_OK;
     KH_TRY(kh_check_walk_k(context, k));
     inquiry->beam = options->beam ? options->beam : kinhop_index_beam(index, k, options->recall);
@@ -199,9 +200,9 @@ static kinhop_status walk(kinhop_context *context, const kinhop_index *index,
     double strangeness = kh_strangeness(index, inquiry->found, far, inquiry->queries.rows);
     if (strangeness == 0)
         return KINHOP_OK;
-    kh_warn(context,
-            "The queries lie farther from the rows than those that recall was measured on, so the "
-            "beam is widened and the estimate is rough. Calibrate the index on some of them.");
+    kh_warn(context, "The queries lie farther from the rows than those that recall was measured "
+                     "on, so the beam is widened and the estimate is rough. An index that is built "
+                     "with --queries, or calibrated, measures on such queries.");
     inquiry->beam = kh_wary_beam(index, inquiry, strangeness);
     inquiry->is_wary = true;
     return kh_walk_index(context, index, replica, inquiry, outcomes);

@@ -70,7 +70,10 @@ static kh_width width_for(const kinhop_index *index, const kh_inquiry *inquiry) 
     }
     if (typical < index->roster.rows)
         width.front = index->front;
-    width.twin_room = typical < index->roster.rows ? within_limit(index, fewest) : width.most;
+    /* Twins that do not pass may hide one that does. */
+    bool cuts_twins =
+        typical < index->roster.rows && inquiry->selection.count == index->roster.rows;
+    width.twin_room = cuts_twins ? within_limit(index, fewest) : width.most;
     return width;
 }
 
@@ -104,8 +107,10 @@ static kh_search_job make_job(const kinhop_index *index, const kh_replica *repli
     plan->far_gap = far_gap_at(index, plan->width.rank);
     plan->found = inquiry->found;
     plan->depth_share = index->coding.bits == 4 ? 1 : DEPTH_SHARE_OF_BYTES;
-    if (plan->width.least == index->roster.rows)
+    if (plan->width.least == index->roster.rows) {
+        job.net.layer_count = 1; /* a walk of all the rows starts where the thread does */
         plan->depth_share = KINHOP_MAX_BEAM;
+    }
     plan->depth = kh_depth(plan, 0, plan->width.most);
     /* Where a filter passes few rows near a query, its beam is no guide to the nearest of them. */
     if (inquiry->selection.bits)
