@@ -116,7 +116,7 @@ static int remove_rows(kinhop_context *context, const settings *given, job *work
     if (exit_status != EXIT_DONE)
         return exit_status;
     kinhop_status status =
-        kinhop_labels_read(context, given->operands[1], work->index, true, &work->labels);
+        kinhop_labels_read(context, given->labels, work->index, true, &work->labels);
     if (status != KINHOP_OK)
         return conclude(context, status);
     kinhop_array labels = kinhop_vectors_array(work->labels);
@@ -186,7 +186,10 @@ static int run_add(kinhop_context *context, const settings *given) {
 }
 
 static int run_remove(kinhop_context *context, const settings *given) {
-    return change(context, given, remove_rows);
+    settings chosen = *given; /* a list is no vectors, so --format is never for it */
+    chosen.labels = given->operands[1];
+    chosen.operands[1] = NULL;
+    return change(context, &chosen, remove_rows);
 }
 
 #define QUERIES_OPTION                                                                             \

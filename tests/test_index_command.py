@@ -140,6 +140,7 @@ def test_truth_holds_labels_and_counts_ties(kinhop, here):
         "Allowed rows\n\nscore;ID\n0,5;3\n1,5;70\n2;8\n",
         "doc\n3\n#\n70\n% the last\n8\n",
         "tag,id\n#a,3\n# b,70\nc,8\n,\n",
+        '"","x"\n"1",3\n"2",70\n"3",8\n',
         ",0\n0,3\n1,70\n2,8\n",
         "3.000000000000000000e+00\n7.000000000000000000e+01\n8.0\n",
     ],
@@ -183,6 +184,12 @@ def test_changes_made_at_once_take_turns(kinhop, here):
         said = run.communicate()[1]
         assert run.returncode == 0, said
     assert kinhop.info("plain.khi")["rows"] == str(ROWS + 3 * len(QUERIES))
+
+
+def test_format_describes_the_queries_of_a_removal(kinhop, here):
+    kinhop("convert", "q.npy", "queries", "--to", "fvecs", "--as", "vectors")
+    kinhop("remove", "plain.khi", "-", "--queries", "queries", "--format", "fvecs", stdin="1\n")
+    assert kinhop.info("plain.khi")["rows"] == str(ROWS - 1)
 
 
 def test_a_pipe_is_not_changed_in_place(kinhop, here):
@@ -288,6 +295,8 @@ def test_the_estimate_is_measured_on_the_queries_given(kinhop, here):
         ("remove plain.khi -", f"{2**64 - 1}\n", "2^64 - 2"),
         ("remove plain.khi -", "1,2,3\n", "one a line"),
         ("remove plain.khi -", "1\t2\n3\t4\n", "one a line"),
+        ("remove plain.khi -", "source\ttarget\n0\t5\n1\t9\n", "several columns"),
+        ("remove plain.khi -", ",age,doc\n0,30,5\n1,40,9\n", "several columns"),
         ("remove plain.khi -", "id\n", "lists no labels"),
         ("remove plain.khi q.npy", "", "one label in each row"),
         ("search plain.khi nan.npy -k 1", "", "nan.npy: Row 1 of the queries has NaN"),

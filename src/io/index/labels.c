@@ -156,6 +156,10 @@ static kinhop_status read_lines(label_reader *reader) {
     KH_TRY(kh_text_create(reader->context, reader->scratch, text));
     KH_TRY(kh_text_begin(text, &reader->source));
     kh_list_layout layout = kh_find_name_list(text, headings);
+    if (layout.is_guess)
+        return KH_FAIL(reader->context, KINHOP_BAD_INPUT,
+                       "%s has several columns; give only the list, or head its column id.",
+                       reader->source.name);
     if (!reader->names && has_false_header(text, &layout))
         layout.body = text->head;
     reader->table = layout.table;

@@ -41,18 +41,21 @@ static uint32_t find_header(kh_sample *sample, const char *headings, bool weight
 
 /* ---- Names ---- */
 
-static kh_list_layout list_names(const kh_sample *sample, uint32_t first_row, uint32_t column) {
+static kh_list_layout list_names(const kh_sample *sample, uint32_t first_row, uint32_t column,
+                                 bool is_named) {
     uint32_t usual = first_row < sample->count ? kh_usual_row(sample, first_row)->fields : 1;
     return (kh_list_layout){
         {sample->dialect, .columns = {column, KINHOP_NONE, KINHOP_NONE, KINHOP_NONE},
          .width = (uint32_t)kh_max(usual, column + 1), .most_width = KINHOP_NONE},
-        first_row > 0 ? sample->rows[first_row - 1].next : sample->begin};
+        first_row > 0 ? sample->rows[first_row - 1].next : sample->begin,
+        .is_guess = !is_named && first_row > 0 && sample->rows[first_row - 1].width > column + 1};
 }
 
 static kh_list_layout list_under(const kh_sample *sample, uint32_t header, const char *headings) {
     uint32_t column = find_vertex_column(sample, header, headings);
     return list_names(sample, header + 1,
-                      column != KINHOP_NONE ? column : kh_count_index_columns(sample, header));
+                      column != KINHOP_NONE ? column : kh_count_index_columns(sample, header),
+                      column != KINHOP_NONE);
 }
 
 static bool is_text_above_numbers(const kh_sample *sample) {
@@ -76,7 +79,7 @@ kh_list_layout kh_find_name_list(const kh_text *text, const char *headings) {
     uint32_t header = find_header(&sample, headings, false);
     if (header != KINHOP_NONE)
         return list_under(&sample, header, headings);
-    return list_names(&sample, is_text_above_numbers(&sample), 0);
+    return list_names(&sample, is_text_above_numbers(&sample), 0, false);
 }
 
 /* ---- Weights ---- */
@@ -85,7 +88,7 @@ bool kh_find_weight_list(kh_sample *sample, kh_list_layout *layout) {
     *layout = (kh_list_layout){{sample->dialect, .columns = {0, KINHOP_NONE, 1, KINHOP_NONE},
                                 .width = 2, .least_width = 2, .most_width = 2,
                                 .shape = "each must be a vertex and its weight"},
-                               sample->begin};
+                               .body = sample->begin};
     uint32_t header = find_header(sample, KH_VERTEX_HEADINGS, true);
     if (header == KINHOP_NONE || sample->rows[header].width < 2)
         return false;

@@ -9,6 +9,7 @@
 typedef struct kh_list_layout {
     kh_table table;
     const char *body;
+    bool is_guess; /* the first of several columns is taken, since no heading picks one */
 } kh_list_layout;
 
 /* What else heads vertices, where no column has a heading such as id. */
