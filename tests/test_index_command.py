@@ -151,6 +151,17 @@ def test_only_takes_lists_as_people_write_them(kinhop, here, listed):
     assert list(map(int, found)) == passed[nearest(POINTS[passed], QUERIES, 3)].ravel().tolist()
 
 
+@pytest.mark.usefixtures("gpu")
+def test_the_order_of_lanes_changes_no_bit_of_an_index(kinhop, tmp_path):
+    rows = np.random.default_rng(5).standard_normal((1100, 8)).astype("f4")
+    rows[400:] = rows[np.arange(700) % 90]
+    np.save(tmp_path / "x.npy", rows)
+    for seed in "12":
+        job = "index", tmp_path / "x.npy", "-o", tmp_path / f"{seed}.khi", "--beam", 12
+        kinhop(*job, "--device", "gpu", env=os.environ | {"KINHOP_FIBRE_SEED": seed})
+    assert (tmp_path / "1.khi").read_bytes() == (tmp_path / "2.khi").read_bytes()
+
+
 def test_only_takes_names(kinhop, here):
     job = "search", "named.khi", "q.npy", "-k", 9, "--only", "-"
     done = kinhop(*job, stdin='#tag\na,b\nnone such\n"""q"""\n007\nname\n')

@@ -71,9 +71,10 @@ KINHOP_API kinhop_status kinhop_index_calibrate(kinhop_context *context, kinhop_
 
 typedef struct kinhop_search_options {
     size_t size;
-    /* AUTO walks the graph, but searches exactly where that cannot reach `recall`, with a warning,
-     * or where a filter makes it quicker. GRAPH and NSW walk whichever graph the index has, and
-     * warn if they fall short of `recall`. Default: AUTO. */
+    /* AUTO walks the graph, but searches exactly where that cannot reach `recall`, with a warning
+     * unless that is 1, or where a filter makes it quicker. GRAPH and NSW walk whichever graph the
+     * index has, and warn if they fall short of `recall`; they too search exactly where no beam
+     * could serve a filter or a query. Default: AUTO. */
     kinhop_knn_method method;
     /* Candidates that a walk keeps for a typical query, raised to k if it is less. A hard query
      * gets more, and an easy one fewer. Default: 0, for `recall` to say. */

@@ -37,6 +37,13 @@ KH_SHARED float kh_coordinate(kh_point point, uint32_t index) {
     return ((const uint8_t *)point.values)[index];
 }
 
+static inline double kh_squares_of(kh_point point, uint32_t dimensions) {
+    double squares = 0;
+    for (uint32_t i = 0; i < dimensions; i++)
+        squares += (double)kh_coordinate(point, i) * kh_coordinate(point, i);
+    return squares;
+}
+
 /* `count` of its rows, from `first` on. */
 KH_SHARED kh_matrix kh_matrix_rows(const kh_matrix *matrix, uint64_t first, uint64_t count) {
     kh_matrix part = *matrix;

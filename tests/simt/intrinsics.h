@@ -138,13 +138,6 @@ Value atomicMin(Value *to, Value value) {
     return old;
 }
 
-template <typename Value>
-Value atomicExch(Value *to, Value value) {
-    Value old = *to;
-    *to = value;
-    return old;
-}
-
 inline unsigned atomicInc(unsigned *to, unsigned last) {
     unsigned old = *to;
     *to = old >= last ? 0 : old + 1;

@@ -1,6 +1,7 @@
 /* Checks of an index's answers, by brute force, and of its arrays, by reading them. */
 #include "support/trial.h"
 
+#include "core/quantile.h"
 #include "vector/index/index.h"
 
 #include <math.h>
@@ -71,12 +72,6 @@ static void check_list(const trial *run, const findings *got, uint64_t query,
         assert_true(labels[i] == KINHOP_NO_LABEL && distances[i] == INFINITY);
 }
 
-static int compare_doubles(const void *left, const void *right) {
-    double a = *(const double *)left;
-    double b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
 /* The share of the answers that are no farther than the last true neighbour. */
 static double recall_of(const trial *run, const findings *got, uint64_t query,
                         const measure *measures, double *room) {
@@ -89,7 +84,7 @@ static double recall_of(const trial *run, const findings *got, uint64_t query,
         if (is_eligible(run, i) &&
             measures[i].distance - measures[i].rounding <= distances[found - 1])
             room[rivals++] = measures[i].distance + measures[i].rounding;
-    qsort(room, rivals, sizeof *room, compare_doubles);
+    qsort(room, rivals, sizeof *room, kh_compare_doubles);
     uint32_t hits = 0;
     while (hits < found && distances[hits] <= room[found - 1])
         hits++;

@@ -2,18 +2,7 @@
  * since the fit affects only speed, a rough one will do. */
 #include "vector/exact/screen.h"
 
-#include <stdlib.h>
-
-static int compare_doubles(const void *left, const void *right) {
-    double a = *(const double *)left;
-    double b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
-static double median(double *values, size_t count) {
-    qsort(values, count, sizeof *values, compare_doubles);
-    return count > 0 ? values[count / 2] : 0;
-}
+#include "core/quantile.h"
 
 /* Evenly spaced rows, on the host. */
 static kinhop_status take_sample(kinhop_context *context, kh_pool *pool, const kh_matrix *rows,
@@ -29,10 +18,7 @@ static uint32_t find_gains(const kh_screen *screen, const kh_matrix *sample, uin
                            double *gains) {
     uint32_t count = 0;
     for (uint32_t row = 0; row < sample->rows; row++) {
-        kh_point point = kh_point_at(sample, row);
-        double squares = 0;
-        for (uint32_t i = 0; i < sample->dimensions; i++)
-            squares += (double)kh_coordinate(point, i) * kh_coordinate(point, i);
+        double squares = kh_squares_of(kh_point_at(sample, row), sample->dimensions);
         usable[count] = row;
         gains[count] = kh_gain(screen, squares, false);
         count += isfinite(squares) && isfinite(gains[count]);
@@ -56,7 +42,7 @@ kinhop_status kh_fit_screen(kinhop_context *context, kh_pool *pool, const kh_mat
     for (uint32_t i = 0; metric != KINHOP_METRIC_IP && i < rows->dimensions; i++) {
         for (uint32_t row = 0; row < count; row++)
             values[row] = kh_coordinate(kh_point_at(&sample, usable[row]), i) * gains[row];
-        centre[i] = median(values, count);
+        centre[i] = kh_quantile(values, count, 0.5);
     }
     size_t lengths = 0;
     for (uint32_t row = 0; row < count; row++) {
@@ -69,7 +55,7 @@ kinhop_status kh_fit_screen(kinhop_context *context, kh_pool *pool, const kh_mat
         if (squares > 0)
             values[lengths++] = sqrt(squares);
     }
-    double typical = lengths > 0 ? median(values, lengths) : 1;
+    double typical = lengths > 0 ? kh_quantile(values, lengths, 0.5) : 1;
     /* Shorter codes of unit vectors would show the rounding of their gains. */
     screen->scale = KH_TYPICAL_CODE / fmax(typical, metric == KINHOP_METRIC_COSINE ? 0x1p-16 : 0);
     return KINHOP_OK;

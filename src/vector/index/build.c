@@ -8,9 +8,10 @@
 
 enum {
     DEFAULT_DEGREE = 32, /* a lane a link, and a row in one cache line of the GPU */
-    /* Twice the beam makes a search a tenth quicker, and a build nearly twice as long. */
+    /* Twice the beam makes a search a tenth quicker, and a build half as long again. */
     CPU_BEAM = 64,
-    GPU_BEAM = 128
+    GPU_BEAM = 128,
+    GPU_BEAM_FOR_ONE_SPAN = 176
 };
 
 #define GPU_SECONDS_A_BYTE_COPIED 40e-12
@@ -119,6 +120,12 @@ static kinhop_status link_draft(kinhop_context *context, kh_pool *scratch,
     return kh_link_held_rows(context, &schedule);
 }
 
+static uint32_t default_beam(const kinhop_index *draft, kinhop_location location) {
+    uint32_t on_gpu = draft->home.vectors.dimensions <= KH_SPAN ? GPU_BEAM_FOR_ONE_SPAN : GPU_BEAM;
+    return (uint32_t)kh_max(location == KINHOP_GPU ? on_gpu : CPU_BEAM,
+                            2 * (uint64_t)draft->degree);
+}
+
 kinhop_status kh_build_draft(kinhop_context *context, kh_pool *scratch, const kinhop_index *index,
                              const kh_matrix *vectors, bool borrow, kinhop_index *draft) {
     *draft = (kinhop_index){.method = index->method,
@@ -133,8 +140,7 @@ kinhop_status kh_build_draft(kinhop_context *context, kh_pool *scratch, const ki
     cost.input_on_gpu |= index->home.device != KH_ON_HOST;
     KH_TRY(kh_choose_location(context, &cost, &location));
     if (draft->beam == 0)
-        draft->beam = (uint32_t)kh_max(location == KINHOP_GPU ? GPU_BEAM : CPU_BEAM,
-                                       2 * (uint64_t)draft->degree);
+        draft->beam = default_beam(draft, location);
     uint64_t budget = 0;
     kh_begin_phase(context, "copy", location);
     KH_TRY(take_vectors(context, scratch, location, borrow, draft, &budget));

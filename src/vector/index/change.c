@@ -11,7 +11,7 @@
 
 /* Each is the share of the rows, 1 / so many, at which something is done. */
 enum {
-    REBUILD_ADDED = 2,
+    REBUILD_ADDED = 4,
     REBUILD_REMOVED = 4,
     REBUILD_UNSUITED = 128,
     SPARE_CAPACITY = 8,

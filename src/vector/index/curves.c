@@ -2,8 +2,11 @@
  * k, so both are interpolated by their logarithms. */
 #include "vector/index/curves.h"
 
-/* A beam is chosen for the measured recall less this many standard errors. */
+/* A beam is chosen for the measured recall less so many standard errors. A small index can afford
+ * more of them, since it is quick with any beam. */
 #define CAUTION 1.0
+#define CAUTION_IF_SMALL 2.5
+#define SMALL_ROWS 250000
 /* A walk with a beam of this share of the rows sees most of them, and may as well keep all. */
 #define NEARLY_ALL 0.25
 #define LEAST_MISS 1e-5
@@ -63,7 +66,8 @@ static double beam_for(const kinhop_index *index, uint32_t k, double recall, dou
 uint32_t kinhop_index_beam(const kinhop_index *index, uint32_t k, double recall) {
     if (k > KINHOP_MAX_GRAPH_K || !(recall <= 1) || live_rows(index) == 0)
         return 0;
-    double beam = recall < 1 ? fmax(ceil(beam_for(index, k, recall, CAUTION)), k) : INFINITY;
+    double caution = live_rows(index) < SMALL_ROWS ? CAUTION_IF_SMALL : CAUTION;
+    double beam = recall < 1 ? fmax(ceil(beam_for(index, k, recall, caution)), k) : INFINITY;
     if (beam >= NEARLY_ALL * live_rows(index) && index->roster.rows <= KINHOP_MAX_BEAM)
         return (uint32_t)live_rows(index);
     return beam <= KINHOP_MAX_BEAM ? (uint32_t)beam : 0;
@@ -95,6 +99,6 @@ double kh_strangeness(const kinhop_index *index, uint32_t k, uint32_t far, uint3
     double usual = curve->far_share + FAR_MARGIN;
     double error = hypot(curve->far_error, sqrt(usual / queries));
     double share = (double)far / queries;
-    bool is_shown = above->count > 0 && k <= 2 * above->k && share > usual + FAR_ERRORS * error;
+    bool is_shown = above->count > 0 && k <= above->k && share > usual + FAR_ERRORS * error;
     return is_shown ? (share - curve->far_share) / (1 - curve->far_share) : 0;
 }

@@ -1,11 +1,11 @@
 /* Chooses an index's codes by trying them: the narrowest under which a sample's nearest rows still
  * come out near the top. Few dimensions, tight clusters or wild lengths so get more bits. */
+#include "core/quantile.h"
 #include "vector/exact/screen.h"
 #include "vector/index/cpu/walker.h"
 #include "vector/index/sample.h"
 
 #include <float.h>
-#include <stdlib.h>
 
 /* Of a query's TRIAL_ROWS nearest, the NEAREST must be among the first SHORTLIST by their codes. */
 enum {
@@ -30,7 +30,7 @@ static const struct width {
     double quantile;
     double reach;
     double most_missed;
-} widths[] = {{4, 0.75, 1, 0.04}, {8, 0.99, 1.4, 0.02}, {32, 0.5, 1, 1}};
+} widths[] = {{4, 0.65, 1, 0.04}, {8, 0.99, 1.4, 0.02}, {32, 0.5, 1, 1}};
 
 typedef struct trial {
     const kh_query_sample *sample;
@@ -39,19 +39,8 @@ typedef struct trial {
     kh_matrix neighbours; /* of each query in turn */
 } trial;
 
-static int compare_doubles(const void *left, const void *right) {
-    double a = *(const double *)left;
-    double b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
 static double gain_of(kinhop_metric metric, kh_point point, uint32_t dimensions) {
-    if (metric != KINHOP_METRIC_COSINE)
-        return 1;
-    double squares = 0;
-    for (uint32_t i = 0; i < dimensions; i++)
-        squares += (double)kh_coordinate(point, i) * kh_coordinate(point, i);
-    return 1 / sqrt(squares);
+    return metric == KINHOP_METRIC_COSINE ? 1 / sqrt(kh_squares_of(point, dimensions)) : 1;
 }
 
 static double length_from(const double *centre, kh_point point, double gain, uint32_t dimensions) {
@@ -84,14 +73,13 @@ static kinhop_status find_centre(kinhop_context *context, kh_pool *scratch, kinh
     return KINHOP_OK;
 }
 
-static void sort_lengths(const kh_coding *coding, const kh_matrix *rows, double *lengths) {
+static void find_lengths(const kh_coding *coding, const kh_matrix *rows, double *lengths) {
     for (uint32_t row = 0; row < rows->rows; row++) {
         kh_point point = kh_point_at(rows, row);
         lengths[row] =
             length_from(coding->centre, point, gain_of(coding->metric, point, rows->dimensions),
                         rows->dimensions);
     }
-    qsort(lengths, rows->rows, sizeof *lengths, compare_doubles);
 }
 
 /* How many of a query's nearest miss the shortlist. A tie of gaps goes against the nearer row. */
@@ -138,8 +126,7 @@ static kinhop_status try_coding(kinhop_context *context, kh_pool *scratch, const
     }
     size_t pairs = (size_t)on->queries * NEAREST;
     *missed /= (double)pairs;
-    qsort(shares, pairs, sizeof *shares, compare_doubles);
-    front->share = (float)fmin(shares[(size_t)(FRONT_QUANTILE * (double)pairs)], 1);
+    front->share = (float)fmin(kh_quantile(shares, pairs, FRONT_QUANTILE), 1);
     front->lines = front->share < USEFUL_FRONT_SHARE ? front->lines : 0;
     return KINHOP_OK;
 }
@@ -172,11 +159,11 @@ static kinhop_status choose_width(kinhop_context *context, kh_pool *scratch, con
     double *lengths = KH_NEW(context, scratch, double, rows.rows);
     if (!lengths)
         return KINHOP_NO_MEMORY;
-    sort_lengths(coding, &rows, lengths);
+    find_lengths(coding, &rows, lengths);
 
     kh_coding widest = {.dimensions = coding->dimensions, .bits = 32};
     for (const struct width *width = widths;; width++) {
-        double length = width->reach * lengths[(size_t)(width->quantile * rows.rows)];
+        double length = width->reach * kh_quantile(lengths, rows.rows, width->quantile);
         length = length > 0 ? length : lengths[rows.rows - 1];
         coding->bits = width->bits;
         coding->scale = length > 0 ? KH_TYPICAL_LEVEL * sqrt(kh_span_count(coding)) / length : 1;
@@ -251,9 +238,7 @@ kinhop_status kh_measure_density(kinhop_context *context, kh_pool *scratch, cons
         double growth = kh_size_at_distance(coding, distances[sample->found - 1]) / gaps[query];
         spreads[query] = gaps[query] > 0 ? log(growth) / log((double)sample->found / NEAREST) : 0;
     }
-    qsort(spreads, count, sizeof *spreads, compare_doubles);
-    qsort(gaps, count, sizeof *gaps, compare_doubles);
-    density->spread = (float)fmin(spreads[count / 2], 1);
-    density->far_gap = (float)fmin(gaps[(size_t)((1 - KH_FAR_SHARE) * count)], FLT_MAX);
+    density->spread = (float)fmin(kh_quantile(spreads, count, 0.5), 1);
+    density->far_gap = (float)fmin(kh_quantile(gaps, count, 1 - KH_FAR_SHARE), FLT_MAX);
     return KINHOP_OK;
 }

@@ -32,7 +32,7 @@ KH_SHARED uint32_t kh_layer_count(uint64_t rows) {
 }
 
 KH_SHARED uint32_t kh_place_of(uint32_t row, uint32_t layer) {
-    return row >> KH_LAYER_SHIFT * layer;
+    return (uint32_t)((uint64_t)row >> KH_LAYER_SHIFT * layer);
 }
 
 /* Which of the 32 places under `place` rises to it. */

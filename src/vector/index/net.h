@@ -45,7 +45,7 @@ KH_SHARED bool kh_are_twins(const kh_net *net, uint32_t one, uint32_t other) {
 }
 
 /* Whether a newcomer is in the beam already, or would follow a twin past the first `twin_room`
- * places. Once true it stays so, and thus a walk's result does not depend on what it forgets. */
+ * places. */
 KH_SHARED bool kh_is_redundant(const kh_net *net, const kh_candidate *beam, uint32_t place,
                                kh_candidate newcomer, uint32_t twin_room) {
     for (; place > 0 && kh_gap_of(beam[place - 1]) == kh_gap_of(newcomer); place--) {

@@ -51,9 +51,12 @@ uint64_t kh_gpu_bytes_left(const kinhop_index *index, const kh_replica *replica,
                            uint64_t gpu_bytes) {
     uint64_t rows = kh_max(replica->capacity, replica->vectors.rows);
     uint64_t held = kh_net_bytes(index, rows);
-    if (replica->vectors.location == KINHOP_GPU)
+    uint64_t least = 1;
+    if (replica->vectors.location == KINHOP_GPU) {
         held += rows * kh_point_bytes(&replica->vectors);
-    return gpu_bytes == 0 ? 0 : gpu_bytes - kh_min(held, gpu_bytes - 1);
+        least = KH_SEARCH_BYTES; /* which was set aside when they were put there */
+    }
+    return gpu_bytes == 0 ? 0 : kh_max(gpu_bytes - kh_min(held, gpu_bytes), least);
 }
 
 /* ---- Making and copying ---- */

@@ -15,10 +15,20 @@ uint32_t kh_first_held_turn(uint32_t rows) {
     return rows - (uint32_t)kh_min(rows / ROWS_A_QUERY, MOST_QUERIES);
 }
 
+/* Exact search would name a flawed one by its place in the sample. */
+static kinhop_status check_queries(kinhop_context *context, kinhop_metric metric,
+                                   const kh_matrix *queries, const uint32_t *picked) {
+    for (uint32_t nth = 0; nth < queries->rows; nth++) {
+        double squares = kh_squares_of(kh_point_at(queries, nth), queries->dimensions);
+        KH_TRY(kh_refuse_flaw(context, kh_flaw(metric, squares, true, picked[nth])));
+    }
+    return KINHOP_OK;
+}
+
 /* `job` has all but the queries and the outputs. */
 static kinhop_status find_truth(kinhop_context *context, kh_pool *scratch, const uint32_t *picked,
-                                uint32_t count, kh_exact_job *job, kinhop_location location,
-                                kh_query_sample *sample) {
+                                uint32_t count, bool are_queries, kh_exact_job *job,
+                                kinhop_location location, kh_query_sample *sample) {
     sample->columns = job->found;
     sample->rows = KH_NEW(context, scratch, uint32_t, (uint64_t)count * job->found);
     sample->distances = KH_NEW(context, scratch, double, (uint64_t)count * job->found);
@@ -26,6 +36,8 @@ static kinhop_status find_truth(kinhop_context *context, kh_pool *scratch, const
     if (!sample->rows || !sample->distances || !room)
         return KINHOP_NO_MEMORY;
     KH_TRY(kh_gather_matrix(context, picked, count, room, KINHOP_HOST, &sample->queries));
+    if (are_queries)
+        KH_TRY(check_queries(context, job->metric, &sample->queries, picked));
     job->queries = sample->queries;
     job->neighbours = kinhop_matrix(sample->rows, KINHOP_UINT32, count, job->found, KINHOP_HOST);
     job->distances =
@@ -76,7 +88,8 @@ kinhop_status kh_sample_rows(kinhop_context *context, kh_pool *scratch, kinhop_m
                         .found = (uint32_t)kh_min(sample->found + spare, rows),
                         .gpu_bytes = gpu_bytes};
     /* An index too small to hold out a row still needs one to fit its codes to. */
-    KH_TRY(find_truth(context, scratch, picked, count + (count == 0), &job, location, sample));
+    KH_TRY(
+        find_truth(context, scratch, picked, count + (count == 0), false, &job, location, sample));
     drop_held(held, sample);
     return KINHOP_OK;
 }
@@ -99,6 +112,6 @@ kinhop_status kh_sample_queries(kinhop_context *context, kh_pool *scratch,
                         .gpu_bytes = kh_gpu_bytes_left(index, replica, index->gpu_bytes)};
     if (live.bits)
         KH_TRY(kh_list_selection(context, scratch, &live, &job.subset));
-    return find_truth(context, scratch, picked, count, &job,
+    return find_truth(context, scratch, picked, count, true, &job,
                       kh_exact_location(replica, job.gpu_bytes), sample);
 }

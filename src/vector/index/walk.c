@@ -14,16 +14,17 @@ enum {
 /* An elastic beam may be so many times narrower or wider than a typical one. A batch on the GPU
  * waits for its longest walk, so only one that is known to be hard stretches far. */
 #define SHRINKING 3.0
-#define STRETCHING 1.3
+#define STRETCHING 1.5
 #define WARY_STRETCHING 8.0
 /* Links are chosen for queries among the rows. A batch that is all far from them, as SIFT
  * descriptors of other photographs are, needs this much more slack, of a beam not too narrow to
  * have any. */
-#define WARY_SLACK 1.5
-#define WARY_LEAST_RATIO 1.5
+#define WARY_SLACK 1.0
+#define WARY_LEAST_RATIO 2.0
 /* Nearer rows than the 10th are too often near copies, whose gaps say nothing of the rest. */
 #define LEAST_RANK 10.0
 /* Bytes misplace fewer rows than 4-bit codes do. */
+#define DEPTH_SHARE_OF_NIBBLES 1.2F
 #define DEPTH_SHARE_OF_BYTES 0.3F
 
 kh_job_cost kh_walk_cost(uint32_t code_bytes, uint64_t queries, uint64_t beam) {
@@ -73,7 +74,7 @@ static kh_width width_for(const kinhop_index *index, const kh_inquiry *inquiry) 
     /* Twins that do not pass may hide one that does. */
     bool cuts_twins =
         typical < index->roster.rows && inquiry->selection.count == index->roster.rows;
-    width.twin_room = cuts_twins ? within_limit(index, fewest) : width.most;
+    width.twin_room = cuts_twins ? within_limit(index, fmax(fewest, typical / 2)) : width.most;
     return width;
 }
 
@@ -106,9 +107,10 @@ static kh_search_job make_job(const kinhop_index *index, const kh_replica *repli
     plan->width = width_for(index, inquiry);
     plan->far_gap = far_gap_at(index, plan->width.rank);
     plan->found = inquiry->found;
-    plan->depth_share = index->coding.bits == 4 ? 1 : DEPTH_SHARE_OF_BYTES;
+    plan->depth_share = index->coding.bits == 4 ? DEPTH_SHARE_OF_NIBBLES : DEPTH_SHARE_OF_BYTES;
     if (plan->width.least == index->roster.rows) {
         job.net.layer_count = 1; /* a walk of all the rows starts where the thread does */
+        plan->far_gap = KH_NO_GAP;
         plan->depth_share = KINHOP_MAX_BEAM;
     }
     plan->depth = kh_depth(plan, 0, plan->width.most);

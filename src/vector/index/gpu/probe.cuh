@@ -211,7 +211,7 @@ static __device__ inline void kh_measure(const kh_net &net, const uint32_t *prob
                 kh_prefetch_bytes(kh_code_of(&net, rows[kh_lane()]) + (begin + 1) * KH_LINE_BYTES,
                                   (end - begin - 1) * KH_LINE_BYTES);
             kh_partial_gap<Kind> sums[1][KH_LINE_LANES] = {};
-#pragma unroll 2
+#pragma unroll 1
             for (uint32_t line = begin; line < end; line++)
                 kh_add_line<Kind, 1>(net, probe, rows, line, sums);
             gaps[group] = kh_own_gap<Kind>(sums[0], left);

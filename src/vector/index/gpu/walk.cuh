@@ -62,10 +62,18 @@ static __device__ inline uint32_t kh_list_fresh(const kh_net &net, const kh_walk
     __syncwarp();
     uint32_t count = 0;
     for (uint32_t link : links) {
-        bool is_fresh = atomicExch(&walker.visited[link & walker.visited_mask], link) != link;
-        count = kh_append(walker.list, count, is_fresh && link != KINHOP_NONE, link);
+        uint32_t *slot = &walker.visited[link & walker.visited_mask];
+        bool is_fresh = link != KINHOP_NONE && *slot != link;
+        count = kh_append(walker.list, count, is_fresh, link);
+        /* Of links that collide the least stays, whatever order the lanes write in. */
+        __syncwarp();
+        if (is_fresh)
+            *slot = KINHOP_NONE;
+        __syncwarp();
+        if (is_fresh)
+            atomicMin(slot, link);
+        __syncwarp();
     }
-    __syncwarp();
     return count;
 }
 
