@@ -2,10 +2,10 @@
  * k, so both are interpolated by their logarithms. */
 #include "vector/index/curves.h"
 
-/* A beam is chosen for the measured recall less so many standard errors. A small index can afford
- * more of them, since it is quick with any beam. */
+/* A beam is chosen for the measured recall less one standard error. A small index is quick with any
+ * beam, and so also allows for queries that are a little harder than its rows. */
 #define CAUTION 1.0
-#define CAUTION_IF_SMALL 2.5
+#define WIDENING_IF_SMALL 1.35
 #define SMALL_ROWS 250000
 /* A walk with a beam of this share of the rows sees most of them, and may as well keep all. */
 #define NEARLY_ALL 0.25
@@ -66,8 +66,9 @@ static double beam_for(const kinhop_index *index, uint32_t k, double recall, dou
 uint32_t kinhop_index_beam(const kinhop_index *index, uint32_t k, double recall) {
     if (k > KINHOP_MAX_GRAPH_K || !(recall <= 1) || live_rows(index) == 0)
         return 0;
-    double caution = live_rows(index) < SMALL_ROWS ? CAUTION_IF_SMALL : CAUTION;
-    double beam = recall < 1 ? fmax(ceil(beam_for(index, k, recall, caution)), k) : INFINITY;
+    double widening = live_rows(index) < SMALL_ROWS ? WIDENING_IF_SMALL : 1;
+    double beam =
+        recall < 1 ? fmax(ceil(widening * beam_for(index, k, recall, CAUTION)), k) : INFINITY;
     if (beam >= NEARLY_ALL * live_rows(index) && index->roster.rows <= KINHOP_MAX_BEAM)
         return (uint32_t)live_rows(index);
     return beam <= KINHOP_MAX_BEAM ? (uint32_t)beam : 0;
