@@ -109,16 +109,21 @@ static void note_peak(void *user, const kinhop_phase *phase) {
     *(uint64_t *)user = kh_max(*(uint64_t *)user, phase->gpu_bytes);
 }
 
+static kinhop_context *open_watched(const backend *on, uint64_t *peak) {
+    kinhop_context_options options = backend_options(on);
+    options.user = peak;
+    options.phase_done = note_peak;
+    kinhop_context *context = NULL;
+    assert_int_equal(kinhop_context_create(&options, &context), KINHOP_OK);
+    return context;
+}
+
 static void vectors_that_do_not_fit_stay_on_the_host(void **state) {
     backend *on = backend_of(state);
     uint32_t rows = sized(on, 200, 0, 50000);
     trial run = open_smooth(on, sized(on, 2048, 0, 768), rows);
     uint64_t peak = 0;
-    kinhop_context_options options = backend_options(on);
-    options.user = &peak;
-    options.phase_done = note_peak;
-    kinhop_context *capped = NULL;
-    assert_int_equal(kinhop_context_create(&options, &capped), KINHOP_OK);
+    kinhop_context *capped = open_watched(on, &peak);
     uint64_t cap = (uint64_t)run.vectors.row_stride * rows / 10 * 9;
     run.options.gpu_bytes = run.search.gpu_bytes = cap;
 
@@ -149,11 +154,7 @@ static void a_change_keeps_within_the_cap(void **state) {
     uint32_t old = rows - rows / 50;
     trial run = open_smooth(on, 64, rows);
     uint64_t peak = 0;
-    kinhop_context_options options = backend_options(on);
-    options.user = &peak;
-    options.phase_done = note_peak;
-    kinhop_context *capped = NULL;
-    assert_int_equal(kinhop_context_create(&options, &capped), KINHOP_OK);
+    kinhop_context *capped = open_watched(on, &peak);
     uint64_t cap = run.options.gpu_bytes = run.search.gpu_bytes = (uint64_t)rows * 300;
     build_on_cpu(&run, old);
     run.context = capped;

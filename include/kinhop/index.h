@@ -53,7 +53,7 @@ KINHOP_API void kinhop_index_free(kinhop_index *index);
 
 /* Adds rows of the index's type and dimensions. NULL labels count on from the greatest that it has
  * ever had. A label that it holds already fails with KINHOP_BAD_INPUT. Averaged over calls, time is
- * linear in the rows added. */
+ * linear in the rows added: the index is rebuilt whenever it has grown by a quarter. */
 KINHOP_API kinhop_status kinhop_index_add(kinhop_context *context, kinhop_index *index,
                                           const kinhop_array *vectors, const kinhop_array *labels);
 

@@ -2,8 +2,8 @@
  *
  * A hard query has many rows almost as near as its k-th, and an easy one few. So a search's beam is
  * elastic: it holds what lies within some *slack* of the k-th (Al-Jazzazi et al., 2025). That takes
- * an eighth fewer steps than a fixed one for the same recall, and keeps more of the recall when the
- * queries are unlike those that it was measured on. */
+ * about a tenth fewer steps than a fixed one for the same recall, and keeps more of the recall when
+ * the queries are unlike those that it was measured on. */
 #ifndef KH_VECTOR_INDEX_BEAM_H
 #define KH_VECTOR_INDEX_BEAM_H
 

@@ -8,7 +8,7 @@
 
 enum {
     DEFAULT_DEGREE = 32, /* a lane a link, and a row in one cache line of the GPU */
-    /* Twice the beam makes a search a tenth quicker, and a build half as long again. */
+    /* The GPU's wider beams let a search reach the same recall with a tenth less. */
     CPU_BEAM = 64,
     GPU_BEAM = 128,
     GPU_BEAM_FOR_ONE_SPAN = 176
