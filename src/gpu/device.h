@@ -17,6 +17,9 @@ KH_BEGIN_C
 /* What holds a handle's arrays: a GPU, by its number, or this. */
 #define KH_ON_HOST (-1)
 
+/* Between the host and an H100, through the pinned buffers. */
+#define KH_SECONDS_A_BYTE_COPIED 40e-12
+
 /* What the rest of a job would cost on each device. */
 typedef struct kh_job_cost {
     double cpu_seconds; /* on one thread */

@@ -5,7 +5,6 @@
  */
 #define CPU_SECONDS_A_PRODUCT 30e-12
 #define GPU_SECONDS_A_PRODUCT 7e-15
-#define GPU_SECONDS_A_BYTE_COPIED 40e-12
 #define GPU_SECONDS_AT_LEAST 2e-3
 /* The GPU streams what does not fit, so this is all that it needs beside the answers. */
 #define GPU_BYTES_AT_LEAST (256 << 20)
@@ -17,7 +16,7 @@ kh_job_cost kh_exact_cost(const kh_exact_job *job) {
     double bytes = (rows + queries) * (double)kh_point_bytes(&job->rows);
     return (kh_job_cost){.cpu_seconds = CPU_SECONDS_A_PRODUCT * products,
                          .gpu_seconds = GPU_SECONDS_A_PRODUCT * products +
-                                        GPU_SECONDS_A_BYTE_COPIED * bytes + GPU_SECONDS_AT_LEAST,
+                                        KH_SECONDS_A_BYTE_COPIED * bytes + GPU_SECONDS_AT_LEAST,
                          .gpu_bytes = GPU_BYTES_AT_LEAST + 64 * job->neighbours.columns,
                          .input_on_gpu = job->rows.location == KINHOP_GPU ||
                                          job->queries.location == KINHOP_GPU};

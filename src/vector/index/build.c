@@ -14,7 +14,6 @@ enum {
     GPU_BEAM_FOR_ONE_SPAN = 176
 };
 
-#define GPU_SECONDS_A_BYTE_COPIED 40e-12
 #define GPU_SECONDS_AT_LEAST 20e-3 /* the first, small batches */
 
 void kinhop_index_options_init(kinhop_index_options *options, size_t size) {
@@ -34,7 +33,7 @@ kh_job_cost kh_build_cost(const kh_matrix *vectors, uint32_t degree, uint32_t be
         kh_walk_cost(kh_code_bytes(&guess.coding), vectors->rows, beam ? beam : GPU_BEAM);
     cost.gpu_seconds += GPU_SECONDS_AT_LEAST + (double)vectors->rows *
                                                    (double)kh_point_bytes(vectors) *
-                                                   GPU_SECONDS_A_BYTE_COPIED;
+                                                   KH_SECONDS_A_BYTE_COPIED;
     cost.gpu_bytes =
         kh_net_bytes(&guess, vectors->rows) + kh_linking_bytes(&guess, 0, vectors->rows);
     cost.input_on_gpu = vectors->location == KINHOP_GPU;

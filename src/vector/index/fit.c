@@ -7,11 +7,11 @@
 
 #include <float.h>
 
-/* Of a query's TRIAL_ROWS nearest, the NEAREST must be among the first SHORTLIST by their codes. */
+/* Of a query's TRIAL_ROWS nearest, the NEAREST must be within a width's shortlist by their codes.
+ */
 enum {
     TRIAL_QUERIES = 128,
     TRIAL_ROWS = 40,
-    SHORTLIST = 20,
     NEAREST = 10
 };
 
@@ -29,8 +29,16 @@ static const struct width {
     uint32_t bits;
     double quantile;
     double reach;
+    uint32_t shortlist; /* about what a search compares exactly */
     double most_missed;
-} widths[] = {{4, 0.65, 1, 0.04}, {8, 0.99, 1.4, 0.02}, {32, 0.5, 1, 1}};
+} widths[] = {{4, 0.65, 1, 20, 0.04}, {8, 0.99, 1.4, 13, 0.02}, {32, 0.5, 1, 0, 1}};
+
+static const struct width *width_of(const kh_coding *coding) {
+    const struct width *width = widths;
+    while (width->bits != coding->bits)
+        width++;
+    return width;
+}
 
 typedef struct trial {
     const kh_query_sample *sample;
@@ -83,13 +91,14 @@ static void find_lengths(const kh_coding *coding, const kh_matrix *rows, double 
 }
 
 /* How many of a query's nearest miss the shortlist. A tie of gaps goes against the nearer row. */
-static uint32_t count_missed(const uint32_t *gaps, const double *distances, uint32_t count) {
+static uint32_t count_missed(const uint32_t *gaps, const double *distances, uint32_t count,
+                             uint32_t shortlist) {
     uint32_t hits = 0;
     for (uint32_t row = 0; row < count && distances[row] <= distances[NEAREST - 1]; row++) {
         uint32_t ahead = 0;
         for (uint32_t other = 0; other < count; other++)
             ahead += gaps[other] < gaps[row] || (gaps[other] == gaps[row] && other > row);
-        hits += ahead < SHORTLIST;
+        hits += ahead < shortlist;
     }
     return NEAREST - (uint32_t)kh_min(hits, NEAREST);
 }
@@ -122,7 +131,9 @@ static kinhop_status try_coding(kinhop_context *context, kh_pool *scratch, const
         for (uint32_t nth = 0; nth < NEAREST; nth++)
             shares[query * NEAREST + nth] = (front_gaps[nth] + 1.0) / (gaps[nth] + 1.0);
         const double *distances = sample->distances + (size_t)query * sample->columns;
-        *missed += is_clipped ? 1 : count_missed(gaps, distances, on->rows_each);
+        *missed += is_clipped
+                       ? 1
+                       : count_missed(gaps, distances, on->rows_each, width_of(coding)->shortlist);
     }
     size_t pairs = (size_t)on->queries * NEAREST;
     *missed /= (double)pairs;
@@ -214,10 +225,7 @@ kinhop_status kh_share_unsuited(kinhop_context *context, kh_pool *scratch, const
     KH_TRY(gather_trial(context, scratch, vectors, sample, &on));
     if (on.rows_each == TRIAL_ROWS)
         KH_TRY(try_coding(context, scratch, &on, coding, share, &front));
-    const struct width *width = widths;
-    while (width->bits != coding->bits)
-        width++;
-    *share = fmax(*share - width->most_missed, 0);
+    *share = fmax(*share - width_of(coding)->most_missed, 0);
     return KINHOP_OK;
 }
 

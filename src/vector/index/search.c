@@ -8,8 +8,6 @@
 
 #include <inttypes.h>
 
-#define GPU_SECONDS_A_BYTE_COPIED 40e-12
-
 void kinhop_search_options_init(kinhop_search_options *options, size_t size) {
     kinhop_search_options defaults = {.recall = 0.95};
     kh_export_struct(options, size, &defaults, sizeof defaults);
@@ -178,7 +176,7 @@ static kinhop_status choose_route(kinhop_context *context, const kinhop_index *i
         uint64_t net_bytes = kh_net_bytes(index, index->roster.rows);
         uint64_t vector_bytes = index->roster.rows * kh_point_bytes(&index->home.vectors);
         cost.gpu_bytes += net_bytes;
-        cost.gpu_seconds += (double)(net_bytes + vector_bytes) * GPU_SECONDS_A_BYTE_COPIED;
+        cost.gpu_seconds += (double)(net_bytes + vector_bytes) * KH_SECONDS_A_BYTE_COPIED;
     }
     KH_TRY(kh_choose_location(context, &cost, location));
     if (inquiry->selection.bits && options->method == KINHOP_KNN_AUTO &&
