@@ -27,7 +27,7 @@ KH_SHARED uint32_t kh_row_of(kh_candidate candidate) {
 }
 
 /* The first lines of a long code foretell its gap, so most rows can be passed over without reading
- * the rest (Gao and Long, 2023): those whose front alone has this share of the bound. */
+ * the rest (as in ADSampling, 2023): those whose front alone has this share of the bound. */
 typedef struct kh_front {
     uint32_t lines; /* fewer than a code has; 0 for no such test */
     float share;    /* from 0 to 1 */

@@ -57,7 +57,7 @@ typedef struct kh_batch {
 
 /* A candidate is *occluded* if it is closer to a nearer link than to the row, by this margin of
  * squared distances. Those that are not are chosen first. The nearest of the others fill up the
- * row, which saves walks a twentieth of their steps over a wider margin, as DiskANN has. */
+ * row, which saves walks a twentieth of their steps against a wider margin alone. */
 #define KH_LENIENCE 1.08F
 
 KH_SHARED bool kh_is_occluded(const kh_coding *coding, uint32_t gap_from_link, uint32_t gap) {
