@@ -1,6 +1,7 @@
 /* What is particular to PageRank's layout on the CPU: graphs of many blocks, of unequal widths, and
  * the same bits from any number of threads and any instruction set. */
 #include "graph/pagerank/tiles.h"
+#include "support/backend.h"
 #include "support/random.h"
 
 #include <math.h>
@@ -41,16 +42,6 @@ static const variant VARIANTS[] = {
     {KINHOP_FLOAT32, true, false},
 };
 
-static kinhop_context *cpu_context(int threads) {
-    kinhop_context_options options;
-    kinhop_context_options_init(&options, sizeof options);
-    options.device = KINHOP_DEVICE_CPU;
-    options.threads = threads;
-    kinhop_context *context = NULL;
-    assert_int_equal(kinhop_context_create(&options, &context), KINHOP_OK);
-    return context;
-}
-
 static int make_fixture(void **state) {
     fixture *test = *state = calloc(1, sizeof *test);
     uint64_t seed = 5;
@@ -72,7 +63,7 @@ static int make_fixture(void **state) {
     kinhop_graph_options_init(&options, sizeof options);
     options.vertex_count = VERTICES;
     options.weights = &weights;
-    test->context = cpu_context(2);
+    test->context = open_context(KINHOP_DEVICE_CPU, 2);
     return kinhop_graph_from_edges(test->context, &sources, &targets, &options, &test->graph);
 }
 
@@ -96,7 +87,7 @@ static double *rank(const fixture *test, variant how, int threads) {
 
     double *ranks = calloc(VERTICES, sizeof *ranks);
     kinhop_array out = kinhop_vector(ranks, KINHOP_FLOAT64, VERTICES, KINHOP_HOST);
-    kinhop_context *context = cpu_context(threads);
+    kinhop_context *context = open_context(KINHOP_DEVICE_CPU, threads);
     kinhop_graph_trim(test->graph);
     assert_int_equal(kinhop_pagerank(context, test->graph, &options, &out, NULL), KINHOP_OK);
     kinhop_context_free(context);

@@ -7,6 +7,10 @@
 static const char *const type_names[] = {"nothing", "int32",   "uint32",  "int64", "uint64",
                                          "float32", "float64", "float16", "int8",  "uint8"};
 
+const char *kh_type_name(kinhop_type type) {
+    return type_names[type];
+}
+
 static int64_t stride_of(const kinhop_array *array) {
     return array->row_stride ? array->row_stride : (int64_t)kh_type_size(array->type);
 }

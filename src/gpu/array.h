@@ -9,6 +9,9 @@ KH_BEGIN_C
 
 #define KH_ANY_LENGTH UINT64_MAX
 
+/* As a sentence gives it, such as "float32". */
+const char *kh_type_name(kinhop_type type);
+
 /* Checks the address, the location, the alignment, and that the type is at most `last_type`. */
 kinhop_status kh_check_array(kinhop_context *context, const kinhop_array *array, const char *name,
                              kinhop_type last_type);

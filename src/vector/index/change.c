@@ -3,6 +3,7 @@
  * Added rows are linked in, and removed ones only marked. Once either has changed the index much,
  * it is built again, with fresh codes and curves. That costs a few builds of each row over time,
  * and keeps recall from drifting. */
+#include "gpu/array.h"
 #include "vector/index/build.h"
 #include "vector/index/curves.h"
 #include "vector/index/replica.h"
@@ -121,9 +122,8 @@ static kinhop_status link_in(kinhop_context *context, kh_pool *scratch, kinhop_i
     uint32_t old_rows = index->roster.rows;
     uint32_t rows = old_rows + added.rows;
     kh_replica replica = index->home;
-    bool in_place =
-        replica.device == (location == KINHOP_GPU ? context->options.gpu : KH_ON_HOST) &&
-        rows <= replica.capacity && added.rows <= old_rows / LINK_ON_A_COPY;
+    bool in_place = replica.device == kh_device_at(context, location) && rows <= replica.capacity &&
+                    added.rows <= old_rows / LINK_ON_A_COPY;
     if (!in_place) {
         KH_TRY(kh_make_way(context, index, rows));
         uint64_t capacity = kh_min((uint64_t)rows + rows / SPARE_CAPACITY, KINHOP_MAX_INDEX_ROWS);
@@ -147,19 +147,13 @@ static kinhop_status link_in(kinhop_context *context, kh_pool *scratch, kinhop_i
     return KINHOP_OK;
 }
 
-static const char *type_name(kinhop_type type) {
-    if (type == KINHOP_FLOAT32 || type == KINHOP_FLOAT16)
-        return type == KINHOP_FLOAT32 ? "float32" : "float16";
-    return type == KINHOP_INT8 ? "int8" : "uint8";
-}
-
 static kinhop_status add(kinhop_context *context, kh_pool *scratch, kinhop_index *index,
                          const kinhop_array *vectors, const kinhop_array *labels) {
     kh_matrix added;
     KH_TRY(kh_import_for_index(context, index, vectors, "vectors", &added));
     if (added.type != index->home.vectors.type)
         return KH_FAIL(context, KINHOP_BAD_INPUT, "The vectors are %s, and the index holds %s.",
-                       type_name(added.type), type_name(index->home.vectors.type));
+                       kh_type_name(added.type), kh_type_name(index->home.vectors.type));
     uint64_t rows = (uint64_t)index->roster.rows + added.rows;
     KH_TRY(kh_check_row_count(context, rows));
     KH_TRY(kh_roster_expect(context, scratch, &index->memory, &index->roster, labels, added.rows));

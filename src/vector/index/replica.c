@@ -2,10 +2,6 @@
 
 #include "gpu/runtime.h"
 
-static int device_at(const kinhop_context *context, kinhop_location location) {
-    return location == KINHOP_GPU ? context->options.gpu : KH_ON_HOST;
-}
-
 static uint64_t layer_bytes(const kinhop_index *index, uint64_t rows, uint32_t layer) {
     return kh_layer_places(rows, layer) * index->degree * sizeof(uint32_t);
 }
@@ -63,7 +59,7 @@ uint64_t kh_gpu_bytes_left(const kinhop_index *index, const kh_replica *replica,
 
 kinhop_status kh_allocate_net(kinhop_context *context, kh_pool *pool, const kinhop_index *index,
                               kinhop_location location, uint32_t capacity, kh_replica *replica) {
-    replica->device = device_at(context, location);
+    replica->device = kh_device_at(context, location);
     replica->codes =
         kh_allocate_at(context, pool, location, kh_net_bytes(index, capacity), sizeof(uint8_t));
     if (!replica->codes)
@@ -193,7 +189,7 @@ static kinhop_status mirror(kinhop_context *context, kh_pool *scratch, kinhop_in
 static kinhop_status provide(kinhop_context *context, kh_pool *scratch, kinhop_index *index,
                              kinhop_location location, uint64_t gpu_bytes,
                              const kh_replica **found) {
-    kh_replica *replica = find_replica(index, device_at(context, location));
+    kh_replica *replica = find_replica(index, kh_device_at(context, location));
     if (!replica)
         KH_TRY(add_replica(context, scratch, index, location, gpu_bytes, &replica));
     *found = replica;
@@ -221,13 +217,13 @@ bool kh_index_is_at(const kinhop_context *context, const kinhop_index *index,
                     kinhop_location location) {
     kinhop_index *shared = (kinhop_index *)index;
     pthread_mutex_lock(&shared->lock);
-    bool found = find_replica(shared, device_at(context, location)) != NULL;
+    bool found = find_replica(shared, kh_device_at(context, location)) != NULL;
     pthread_mutex_unlock(&shared->lock);
     return found;
 }
 
 kinhop_status kh_make_way(kinhop_context *context, kinhop_index *index, uint64_t rows) {
-    const kh_replica *held = find_replica(index, device_at(context, KINHOP_GPU));
+    const kh_replica *held = find_replica(index, kh_device_at(context, KINHOP_GPU));
     if (!held)
         return KINHOP_OK;
     uint64_t budget = 0;

@@ -66,8 +66,7 @@ kinhop_status kh_make_schedule(kinhop_context *context, kh_pool *scratch, const 
                                          .most_turns = most_turns(index, old_rows, rows),
                                          .most_beam = index->beam},
                               .old_rows = old_rows,
-                              .reports = true,
-                              .group_turns = group_turns(rows)};
+                              .reports = true};
     if (is_by_groups(index, old_rows)) {
         uint64_t count = known_count(index, old_rows, rows);
         schedule->known = KH_NEW_AT(context, scratch, location, uint32_t, count);
@@ -147,19 +146,20 @@ static kinhop_status link_in_batches(kinhop_context *context, const kh_schedule 
 static kinhop_status link_by_groups(kinhop_context *context, const kh_schedule *schedule) {
     const kh_linker *linker = &schedule->linker;
     uint64_t rows = linker->rows - schedule->held_turns;
+    uint32_t group = group_turns(linker->rows);
     kh_batch batch = first_batch(schedule, 0);
     batch.known = schedule->known;
     /* As many groups at once as a GPU runs, or a few for each thread. */
     uint64_t at_once = schedule->location == KINHOP_GPU ? 4096 : 4 * (uint64_t)context->threads;
     for (; batch.end < rows; batch.begin = batch.end) {
-        batch.end = (uint32_t)kh_min(batch.begin + at_once * schedule->group_turns, rows);
-        KH_TRY(schedule->device->link_groups(context, linker, &batch, schedule->group_turns));
+        batch.end = (uint32_t)kh_min(batch.begin + at_once * group, rows);
+        KH_TRY(schedule->device->link_groups(context, linker, &batch, group));
         KH_TRY(report(context, schedule, &batch, batch.end / 2, rows));
     }
     KH_TRY(kh_fill(context, linker->net.links[0], schedule->location, 0xff,
                    linker->net.degree * sizeof(uint32_t)));
     for (batch.begin = batch.end = 0; batch.end < rows; batch.begin = batch.end) {
-        batch.end = (uint32_t)kh_min(batch.begin + schedule->group_turns, rows);
+        batch.end = (uint32_t)kh_min(batch.begin + group, rows);
         KH_TRY(schedule->device->link(context, linker, &batch));
         KH_TRY(report(context, schedule, &batch, (rows + batch.end) / 2, rows));
     }

@@ -13,9 +13,7 @@ typedef struct kh_schedule {
     uint32_t old_rows;   /* that are linked already */
     bool reports;        /* progress, and so may be cancelled halfway */
     uint32_t held_turns; /* the last of the lowest layer, which kh_link_rows leaves */
-    /* For NSW. */
-    uint32_t group_turns;
-    uint32_t *known;
+    uint32_t *known;     /* for NSW */
 } kh_schedule;
 
 /* About how much working space linking takes, to add so many rows. */
