@@ -37,7 +37,8 @@ typedef enum kinhop_status {
     KINHOP_NO_GPU,        /* the GPU was asked for and cannot be used */
     KINHOP_GPU_FAULT,     /* CUDA failed; from now on handles can only be freed */
     KINHOP_NOT_CONVERGED, /* an iteration ran out of steps */
-    KINHOP_CANCELLED      /* the progress callback asked to stop */
+    KINHOP_CANCELLED,     /* the progress callback asked to stop */
+    KINHOP_NEGATIVE_CYCLE /* so some paths have no least length */
 } kinhop_status;
 
 /* The version of the library that is running, which may be later than KINHOP_VERSION. */

@@ -5,6 +5,7 @@
 #include <kinhop/core.h>
 #include <kinhop/graph.h>
 #include <kinhop/index.h>
+#include <kinhop/paths.h>
 #include <kinhop/read.h>
 #include <kinhop/vector.h>
 #include <kinhop/write.h>

@@ -44,6 +44,15 @@ void kh_graph_anticipate(kinhop_context *context, uint64_t edge_count);
 kinhop_status kh_graph_rows(kinhop_context *context, const kinhop_graph *graph,
                             kinhop_location location, const kh_rows **rows);
 
+/* The rows of the arcs into each vertex, whose weights are not to be used: the graph's own if it is
+ * undirected, and else a form. */
+kinhop_status kh_graph_rows_in(kinhop_context *context, const kinhop_graph *graph,
+                               kinhop_location location, const kh_rows **rows);
+
+/* Whether kh_graph_rows_in would have nothing to sort. */
+bool kh_graph_has_rows_in(kinhop_context *context, const kinhop_graph *graph,
+                          kinhop_location location);
+
 /* Fails, with the reason, unless the graph has weights to use. */
 kinhop_status kh_graph_require_weights(kinhop_context *context, const kinhop_graph *graph);
 

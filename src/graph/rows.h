@@ -21,6 +21,12 @@ typedef struct kh_rows {
     kinhop_type weight_type; /* INT32, INT64, FLOAT32, FLOAT64 or NO_TYPE */
 } kh_rows;
 
+static inline kh_rows kh_without_weights(kh_rows rows) {
+    rows.weights = NULL;
+    rows.weight_type = KINHOP_NO_TYPE;
+    return rows;
+}
+
 /* Edges come in runs, so that a parser's threads need not join theirs. */
 typedef struct kh_edge_run {
     const uint32_t *sources;
@@ -52,6 +58,14 @@ kinhop_status kh_sort_rows_cpu(kinhop_context *context, kh_pool *scratch, const 
                                kh_pool *home, kh_rows *rows);
 kinhop_status kh_sort_rows_gpu(kinhop_context *context, kh_pool *scratch, const kh_edges *edges,
                                kh_pool *home, kh_rows *rows);
+
+/* One of the two, by where the edges lie. */
+kinhop_status kh_sort_rows(kinhop_context *context, kh_pool *scratch, const kh_edges *edges,
+                           kh_pool *home, kh_rows *rows);
+
+/* Makes rows, in `home`, of the same arcs turned around, with their weights in the same type. */
+kinhop_status kh_transpose_rows(kinhop_context *context, const kh_rows *rows,
+                                kinhop_location location, kh_pool *home, kh_rows *transposed);
 
 /* Writes each arc's row number, given offsets that rise from 0 to the number of arcs. */
 void kh_expand_offsets_cpu(kinhop_context *context, const uint64_t *offsets, uint32_t vertex_count,
