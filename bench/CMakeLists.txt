@@ -8,6 +8,9 @@ target_link_libraries(bench_text PRIVATE bench_support)
 add_executable(bench_pagerank pagerank.c residual.c buffers.c)
 target_link_libraries(bench_pagerank PRIVATE bench_support kinhop_static)
 
+add_executable(bench_paths paths.c proof.c buffers.c)
+target_link_libraries(bench_paths PRIVATE bench_support kinhop_static)
+
 add_executable(bench_knn knn.c answers.c truth.c buffers.c)
 target_link_libraries(bench_knn PRIVATE bench_support kinhop_static)
 
@@ -16,7 +19,7 @@ target_link_libraries(bench_index PRIVATE bench_support kinhop_static)
 
 if(gpu STREQUAL cuda)
   find_package(CUDAToolkit REQUIRED)
-  foreach(program bench_pagerank bench_knn bench_index)
+  foreach(program bench_pagerank bench_paths bench_knn bench_index)
     target_compile_definitions(${program} PRIVATE BENCH_CUDA)
     target_link_libraries(${program} PRIVATE CUDA::cudart_static)
   endforeach()

@@ -57,6 +57,15 @@ void copy_to_host(void *host, const void *buffer, size_t bytes, kinhop_location 
         memcpy(host, buffer, bytes);
 }
 
+void spoil_buffer(void *buffer, size_t bytes, kinhop_location location) {
+    if (location == KINHOP_GPU) {
+        ON_GPU(cudaMemset(buffer, UINT8_MAX, bytes));
+        ON_GPU(cudaDeviceSynchronize());
+    } else {
+        memset(buffer, UINT8_MAX, bytes);
+    }
+}
+
 static void *allocate_counted(void *user, size_t bytes, kinhop_location location) {
     tally *counts = user;
 #pragma omp critical

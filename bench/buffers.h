@@ -14,6 +14,9 @@ void *move_to(kinhop_location location, void *host, size_t bytes);
 
 void copy_to_host(void *host, const void *buffer, size_t bytes, kinhop_location location);
 
+/* Sets every bit, so that an earlier answer cannot pass for the next. */
+void spoil_buffer(void *buffer, size_t bytes, kinhop_location location);
+
 /* What an allocator has handed out. */
 typedef struct tally {
     size_t held[2]; /* by location */

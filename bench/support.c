@@ -22,7 +22,7 @@ typedef struct workload_header {
     uint64_t vertex_count;
     uint64_t arc_count;
     uint64_t symmetric;
-    int64_t sources[8];
+    int64_t sources[SOURCE_COUNT];
 } workload_header;
 
 void give_up(const char *format, ...) {
@@ -60,8 +60,14 @@ workload open_workload(const char *path) {
         size != sizeof *header + 8 * (header->vertex_count + 1 + header->arc_count))
         give_up("%s is not a whole graph written by graphs.py.", path);
     const uint64_t *offsets = (const uint64_t *)(header + 1);
-    return (workload){header->vertex_count, header->arc_count, header->symmetric != 0, offsets,
-                      (const uint32_t *)(offsets + header->vertex_count + 1)};
+    const uint32_t *targets = (const uint32_t *)(offsets + header->vertex_count + 1);
+    return (workload){.vertex_count = header->vertex_count,
+                      .arc_count = header->arc_count,
+                      .symmetric = header->symmetric != 0,
+                      .offsets = offsets,
+                      .targets = targets,
+                      .weights = (const int32_t *)(targets + header->arc_count),
+                      .sources = header->sources};
 }
 
 void *allocate(size_t bytes) {

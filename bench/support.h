@@ -9,6 +9,10 @@
 /* The whole file, which is not empty, with its pages read in. */
 const void *map_file(const char *path, size_t *size);
 
+enum {
+    SOURCE_COUNT = 8
+};
+
 /* A graph that graphs.py wrote, mapped into memory. Its arcs are distinct and in order. */
 typedef struct workload {
     uint64_t vertex_count;
@@ -16,6 +20,8 @@ typedef struct workload {
     bool symmetric;
     const uint64_t *offsets;
     const uint32_t *targets;
+    const int32_t *weights; /* all positive */
+    const int64_t *sources; /* SOURCE_COUNT of them; a tiny graph's end in -1 */
 } workload;
 
 workload open_workload(const char *path);
