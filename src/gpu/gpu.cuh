@@ -13,7 +13,8 @@ struct kh_gpu {
     int index;
     cudaStream_t stream;
     int multiprocessors;
-    size_t shared_bytes; /* the most that one block can have */
+    int processor_threads; /* the most that one of them can hold */
+    size_t shared_bytes;   /* the most that one block can have */
 
     bool ready;
     bool starting; /* `starter` has yet to be joined */
@@ -107,11 +108,11 @@ static inline kh_grid kh_grid_for(const kinhop_context *context, uint64_t count)
     return {kh_min(kh_divide_up(count, KH_BLOCK_THREADS), most), KH_BLOCK_THREADS, 0};
 }
 
-/* An empty grid does nothing. */
+/* An empty grid does nothing. `attribute` may be NULL. */
 template <typename... Parameters, typename... Arguments>
-static kinhop_status kh_launch_on(kinhop_context *context, cudaStream_t stream,
-                                  void (*kernel)(Parameters...), kh_grid grid,
-                                  Arguments... arguments) {
+static kinhop_status kh_launch_with(kinhop_context *context, cudaStream_t stream,
+                                    cudaLaunchAttribute *attribute, void (*kernel)(Parameters...),
+                                    kh_grid grid, Arguments... arguments) {
     if (grid.blocks == 0)
         return KINHOP_OK;
     if (grid.shared_bytes > KH_DEFAULT_SHARED_BYTES / 2)
@@ -122,7 +123,16 @@ static kinhop_status kh_launch_on(kinhop_context *context, cudaStream_t stream,
     config.gridDim.y = config.gridDim.z = config.blockDim.y = config.blockDim.z = 1;
     config.dynamicSmemBytes = grid.shared_bytes;
     config.stream = stream;
+    config.attrs = attribute;
+    config.numAttrs = attribute != NULL;
     return kh_check_cuda(context, cudaLaunchKernelEx(&config, kernel, arguments...));
+}
+
+template <typename... Parameters, typename... Arguments>
+static kinhop_status kh_launch_on(kinhop_context *context, cudaStream_t stream,
+                                  void (*kernel)(Parameters...), kh_grid grid,
+                                  Arguments... arguments) {
+    return kh_launch_with(context, stream, NULL, kernel, grid, arguments...);
 }
 
 template <typename... Parameters, typename... Arguments>

@@ -108,6 +108,10 @@ bool kh_gpu_is_started(const kinhop_context *context) {
     return context->gpu && (context->gpu->ready || context->gpu->starting);
 }
 
+static kinhop_status ask(kinhop_context *context, cudaDeviceAttr attribute, int *value) {
+    return kh_check_cuda(context, cudaDeviceGetAttribute(value, attribute, context->gpu->index));
+}
+
 kinhop_status kh_gpu_start(kinhop_context *context) {
     kh_gpu *gpu = gpu_of(context);
     if (!gpu)
@@ -119,12 +123,9 @@ kinhop_status kh_gpu_start(kinhop_context *context) {
     KH_TRY(check_exists(context, gpu->index));
     KH_TRY(open_gpu(context, gpu->index));
     int shared_bytes = 0;
-    KH_TRY(
-        kh_check_cuda(context, cudaDeviceGetAttribute(&gpu->multiprocessors,
-                                                      cudaDevAttrMultiProcessorCount, gpu->index)));
-    KH_TRY(kh_check_cuda(context, cudaDeviceGetAttribute(&shared_bytes,
-                                                         cudaDevAttrMaxSharedMemoryPerBlockOptin,
-                                                         gpu->index)));
+    KH_TRY(ask(context, cudaDevAttrMultiProcessorCount, &gpu->multiprocessors));
+    KH_TRY(ask(context, cudaDevAttrMaxThreadsPerMultiProcessor, &gpu->processor_threads));
+    KH_TRY(ask(context, cudaDevAttrMaxSharedMemoryPerBlockOptin, &shared_bytes));
     gpu->shared_bytes = (size_t)shared_bytes;
     gpu->ready = true;
     return KINHOP_OK;

@@ -80,6 +80,19 @@ kinhop_status kh_graph_require_weights(kinhop_context *context, const kinhop_gra
     return KINHOP_OK;
 }
 
+kinhop_status kh_name_edge_of_weight(kinhop_context *context, const kinhop_graph *graph,
+                                     double weight, kh_edge_names *names) {
+    const kh_rows *rows = NULL;
+    KH_TRY(kh_graph_rows(context, graph, KINHOP_HOST, &rows));
+    uint64_t arc = 0;
+    while (kh_double_at(rows->weights, rows->weight_type, arc) != weight)
+        arc++;
+    uint32_t source = (uint32_t)kh_last_at_most(rows->offsets, rows->vertex_count, arc);
+    names->source = kinhop_graph_name(graph, source, &names->buffers[0], NULL);
+    names->target = kinhop_graph_name(graph, rows->targets[arc], &names->buffers[1], NULL);
+    return KINHOP_OK;
+}
+
 static int holder_at(const kinhop_context *context, kinhop_location location) {
     return location == KINHOP_GPU ? context->options.gpu : KH_ON_HOST;
 }
@@ -167,10 +180,17 @@ static kinhop_status copy_rows_to_gpu(kinhop_context *context, const kinhop_grap
     return copy_rows(context, graph, home, KINHOP_GPU, form);
 }
 
+static const kh_form_kind copies[] = {{sizeof(kh_rows), KINHOP_HOST, copy_rows_to_host},
+                                      {sizeof(kh_rows), KINHOP_GPU, copy_rows_to_gpu}};
+
+bool kh_graph_has_rows(kinhop_context *context, const kinhop_graph *graph,
+                       kinhop_location location) {
+    return graph->home == holder_at(context, location) ||
+           kh_graph_has_form(context, graph, &copies[location]);
+}
+
 kinhop_status kh_graph_rows(kinhop_context *context, const kinhop_graph *graph,
                             kinhop_location location, const kh_rows **rows) {
-    static const kh_form_kind copies[] = {{sizeof(kh_rows), KINHOP_HOST, copy_rows_to_host},
-                                          {sizeof(kh_rows), KINHOP_GPU, copy_rows_to_gpu}};
     const void *form = &graph->rows;
     if (graph->home != holder_at(context, location))
         KH_TRY(kh_graph_form(context, graph, &copies[location], &form));

@@ -44,6 +44,10 @@ void kh_graph_anticipate(kinhop_context *context, uint64_t edge_count);
 kinhop_status kh_graph_rows(kinhop_context *context, const kinhop_graph *graph,
                             kinhop_location location, const kh_rows **rows);
 
+/* Whether kh_graph_rows would have nothing to copy. */
+bool kh_graph_has_rows(kinhop_context *context, const kinhop_graph *graph,
+                       kinhop_location location);
+
 /* The rows of the arcs into each vertex, whose weights are not to be used: the graph's own if it is
  * undirected, and else a form. */
 kinhop_status kh_graph_rows_in(kinhop_context *context, const kinhop_graph *graph,
@@ -55,6 +59,16 @@ bool kh_graph_has_rows_in(kinhop_context *context, const kinhop_graph *graph,
 
 /* Fails, with the reason, unless the graph has weights to use. */
 kinhop_status kh_graph_require_weights(kinhop_context *context, const kinhop_graph *graph);
+
+typedef struct kh_edge_names {
+    const char *source;
+    const char *target;
+    kinhop_name_buffer buffers[2];
+} kh_edge_names;
+
+/* Names the first edge that has the weight, as one must, so that it can be found in a file. */
+kinhop_status kh_name_edge_of_weight(kinhop_context *context, const kinhop_graph *graph,
+                                     double weight, kh_edge_names *names);
 
 /* One kind of derived form, as a static constant whose address identifies it. `build` fills in the
  * zeroed struct of `size` bytes, with what lasts in `home` and working space in `scratch`. */

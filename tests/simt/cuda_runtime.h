@@ -22,6 +22,7 @@ enum cudaMemoryType {
 
 enum cudaDeviceAttr {
     cudaDevAttrMultiProcessorCount,
+    cudaDevAttrMaxThreadsPerMultiProcessor,
     cudaDevAttrMaxSharedMemoryPerBlockOptin
 };
 
@@ -29,6 +30,7 @@ enum {
     cudaMemcpyDefault,
     cudaEventDisableTiming,
     cudaStreamNonBlocking,
+    cudaLaunchAttributeCooperative,
     cudaFuncAttributeMaxDynamicSharedMemorySize
 };
 
@@ -52,10 +54,19 @@ struct cudaPointerAttributes {
     int device;
 };
 
+struct cudaLaunchAttribute {
+    int id;
+    struct {
+        int cooperative;
+    } val;
+};
+
 struct cudaLaunchConfig_t {
     dim3 gridDim, blockDim;
     size_t dynamicSmemBytes;
     cudaStream_t stream;
+    cudaLaunchAttribute *attrs;
+    unsigned numAttrs;
 };
 
 cudaError_t cudaGetLastError();
@@ -100,9 +111,12 @@ cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t *config, void (*kernel)(
     if (config->dynamicSmemBytes > simt::SHARED_BYTES)
         return cudaErrorInvalidValue;
     auto call = [&] { kernel(arguments...); };
-    simt::run_grid(
-        config->gridDim.x, config->blockDim.x, config->dynamicSmemBytes,
-        [](void *erased) { (*(decltype(call) *)erased)(); }, &call);
+    simt::Launch launch = {config->gridDim.x, config->blockDim.x, config->dynamicSmemBytes,
+                           [](void *erased) { (*(decltype(call) *)erased)(); }, &call};
+    if (config->numAttrs > 0 && config->attrs->id == cudaLaunchAttributeCooperative)
+        simt::run_resident_grid(launch);
+    else
+        simt::run_grid(launch);
     return cudaSuccess;
 }
 

@@ -9,6 +9,6 @@ set_source_files_properties(${gpu_sources} PROPERTIES LANGUAGE CXX COMPILE_OPTIO
 set_source_files_properties(${simt}/fibres.cpp PROPERTIES COMPILE_OPTIONS
   "-O2;-fno-sanitize=all;-fcf-protection=none")
 target_sources(kinhop_objects PRIVATE ${gpu_sources}
-               ${simt}/fibres.cpp ${simt}/runtime.cpp ${simt}/sort.cpp)
+               ${simt}/crew.cpp ${simt}/fibres.cpp ${simt}/runtime.cpp ${simt}/sort.cpp)
 target_include_directories(kinhop_objects PRIVATE ${simt})
 list(APPEND dependencies OpenMP::OpenMP_CXX)

@@ -1,4 +1,4 @@
-#include "fibres.h"
+#include "scheduler.h"
 
 #include <algorithm>
 #include <cstdio>
@@ -43,6 +43,7 @@ struct Scheduler {
     Warp warps[MAX_THREADS / WARP]{};
     std::vector<unsigned> ready;
     unsigned at_barrier = 0;
+    unsigned at_grid_barrier = 0; /* some of those */
     unsigned alive = 0;
     void (*kernel)(void *) = nullptr;
     void *arguments = nullptr;
@@ -58,11 +59,6 @@ struct Scheduler {
 
 thread_local std::unique_ptr<Scheduler> owner;
 __thread Scheduler *scheduler;
-
-[[noreturn]] void fail(const char *cause) {
-    fprintf(stderr, "In block %u of a kernel, %s.\n", blockIdx.x, cause);
-    abort();
-}
 
 /* The builtins save only what the compiler needs, where swapcontext would make a system call. */
 __attribute__((noinline, noreturn)) void jump(Fibre &to) {
@@ -134,46 +130,60 @@ void run_to_barrier() {
     }
 }
 
-void run_block() {
-    Scheduler &state = *scheduler;
-    state.alive = blockDim.x;
-    while (state.alive > 0) {
-        state.at_barrier = 0;
-        run_to_barrier();
-        if (state.at_barrier != state.alive)
-            fail("some lanes of a warp wait for others that never come");
-        if (state.at_barrier != 0 && state.at_barrier != blockDim.x)
-            fail("only some of the threads reach a barrier");
-    }
-}
-
-} // namespace
-
-void run_grid(unsigned blocks, unsigned threads, size_t shared_bytes, void (*kernel)(void *),
-              void *arguments) {
+Scheduler &own_scheduler() {
     if (!owner) {
         owner = std::make_unique<Scheduler>();
         scheduler = owner.get();
         const char *seed = getenv("KINHOP_FIBRE_SEED");
         scheduler->random.seed(seed ? strtoul(seed, nullptr, 10) : 1);
     }
-    if (threads == 0 || threads > MAX_THREADS || threads % WARP != 0)
-        fail("the threads are not 1 to 32 whole warps");
-    gridDim = {blocks, 1, 1};
-    blockDim = {threads, 1, 1};
-    scheduler->kernel = kernel;
-    scheduler->arguments = arguments;
-    scheduler->shared = malloc(shared_bytes + (shared_bytes == 0));
+    return *scheduler;
+}
 
-    std::vector<unsigned> order(blocks);
-    std::iota(order.begin(), order.end(), 0);
-    std::shuffle(order.begin(), order.end(), scheduler->random);
-    for (unsigned block : order) {
-        blockIdx = {block, 0, 0};
-        memset(scheduler->shared, 0xff, shared_bytes); /* a NaN, or an index out of range */
-        run_block();
+} // namespace
+
+void fail(const char *cause) {
+    fprintf(stderr, "In block %u of a kernel, %s.\n", blockIdx.x, cause);
+    abort();
+}
+
+std::minstd_rand &random_source() {
+    return own_scheduler().random;
+}
+
+void run_block(const Launch &launch, unsigned block, const std::function<void()> &meet) {
+    Scheduler &state = own_scheduler();
+    if (launch.threads == 0 || launch.threads > MAX_THREADS || launch.threads % WARP != 0)
+        fail("the threads are not 1 to 32 whole warps");
+    gridDim = {launch.blocks, 1, 1};
+    blockDim = {launch.threads, 1, 1};
+    blockIdx = {block, 0, 0};
+    state.kernel = launch.kernel;
+    state.arguments = launch.arguments;
+    state.shared = malloc(launch.shared_bytes + (launch.shared_bytes == 0));
+    memset(state.shared, 0xff, launch.shared_bytes); /* a NaN, or an index out of range */
+
+    state.alive = blockDim.x;
+    while (state.alive > 0) {
+        state.at_barrier = state.at_grid_barrier = 0;
+        run_to_barrier();
+        if (state.at_barrier != state.alive)
+            fail("some lanes of a warp wait for others that never come");
+        for (unsigned waiting : {state.at_barrier, state.at_grid_barrier})
+            if (waiting != 0 && waiting != blockDim.x)
+                fail("only some of the threads reach a barrier");
+        if (state.at_grid_barrier != 0)
+            meet();
     }
-    free(scheduler->shared);
+    free(state.shared);
+}
+
+void run_grid(const Launch &launch) {
+    std::vector<unsigned> order(launch.blocks);
+    std::iota(order.begin(), order.end(), 0);
+    std::shuffle(order.begin(), order.end(), random_source());
+    for (unsigned block : order)
+        run_block(launch, block, [] { fail("a grid that is not resident waits for itself"); });
 }
 
 void *shared_memory() {
@@ -183,6 +193,11 @@ void *shared_memory() {
 void sync_block() {
     scheduler->at_barrier++;
     suspend();
+}
+
+void sync_grid() {
+    scheduler->at_grid_barrier++;
+    sync_block();
 }
 
 const uint64_t *exchange(unsigned lanes, uint64_t word) {

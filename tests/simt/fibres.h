@@ -19,11 +19,20 @@ namespace simt {
 
 constexpr unsigned MAX_THREADS = 1024; /* in a block */
 
-void run_grid(unsigned blocks, unsigned threads, size_t shared_bytes, void (*kernel)(void *),
-              void *arguments);
+struct Launch {
+    unsigned blocks;
+    unsigned threads;
+    size_t shared_bytes;
+    void (*kernel)(void *);
+    void *arguments;
+};
+
+void run_grid(const Launch &launch);
+void run_resident_grid(const Launch &launch);
 
 void *shared_memory();
 void sync_block();
+void sync_grid();
 
 /* Waits for the whole warp, and returns the 32 words that its lanes offered. */
 const uint64_t *exchange(unsigned lanes, uint64_t word);

@@ -64,6 +64,10 @@ Value __shfl_xor_sync(unsigned lanes, Value value, unsigned flipped) {
     return __shfl_sync(lanes, value, threadIdx.x ^ flipped);
 }
 
+inline bool __any_sync(unsigned lanes, bool vote) {
+    return __ballot_sync(lanes, vote) != 0;
+}
+
 inline int __popc(unsigned bits) {
     return __builtin_popcount(bits);
 }
@@ -135,6 +139,19 @@ template <typename Value>
 Value atomicMin(Value *to, Value value) {
     Value old = *to;
     *to = value < old ? value : old;
+    return old;
+}
+
+template <typename Value>
+Value atomicMax(Value *to, Value value) {
+    Value old = *to;
+    *to = value > old ? value : old;
+    return old;
+}
+
+inline unsigned atomicOr(unsigned *to, unsigned bits) {
+    unsigned old = *to;
+    *to = old | bits;
     return old;
 }
 

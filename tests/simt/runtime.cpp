@@ -8,6 +8,7 @@
 namespace {
 
 constexpr int MULTIPROCESSORS = 2;
+constexpr int PROCESSOR_THREADS = 64;
 constexpr size_t MEMORY_BYTES = size_t{1} << 30;
 
 /* The blocks of "GPU" memory, by address, with their sizes. */
@@ -50,7 +51,8 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int) {
 }
 
 cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute, int) {
-    *value = attribute == cudaDevAttrMultiProcessorCount ? MULTIPROCESSORS : simt::SHARED_BYTES;
+    const int values[] = {MULTIPROCESSORS, PROCESSOR_THREADS, simt::SHARED_BYTES};
+    *value = values[attribute];
     return cudaSuccess;
 }
 

@@ -87,21 +87,14 @@ static double worst_value(const kh_profile *profile) {
     return profile->min < 0 ? profile->min : profile->max;
 }
 
-/* Names the first edge that has the weight, so that it can be found in a file. */
 static kinhop_status refuse_weight(kinhop_context *context, const kinhop_graph *graph,
                                    double weight) {
-    const kh_rows *rows = NULL;
-    KH_TRY(kh_graph_rows(context, graph, KINHOP_HOST, &rows));
-    uint64_t arc = 0;
-    while (kh_double_at(rows->weights, rows->weight_type, arc) != weight)
-        arc++;
-    uint32_t source = (uint32_t)kh_last_at_most(rows->offsets, rows->vertex_count, arc);
-    kinhop_name_buffer names[2];
+    kh_edge_names edge;
+    KH_TRY(kh_name_edge_of_weight(context, graph, weight, &edge));
     return KH_FAIL(context, KINHOP_BAD_INPUT,
                    "PageRank needs weights that are finite and not negative, and that of the edge "
                    "from %.80s to %.80s is %g. Without --weighted they are ignored.",
-                   kinhop_graph_name(graph, source, &names[0], NULL),
-                   kinhop_graph_name(graph, rows->targets[arc], &names[1], NULL), weight);
+                   edge.source, edge.target, weight);
 }
 
 static kinhop_status check_weights(kinhop_context *context, const kinhop_graph *graph,
