@@ -1,0 +1,239 @@
+#include "support/textbook_paths.h"
+
+#include <math.h>
+
+static amount plus(amount a, amount b) {
+    return (amount){a.whole + b.whole, a.real + b.real};
+}
+
+static bool less(amount a, amount b) {
+    return a.whole < b.whole || a.real < b.real;
+}
+
+bool distance_fits(amount distance, bool real, kinhop_type type) {
+    if (real)
+        return isfinite(distance.real);
+    if (type == KINHOP_INT32)
+        return distance.whole >= INT32_MIN && distance.whole < INT32_MAX;
+    if (distance.whole <= INT64_MIN || distance.whole >= INT64_MAX - 1)
+        return false;
+    return type == KINHOP_INT64 || (__int128)(double)distance.whole == distance.whole;
+}
+
+/* ---- Arcs, in a linked list for each vertex ---- */
+
+typedef struct arc {
+    const struct arc *next;
+    uint32_t target;
+    uint32_t edge;
+} arc;
+
+typedef struct atlas {
+    const question *asked;
+    uint32_t count;
+    const arc **first;
+    bool negative;
+} atlas;
+
+static amount weight_of(const question *asked, uint32_t edge) {
+    const network *net = asked->net;
+    if (!asked->hops && net->edges.weights)
+        return (amount){0, net->edges.weights[edge]};
+    return (amount){!asked->hops && net->whole_weights ? net->whole_weights[edge] : 1, 0};
+}
+
+static atlas list_arcs(backend *on, const question *asked) {
+    const sample *edges = &asked->net->edges;
+    atlas map = {asked, edges->vertex_count, ALLOCATE(on, const arc *, edges->vertex_count), false};
+    int ways = edges->directed ? 1 : 2;
+    arc *spare = ALLOCATE(on, arc, ways * edges->edge_count);
+    for (uint32_t edge = 0; edge < edges->edge_count; edge++) {
+        const uint32_t ends[] = {edges->sources[edge], edges->targets[edge]};
+        amount weight = weight_of(asked, edge);
+        map.negative |= less(weight, (amount){0, 0});
+        for (int way = 0; way < ways && weight.real != INFINITY; way++) {
+            *spare = (arc){map.first[ends[way]], ends[1 - way], edge};
+            map.first[ends[way]] = spare++;
+        }
+    }
+    return map;
+}
+
+/* ---- Distances ---- */
+
+typedef struct ring {
+    uint32_t *vertices;
+    bool *holds;
+    uint32_t capacity;
+    uint64_t head;
+    uint64_t tail;
+} ring;
+
+static ring make_ring(backend *on, uint32_t count) {
+    return (ring){ALLOCATE(on, uint32_t, count), ALLOCATE(on, bool, count), count, 0, 0};
+}
+
+static void enqueue(ring *queue, uint32_t vertex) {
+    if (!queue->holds[vertex])
+        queue->vertices[queue->tail++ % queue->capacity] = vertex;
+    queue->holds[vertex] = true;
+}
+
+static uint32_t dequeue(ring *queue) {
+    uint32_t vertex = queue->vertices[queue->head++ % queue->capacity];
+    queue->holds[vertex] = false;
+    return vertex;
+}
+
+/* Returns false if there is a negative cycle, which a path with an arc for every vertex proves. */
+static bool bellman_ford(backend *on, const atlas *map, answer *found) {
+    ring queue = make_ring(on, map->count);
+    uint32_t *arcs_taken = ALLOCATE(on, uint32_t, map->count);
+    for (uint32_t i = 0; i < map->asked->source_count; i++) {
+        found->reached[map->asked->sources[i]] = true;
+        enqueue(&queue, map->asked->sources[i]);
+    }
+    while (queue.head < queue.tail) {
+        uint32_t from = dequeue(&queue);
+        for (const arc *out = map->first[from]; out; out = out->next) {
+            amount offer = plus(found->distances[from], weight_of(map->asked, out->edge));
+            if (found->reached[out->target] && !less(offer, found->distances[out->target]))
+                continue;
+            found->reached[out->target] = true;
+            found->distances[out->target] = offer;
+            arcs_taken[out->target] = arcs_taken[from] + 1;
+            if (arcs_taken[out->target] >= map->count)
+                return false;
+            enqueue(&queue, out->target);
+        }
+    }
+    return true;
+}
+
+/* ---- Parents, by the rule of search.h ---- */
+
+static bool is_tight(const atlas *map, const answer *found, uint32_t from, const arc *out) {
+    amount offer = plus(found->distances[from], weight_of(map->asked, out->edge));
+    return found->reached[from] && !less(found->distances[out->target], offer);
+}
+
+static void offer_parent(answer *found, uint32_t child, uint32_t parent) {
+    if (parent < found->parents[child])
+        found->parents[child] = parent;
+}
+
+static void choose_parents(backend *on, const atlas *map, answer *found) {
+    ring queue = make_ring(on, map->count);
+    uint32_t *rounds = ALLOCATE(on, uint32_t, map->count); /* in which each was placed, from 1 */
+    for (uint32_t i = 0; i < map->asked->source_count; i++)
+        if (!less(found->distances[map->asked->sources[i]], (amount){0, 0}))
+            rounds[map->asked->sources[i]] = 1;
+    for (uint32_t v = 0; v < map->count && !map->negative; v++) {
+        for (const arc *out = map->first[v]; out; out = out->next) {
+            if (is_tight(map, found, v, out) &&
+                less(found->distances[v], found->distances[out->target])) {
+                rounds[out->target] = 1;
+                offer_parent(found, out->target, v);
+            }
+        }
+    }
+    for (uint32_t v = 0; v < map->count; v++)
+        if (rounds[v])
+            enqueue(&queue, v);
+    while (queue.head < queue.tail) {
+        uint32_t from = dequeue(&queue);
+        for (const arc *out = map->first[from]; out; out = out->next) {
+            bool placed = rounds[out->target] && rounds[out->target] <= rounds[from];
+            if (placed || !is_tight(map, found, from, out))
+                continue;
+            rounds[out->target] = rounds[from] + 1;
+            offer_parent(found, out->target, from);
+            enqueue(&queue, out->target);
+        }
+    }
+}
+
+/* ---- Cutoffs and the target ---- */
+
+static bool is_cut_off(const kinhop_path_options *options, amount distance) {
+    long double value = (long double)distance.whole + distance.real;
+    return value > options->cutoff ||
+           (options->whole_cutoff != INT64_MAX && value > options->whole_cutoff);
+}
+
+static void apply_limits(const atlas *map, answer *found) {
+    const kinhop_path_options *options = &map->asked->options;
+    bool stops = options->target != KINHOP_NONE && found->reached[options->target];
+    for (uint32_t v = 0; v < map->count; v++) {
+        amount distance = found->distances[v];
+        if (map->negative && !distance_fits(distance, found->real, KINHOP_INT64))
+            found->overflow_on_the_way = true;
+        if (!found->reached[v] || is_cut_off(options, distance) ||
+            (stops && !map->negative && less(found->distances[options->target], distance))) {
+            found->reached[v] = false;
+            found->parents[v] = KINHOP_NONE;
+        } else if (found->reached_count++ == 0 ||
+                   less(found->distances[found->farthest], distance)) {
+            found->farthest = v;
+        }
+    }
+}
+
+answer textbook_paths(backend *on, const question *asked) {
+    atlas map = list_arcs(on, asked);
+    answer found = {.real = !asked->hops && asked->net->edges.weights,
+                    .distances = ALLOCATE(on, amount, map.count),
+                    .reached = ALLOCATE(on, bool, map.count),
+                    .parents = ALLOCATE(on, uint32_t, map.count),
+                    .farthest = KINHOP_NONE};
+    for (uint32_t v = 0; v < map.count; v++)
+        found.parents[v] = KINHOP_NONE;
+    found.negative_cycle = !bellman_ford(on, &map, &found);
+    if (!found.negative_cycle) {
+        choose_parents(on, &map, &found);
+        apply_limits(&map, &found);
+    }
+    return found;
+}
+
+/* ---- Negative cycles ---- */
+
+static bool is_reachable(backend *on, const atlas *map, uint32_t vertex) {
+    ring queue = make_ring(on, map->count);
+    for (uint32_t i = 0; i < map->asked->source_count; i++)
+        enqueue(&queue, map->asked->sources[i]);
+    for (uint64_t i = 0; i < queue.tail; i++)
+        for (const arc *out = map->first[queue.vertices[i]]; out; out = out->next)
+            enqueue(&queue, out->target);
+    return queue.holds[vertex];
+}
+
+static amount lightest_arc(const atlas *map, uint32_t from, uint32_t to) {
+    bool exists = false;
+    amount lightest = {0, 0};
+    for (const arc *out = map->first[from]; out; out = out->next) {
+        if (out->target == to && (!exists || less(weight_of(map->asked, out->edge), lightest))) {
+            exists = true;
+            lightest = weight_of(map->asked, out->edge);
+        }
+    }
+    if (!exists)
+        fail_msg("the cycle goes from %u to %u, but no edge does", from, to);
+    return lightest;
+}
+
+void assert_negative_cycle(backend *on, const question *asked, const uint32_t *cycle,
+                           uint32_t length) {
+    atlas map = list_arcs(on, asked);
+    bool *seen = ALLOCATE(on, bool, map.count);
+    assert_in_range(length, 1, map.count);
+    for (uint32_t i = 0; i < length; i++) {
+        assert_true(cycle[i] < map.count && !seen[cycle[i]]);
+        seen[cycle[i]] = true;
+    }
+    amount sum = {0, 0};
+    for (uint32_t i = 0; i < length; i++)
+        sum = plus(sum, lightest_arc(&map, cycle[i], cycle[(i + 1) % length]));
+    assert_true(less(sum, (amount){0, 0}));
+    assert_true(is_reachable(on, &map, cycle[0]));
+}
