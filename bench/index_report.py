@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import index_targets as targets
 from curves import Curves, curve_of, rate, rate_at
 from results import Figures
-from tables import ABSENT, APART, Records, Table, duration, mark, number, same_size
+from tables import ABSENT, APART, Records, Table, duration, judge_cost, mark, number, same_size
 from vector_suite import LARGE_WORKLOAD, METRICS
 
 RECALLS = (0.9, 0.95, 0.99)
@@ -25,13 +25,6 @@ def millions(speed: float | None) -> str:
 
 def has_targets(own: Figures) -> bool:
     return own["rows"] in (targets.ROWS, targets.LARGE_ROWS) and own["queries"] == targets.QUERIES
-
-
-def judge_cost(cost: float, target: float | None) -> list[str]:
-    """The cells for a target that is an upper bound, and for the verdict."""
-    if target is None:
-        return ["", ""]
-    return [f"{target:.3g}", "met" if cost <= target else f"missed: {cost / target:.2f} times"]
 
 
 @dataclass

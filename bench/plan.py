@@ -41,6 +41,13 @@ class Indexes:
 
 
 @dataclass
+class Paths:
+    jobs: list[str]
+    apsp_graphs: list[str]
+    ablation_graphs: list[str]
+
+
+@dataclass
 class Setup:
     files: Workloads
     graphs: list[str]
@@ -54,10 +61,18 @@ class Setup:
     data: Path
     searches: Searches
     indexes: Indexes
+    paths: Paths
 
     def require(self, device: str) -> None:
         if device == "gpu" and not self.has_gpu:
             raise UnavailableError("There is no GPU.")
+
+    def gap_program(self, name: str) -> Path:
+        if self.gap is None or not (self.gap / name).exists():
+            raise UnavailableError(
+                f"Name the folder of GAP's `{name}` program with --gap or KINHOP_GAP."
+            )
+        return self.gap / name
 
 
 def require_packages(*modules: str) -> None:

@@ -10,9 +10,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from index_report import IndexReport
+from path_report import PathReport
 from plots import plot_curves, plot_speed_ups
 from results import Figures, Results
-from tables import ABSENT, Records, Table, duration, mark, markdown, number, same_size
+from tables import Records, Table, duration, mark, markdown, number, peer_cell, same_size, speed_up
 
 PEER_NAMES = {
     "cusparse": "cuSPARSE",
@@ -37,29 +38,11 @@ def chosen_device(own: Figures) -> str:
     return str(next(line.split()[1] for line in own["stats"] if line.startswith("rank ")))
 
 
-def peer_cell(own: Figures, peer: Figures, figure: str) -> str:
-    return number(peer[figure]) + mark(own, peer) if figure in peer else ABSENT
-
-
 def recall_cell(own: Figures, peer: Figures) -> str:
     return peer_cell(own, peer, "ms") + (f" ({peer['recall']:.4f})" if peer else "")
 
 
-def speed_up(own: Figures, peer: Figures, figure: str) -> str:
-    return f"**{peer[figure] / own[figure]:.1f}**" if figure in peer else ""
-
-
 class Report(Records):
-    def own_rows(self, benchmark: str) -> Iterator[tuple[str, str, Figures]]:
-        """The work, the variant and the figures of each of kinhop's rows, smallest graph first."""
-        rows = sorted(self.results.rows.items(), key=lambda row: (row[1].get("arcs", 0), row[0]))
-        for key, figures in rows:
-            if match := re.fullmatch(f"{benchmark}/(.*)/kinhop (.*)", key):
-                yield match[1], match[2], figures
-
-    def peer(self, benchmark: str, work: str, program: str) -> Figures:
-        return self.results.rows.get(f"{benchmark}/{work}/{program}", {})
-
     def gpu_table(self) -> Table:
         yield ["Graph", "Precision", "cuSPARSE, ms", "kinhop, ms", "Speed-up", "Machine"]
         for graph, precision, own in self.own_rows("pagerank-gpu"):
@@ -201,6 +184,7 @@ class Report(Records):
 def render(results: Results, page: Path) -> None:
     report = Report(results)
     index = IndexReport(results)
+    paths = PathReport(results)
     parts = {
         "machines": markdown(report.machine_table()),
         "pagerank-gpu": markdown(report.gpu_table()),
@@ -208,6 +192,12 @@ def render(results: Results, page: Path) -> None:
         "convergence": markdown(report.convergence_table()),
         "build": markdown(report.build_table()),
         "load": markdown(report.load_table()),
+        "paths-gpu": markdown(paths.gpu_table()),
+        "paths-cpu": markdown(paths.cpu_table()),
+        "paths-costs": markdown(paths.cost_table()),
+        "paths-blocks": markdown(paths.blocks_table()),
+        "paths-ablation": markdown(paths.ablation_table()),
+        "apsp": markdown(paths.apsp_table()),
         "knn-gpu": markdown(report.knn_gpu_table()),
         "knn-cpu": markdown(report.knn_cpu_table()),
         "index-gpu-rates": markdown(index.gpu_rate_table()),

@@ -14,7 +14,7 @@ import os
 import sys
 from pathlib import Path
 
-from plan import Indexes, Searches, Setup
+from plan import Indexes, Paths, Searches, Setup
 from processes import BenchmarkError, UnavailableError
 from results import Figures, Results, gpu_name
 from suite import BENCHMARKS, PEERS
@@ -36,14 +36,19 @@ def parse_arguments() -> argparse.Namespace:
         "--graphs",
         nargs="+",
         default=["kron22", "urand22", "road24", "kron24"],
-        help="for pagerank-*",
+        help="for pagerank-* and paths-*",
     )
     add("--text-graph", default="kron20", help="for load-text, load-names and load-two-cores")
-    add("--large-graph", default="kron24", help="for build-*, load-large and load-gzip")
+    add("--large-graph", default="kron24", help="for build-*, load-large and load-gzip; no SSSP")
     add("--precisions", nargs="+", choices=["float32", "float64"], default=["float32", "float64"])
     add("--devices", nargs="+", choices=["auto", "cpu", "gpu"], default=["auto"], help="for load-*")
     add("--peers", nargs="*", choices=PEERS, default=PEERS, help="default: all; alone: none")
     add("--peers-only", action="store_true", help="leave kinhop out")
+
+    add = parser.add_argument_group("for paths-* and apsp-*").add_argument
+    add("--jobs", nargs="+", choices=["bfs", "sssp"], default=["bfs", "sssp"])
+    add("--apsp-graphs", nargs="+", default=["kron13", "road13"])
+    add("--ablation-graphs", nargs="+", default=["kron22", "urand22", "road22"])
 
     add = parser.add_argument_group("for knn-exact and index-*").add_argument
     add("--vectors", nargs="+", choices=METRICS, default=list(METRICS), help="default: all")
@@ -109,6 +114,7 @@ def make_setup(arguments: argparse.Namespace) -> Setup:
             arguments.ganns_graphs,
             arguments.time_limit,
         ),
+        Paths(arguments.jobs, arguments.apsp_graphs, arguments.ablation_graphs),
     )
 
 

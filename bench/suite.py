@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from path_suite import all_pairs, blocks_ablation, blocks_search, searches
 from plan import Measurement, Rows, Setup, require_packages
 from processes import (
     BenchmarkError,
@@ -47,9 +48,7 @@ def time_calls(setup: Setup, program: str, graph: str, device: str, tasks: list[
 
 
 def gap_command(setup: Setup) -> Command:
-    if setup.gap is None or not (setup.gap / "pr").exists():
-        raise UnavailableError("Name the folder of GAP's `pr` program with --gap or KINHOP_GAP.")
-    return [setup.gap / "pr", "-a", "-t", TOLERANCE, "-i", str(GAP_MAX_STEPS)]
+    return [setup.gap_program("pr"), "-a", "-t", TOLERANCE, "-i", str(GAP_MAX_STEPS)]
 
 
 def check_gap(output: str, expected: Top) -> None:
@@ -190,6 +189,12 @@ BENCHMARKS: dict[str, Callable[[Setup], Iterator[Measurement]]] = {
     "load-two-cores": load_two_cores,
     "load-large": lambda s: text_job(s, s.large_graph).measurements(),
     "load-gzip": lambda s: text_job(s, s.large_graph, "gzip").measurements("gzip"),
+    "paths-gpu": partial(searches, "gpu"),
+    "paths-cpu": partial(searches, "cpu"),
+    "paths-blocks": blocks_search,
+    "paths-ablation": blocks_ablation,
+    "apsp-gpu": partial(all_pairs, "gpu"),
+    "apsp-cpu": partial(all_pairs, "cpu"),
     "knn-exact": knn_exact,
     "index-gpu": partial(index, "gpu"),
     "index-large": index_large,

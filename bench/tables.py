@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -29,8 +30,23 @@ def mark(own: Figures, peer: Figures) -> str:
     return "" if own["run"] == peer["run"] else APART
 
 
+def peer_cell(own: Figures, peer: Figures, figure: str) -> str:
+    return number(peer[figure]) + mark(own, peer) if figure in peer else ABSENT
+
+
+def speed_up(own: Figures, peer: Figures, figure: str) -> str:
+    return f"**{peer[figure] / own[figure]:.1f}**" if figure in peer else ""
+
+
 def same_size(own: Figures, peer: Figures) -> bool:
     return all(own[size] == peer.get(size) for size in ("rows", "queries"))
+
+
+def judge_cost(cost: float, target: float | None) -> list[str]:
+    """The cells for a target that is an upper bound, and for the verdict."""
+    if target is None:
+        return ["", ""]
+    return [f"{target:.3g}", "met" if cost <= target else f"missed: {cost / target:.2f} times"]
 
 
 def markdown(table: Table) -> str:
@@ -45,6 +61,16 @@ def markdown(table: Table) -> str:
 @dataclass
 class Records:
     results: Results
+
+    def own_rows(self, benchmark: str) -> Iterator[tuple[str, str, Figures]]:
+        """The work, the variant and the figures of each of kinhop's rows, smallest graph first."""
+        rows = sorted(self.results.rows.items(), key=lambda row: (row[1].get("arcs", 0), row[0]))
+        for key, figures in rows:
+            if match := re.fullmatch(f"{benchmark}/(.*)/kinhop (.*)", key):
+                yield match[1], match[2], figures
+
+    def peer(self, benchmark: str, work: str, program: str) -> Figures:
+        return self.results.rows.get(f"{benchmark}/{work}/{program}", {})
 
     def machines(self) -> list[str]:
         """Those on which kinhop ran, any with a GPU first."""

@@ -12,16 +12,33 @@ import os
 import struct
 import sys
 import time
+from array import array
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from processes import Command, Top, UnavailableError, run_once
 
 HERE = Path(__file__).resolve().parent
-CSR_HEADER = struct.Struct("<8sqqq64x")
+CSR_HEADER = struct.Struct("<8x3q8q")
+GAP_HEADER = struct.Struct("<?qq")
+GAP_CHUNK_ARCS = 1 << 16
 GZIP_MEMBER_BYTES = 1 << 24
+
+
+class Header(NamedTuple):
+    vertices: int
+    arcs: int
+    symmetric: bool
+    sources: list[int]
+
+
+def read_header(csr: Path) -> Header:
+    with csr.open("rb") as file:
+        vertices, arcs, symmetric, *sources = CSR_HEADER.unpack(file.read(CSR_HEADER.size))
+    return Header(vertices, arcs, bool(symmetric), [source for source in sources if source >= 0])
 
 
 @dataclass
@@ -61,9 +78,9 @@ class Workloads:
             f"{text.name}.gz", lambda out: run_once([sys.executable, __file__, text, out])
         )
 
-    def gap_graph(self, graph: str) -> Path:
-        csr = self.csr(graph)
-        return self.cached(f"{graph}.sg", lambda out: write_gap_graph(csr, out))
+    def gap_graph(self, graph: str, weighted: bool = False) -> Path:
+        csr, ending = self.csr(graph), "wsg" if weighted else "sg"
+        return self.cached(f"{graph}.{ending}", lambda out: write_gap_graph(csr, out, weighted))
 
     def vectors(self, name: str, rows: int, queries: int) -> Path:
         """A folder of rows, queries and their true neighbours."""
@@ -82,16 +99,32 @@ class Workloads:
         return [(vertex, rank) for vertex, rank in json.loads(path.read_text())["top"]]
 
 
-def write_gap_graph(csr: Path, out: Path) -> None:
-    """GAP's serialised form of an undirected graph has another header before the same arrays."""
-    with csr.open("rb") as source, out.open("wb", buffering=0) as sink:
-        _, vertices, arcs, symmetric = CSR_HEADER.unpack(source.read(CSR_HEADER.size))
-        if not symmetric:
-            raise UnavailableError("GAP is run on symmetric graphs only.")
-        sink.write(struct.pack("<?qq", False, arcs, vertices))
-        place, end = CSR_HEADER.size, CSR_HEADER.size + 8 * (vertices + 1) + 4 * arcs
+def write_gap_graph(csr: Path, out: Path, weighted: bool) -> None:
+    """GAP's serialised form of an undirected graph has another header before the same arrays, but
+    with each weight next to its target."""
+    vertices, arcs, symmetric, _ = read_header(csr)
+    if not symmetric:
+        raise UnavailableError("GAP is run on symmetric graphs only.")
+    with csr.open("rb") as source, out.open("wb") as sink:
+
+        def read(place: int, count: int) -> array[int]:
+            return array("i", os.pread(source.fileno(), 4 * count, place))
+
+        sink.write(GAP_HEADER.pack(False, arcs, vertices))
+        sink.flush()
+        targets = CSR_HEADER.size + 8 * (vertices + 1)
+        weights = targets + 4 * arcs
+        place, end = CSR_HEADER.size, targets if weighted else weights
         while sent := os.sendfile(sink.fileno(), source.fileno(), place, end - place):
             place += sent
+        if not weighted:
+            return
+        for first in range(0, arcs, GAP_CHUNK_ARCS):
+            count = min(GAP_CHUNK_ARCS, arcs - first)
+            pairs = array("i", bytes(8 * count))
+            pairs[0::2] = read(targets + 4 * first, count)
+            pairs[1::2] = read(weights + 4 * first, count)
+            sink.write(pairs)
 
 
 def write_gzip(text: Path, out: Path) -> None:
