@@ -1,0 +1,191 @@
+/* Bellman-Ford with a queue, and Tarjan's subtree disassembly.
+ *
+ * The tree of the paths so far is kept as a list in preorder. When a vertex improves, all that
+ * hangs from it is about to improve too, so that is taken out of the tree and not scanned until it
+ * has. If the vertex that made the offer is among them, the offer has closed a negative cycle. */
+#include "graph/paths/cpu/cycle_sum.h"
+
+enum {
+    REPORTED_WORK = 1 << 20 /* arcs and vertices between reports: some milliseconds' worth */
+};
+
+typedef struct node {
+    uint32_t previous;
+    uint32_t next;
+    uint32_t depth; /* 0 outside the tree, and for the list's head */
+} node;
+
+typedef enum standing {
+    IDLE,
+    DUE,
+    SKIPPED /* in the queue, but not in the tree */
+} standing;
+
+typedef struct solver {
+    const kh_rows *rows;
+    int64_t *lengths;
+    bool rounds_up;
+    node *nodes;   /* one a vertex, and the head */
+    uint32_t head; /* the parent of the roots */
+
+    uint8_t *standings;
+    uint32_t *queue; /* a ring, with room for every vertex */
+    uint32_t front;
+    uint32_t queued;
+
+    kh_cycle cycle; /* with room for every vertex */
+} solver;
+
+static int64_t add_rounding_up(int64_t length, double weight) {
+    if (isinf(weight))
+        return KH_UNREACHED;
+    double start = kh_real_of_length(length);
+    double sum = start + weight;
+    bool fell_short = fabs(start) > fabs(weight) ? sum - start < weight : sum - weight < start;
+    return kh_length_of_real(fell_short && isfinite(sum) ? nextafter(sum, INFINITY) : sum);
+}
+
+static inline int64_t offer_over(const solver *run, int64_t length, uint64_t arc) {
+    const kh_rows *rows = run->rows;
+    return run->rounds_up
+               ? add_rounding_up(length, kh_double_at(rows->weights, rows->weight_type, arc))
+               : kh_add_arc(rows, length, arc);
+}
+
+/* Hangs a vertex that is outside the tree from one within it, and queues it. */
+static void attach(solver *run, uint32_t vertex, uint32_t parent, int64_t length) {
+    node *nodes = run->nodes;
+    nodes[vertex] = (node){parent, nodes[parent].next, nodes[parent].depth + 1};
+    nodes[nodes[parent].next].previous = vertex;
+    nodes[parent].next = vertex;
+    run->lengths[vertex] = length;
+    if (run->standings[vertex] == IDLE) {
+        uint64_t back = (uint64_t)run->front + run->queued++;
+        run->queue[back < run->head ? back : back - run->head] = vertex;
+    }
+    run->standings[vertex] = DUE;
+}
+
+static bool descends_from(const solver *run, uint32_t vertex, uint32_t ancestor) {
+    uint32_t below = ancestor;
+    while (below != vertex) {
+        below = run->nodes[below].next;
+        if (run->nodes[below].depth <= run->nodes[ancestor].depth)
+            return false;
+    }
+    return true;
+}
+
+static void detach_subtree(solver *run, uint32_t top) {
+    node *nodes = run->nodes;
+    uint32_t depth = nodes[top].depth;
+    uint32_t vertex = top;
+    do {
+        nodes[vertex].depth = 0;
+        if (run->standings[vertex] == DUE)
+            run->standings[vertex] = SKIPPED;
+        vertex = nodes[vertex].next;
+    } while (nodes[vertex].depth > depth);
+    nodes[nodes[top].previous].next = vertex;
+    nodes[vertex].previous = nodes[top].previous;
+}
+
+/* The tree's path from `top` down to `bottom`. In preorder, a vertex's parent is the last before it
+ * that is less deep. */
+static void trace_cycle(solver *run, uint32_t top, uint32_t bottom) {
+    const node *nodes = run->nodes;
+    run->cycle.length = nodes[bottom].depth - nodes[top].depth + 1;
+    for (uint32_t left = run->cycle.length; left > 0; bottom = nodes[bottom].previous)
+        if (nodes[bottom].depth < nodes[top].depth + left)
+            run->cycle.vertices[--left] = bottom;
+}
+
+/* Stops at a cycle, unless it is only that a length has stuck at the bottom of the range. */
+static void scan(solver *run, uint32_t vertex) {
+    const kh_rows *rows = run->rows;
+    int64_t length = run->lengths[vertex];
+    for (uint64_t arc = rows->offsets[vertex]; arc < rows->offsets[vertex + 1]; arc++) {
+        uint32_t target = rows->targets[arc];
+        int64_t offer = offer_over(run, length, arc);
+        if (offer > run->lengths[target] || offer == KH_UNREACHED)
+            continue;
+        /* Rounding can swallow the gain that a detached vertex was waiting for. */
+        bool in_tree = run->nodes[target].depth > 0;
+        if (in_tree && offer == run->lengths[target])
+            continue;
+        if (in_tree && descends_from(run, vertex, target)) {
+            trace_cycle(run, target, vertex);
+            if (offer != KH_TOO_LOW || kh_cycle_is_negative(rows, run->cycle))
+                return;
+            run->cycle.length = 0;
+            detach_subtree(run, target);
+            attach(run, target, run->head, offer);
+            return; /* this vertex is detached, and will be reached again from the target */
+        }
+        if (in_tree)
+            detach_subtree(run, target);
+        attach(run, target, vertex, offer);
+    }
+}
+
+static void start(solver *run, const kh_search *search) {
+    for (uint32_t vertex = 0; vertex < run->head; vertex++) {
+        run->lengths[vertex] = KH_UNREACHED;
+        run->nodes[vertex].depth = 0;
+        run->standings[vertex] = IDLE;
+    }
+    run->nodes[run->head] = (node){run->head, run->head, 0};
+    run->front = run->queued = run->cycle.length = 0;
+    for (uint32_t i = 0; i < search->source_count; i++)
+        if (run->standings[search->sources[i]] == IDLE)
+            attach(run, search->sources[i], run->head, 0);
+}
+
+static kinhop_status solve(kinhop_context *context, solver *run, const kh_search *search) {
+    start(run, search);
+    const uint64_t *offsets = run->rows->offsets;
+    for (uint64_t work = 0, next_report = 0; run->queued > 0 && run->cycle.length == 0;) {
+        if (work >= next_report) {
+            KH_TRY(kh_progress(context, work, 0));
+            next_report = work + REPORTED_WORK;
+        }
+        uint32_t vertex = run->queue[run->front];
+        run->front = run->front + 1 < run->head ? run->front + 1 : 0;
+        run->queued--;
+        bool due = run->standings[vertex] == DUE;
+        run->standings[vertex] = IDLE;
+        if (due && run->lengths[vertex] <= kh_search_limit(run->lengths, search->scale,
+                                                           search->target, search->bound)) {
+            scan(run, vertex);
+            work += 1 + offsets[vertex + 1] - offsets[vertex];
+        }
+    }
+    return KINHOP_OK;
+}
+
+kinhop_status kh_bellman_ford_cpu(kinhop_context *context, kh_pool *scratch, kh_search *search,
+                                  kh_cycle *cycle) {
+    uint32_t vertex_count = search->rows.vertex_count;
+    solver run = {
+        .rows = &search->rows,
+        .lengths = KH_NEW(context, scratch, int64_t, vertex_count),
+        .nodes = KH_NEW(context, scratch, node, vertex_count + (uint64_t)1),
+        .head = vertex_count,
+        .standings = KH_NEW(context, scratch, uint8_t, vertex_count),
+        .queue = KH_NEW(context, scratch, uint32_t, vertex_count),
+        .cycle.vertices = KH_NEW(context, scratch, uint32_t, vertex_count),
+    };
+    if (!run.lengths || !run.nodes || !run.standings || !run.queue || !run.cycle.vertices)
+        return KINHOP_NO_MEMORY;
+    search->lengths = run.lengths;
+    KH_TRY(solve(context, &run, search));
+    if (run.cycle.length > 0 && !kh_cycle_is_negative(run.rows, run.cycle)) {
+        run.rounds_up = true;
+        KH_TRY(solve(context, &run, search));
+    }
+    *cycle = run.cycle;
+    kh_free(scratch, run.nodes);
+    kh_free(scratch, run.standings);
+    kh_free(scratch, run.queue);
+    return KINHOP_OK;
+}

@@ -1,0 +1,112 @@
+/* The front of a search as it spreads, which levels and delta-stepping both push forward in rounds.
+ *
+ * A round relaxes the arcs out of the vertices that are due. Each vertex that it improves goes on
+ * the near pile if it is below the ceiling, and else on the far one. The piles only save looking:
+ * where one is long or has overflowed, a scan of the lengths marks the same vertices in a bitmap.
+ *
+ * Lengths here are as they are stored, so narrow ones are not widened. */
+#ifndef KH_GRAPH_PATHS_CPU_WAVE_H
+#define KH_GRAPH_PATHS_CPU_WAVE_H
+
+#include "graph/paths/cpu/pile.h"
+#include "graph/paths/search.h"
+
+/* For a function that is compiled anew for each constant that it is given. */
+#define KH_SPECIALISED static inline __attribute__((always_inline))
+
+enum {
+    KH_MAX_HUBS = 1024 /* in a round; any more keep the threads even without being split */
+};
+
+/* What a part did in a task, or all of them. */
+typedef struct kh_tally {
+    alignas(KH_APART / 2) uint64_t vertices;
+    uint64_t arcs;
+    uint64_t wasted_arcs; /* of vertices that had been below the ceiling before */
+    uint64_t far_count;
+    int64_t least_far;
+    int64_t least_near;
+    int64_t greatest_near;
+} kh_tally;
+
+#define KH_NO_TALLY ((kh_tally){.least_far = INT64_MAX, .least_near = INT64_MAX})
+
+typedef struct kh_wave {
+    kh_team team;
+    const kh_search *search;
+    int64_t unreached;
+    uint64_t mean_degree;
+    uint64_t word_count;
+    uint64_t *marks; /* a bit a vertex */
+    kh_tally *tallies;
+
+    /* How rounds go. */
+    int64_t limit; /* greater lengths are of no interest */
+    int64_t ceiling;
+    bool runs_ahead; /* a thread goes on to the near vertices that it finds, while they are few */
+    bool lists_far;  /* or else far vertices are only tallied */
+
+    kh_pile *due;
+    kh_pile *near;
+    kh_pile *far;
+    kh_pile piles[3];
+
+    alignas(KH_APART) _Atomic uint32_t hub_count;
+    uint32_t hubs[KH_MAX_HUBS];
+} kh_wave;
+
+/* Allocates the search's lengths too. */
+kinhop_status kh_wave_create(kinhop_context *context, kh_pool *pool, kh_search *search,
+                             kh_wave *wave);
+
+/* The rest is for the team's leader. */
+
+/* Sets every length, and puts the sources on the near pile. */
+void kh_wave_start(kh_wave *wave);
+
+/* Lowers the limit to the target's length. */
+void kh_wave_update_limit(kh_wave *wave);
+
+/* Runs a task whose parts each leave a tally, and adds those up. */
+kh_tally kh_wave_run(kh_wave *wave, kh_task *task, void *job, uint64_t work);
+
+/* Sets `bitmap` to the vertices of lengths from `least` to below `ceiling`. It tallies them, and as
+ * far those that are reached but beyond. */
+kh_tally kh_wave_mark(kh_wave *wave, int64_t least, int64_t ceiling, uint64_t *bitmap);
+
+/* A round from the near or the far pile, which is emptied first. */
+kh_tally kh_wave_relax_pile(kh_wave *wave, kh_pile **pile);
+
+/* A round from the marks. It empties the near pile first. */
+kh_tally kh_wave_relax_marks(kh_wave *wave);
+
+static inline void kh_add_tally(kh_tally *sum, const kh_tally *more) {
+    sum->vertices += more->vertices;
+    sum->arcs += more->arcs;
+    sum->wasted_arcs += more->wasted_arcs;
+    sum->far_count += more->far_count;
+    sum->least_far = (int64_t)kh_min(sum->least_far, more->least_far);
+    sum->least_near = (int64_t)kh_min(sum->least_near, more->least_near);
+    sum->greatest_near = (int64_t)kh_max(sum->greatest_near, more->greatest_near);
+}
+
+KH_SPECIALISED int64_t kh_load_length(const void *lengths, bool narrow, uint64_t vertex) {
+    return narrow ? __atomic_load_n((const int32_t *)lengths + vertex, __ATOMIC_RELAXED)
+                  : __atomic_load_n((const int64_t *)lengths + vertex, __ATOMIC_RELAXED);
+}
+
+KH_SPECIALISED void kh_store_length(void *lengths, bool narrow, uint64_t vertex, int64_t length) {
+    if (narrow)
+        ((int32_t *)lengths)[vertex] = (int32_t)length;
+    else
+        ((int64_t *)lengths)[vertex] = length;
+}
+
+/* An entry's tag is a hash of the length that it was made for, which tells nearly all that have
+ * been overtaken. The lowest bit is left to say that the vertex had been below the ceiling before.
+ */
+static inline uint32_t kh_tag_of(int64_t length) {
+    return (uint32_t)(length ^ length >> 31) << 1;
+}
+
+#endif

@@ -1,0 +1,250 @@
+/* What is particular to searches on the CPU: graphs large enough for a team of threads, for hubs to
+ * be split and for piles to overflow give the same bits as Dijkstra's method, on any team. */
+#include "graph/paths/cpu/cycle_sum.h"
+#include "support/backend.h"
+#include "support/random.h"
+
+#include <float.h>
+#include <stdlib.h>
+
+enum {
+    SIDE = 173,
+    VERTICES = SIDE * SIDE, /* no multiple of a bitmap's word */
+    EDGES = 8 * VERTICES,
+    MANY_SOURCES = VERTICES / 2
+};
+
+typedef enum shape {
+    RANDOM,
+    HUBS,
+    GRID,
+    SHAPES
+} shape;
+
+typedef enum weighing {
+    HOPS,
+    SMALL,
+    MOSTLY_ZERO,
+    PAST_INT32,
+    HEAVY_TAILED,
+    FLOATS_OF_ANY_SIZE,
+    WEIGHINGS
+} weighing;
+
+typedef struct offer {
+    int64_t length;
+    uint32_t vertex;
+} offer;
+
+typedef struct fixture {
+    uint64_t seed;
+    uint32_t tails[EDGES];
+    uint32_t heads[EDGES];
+    double reals[EDGES];
+    int64_t wholes[EDGES];
+    kinhop_graph *graph;
+    uint32_t sources[MANY_SOURCES];
+    uint32_t source_count;
+
+    offer heap[2 * EDGES + MANY_SOURCES + 1];
+    uint32_t heap_size;
+    int64_t lengths[VERTICES];
+    uint32_t parents[VERTICES];
+} fixture;
+
+static void draw_edge(fixture *test, shape kind, uint32_t edge) {
+    uint32_t tail = draw(&test->seed, VERTICES);
+    uint32_t head = draw(&test->seed, VERTICES);
+    if (kind == HUBS && edge % 2)
+        tail = draw(&test->seed, 1 + draw(&test->seed, 20));
+    uint32_t steps[] = {1, SIDE, VERTICES - 1, VERTICES - SIDE};
+    test->tails[edge] = tail;
+    test->heads[edge] = kind == GRID ? (tail + steps[head % 4]) % VERTICES : head;
+}
+
+static void draw_weight(fixture *test, weighing kind, uint32_t edge) {
+    int64_t small = 1 + draw(&test->seed, 255);
+    int64_t wholes[WEIGHINGS] = {[SMALL] = small,
+                                 [MOSTLY_ZERO] = small % 3 ? 0 : small,
+                                 [PAST_INT32] = INT32_MAX / 256 * small,
+                                 [HEAVY_TAILED] = small << draw(&test->seed, 40)};
+    test->wholes[edge] = wholes[kind];
+    test->reals[edge] =
+        small < 10 ? INFINITY : ldexp((double)small / 7, (int)draw(&test->seed, 400) - 200);
+}
+
+static void build(fixture *test, kinhop_context *context, shape form, weighing kind,
+                  bool directed) {
+    uint32_t count = form == GRID ? EDGES / 2 : EDGES;
+    for (uint32_t edge = 0; edge < count; edge++) {
+        draw_edge(test, form, edge);
+        draw_weight(test, kind, edge);
+    }
+    kinhop_array tails = kinhop_vector(test->tails, KINHOP_UINT32, count, KINHOP_HOST);
+    kinhop_array heads = kinhop_vector(test->heads, KINHOP_UINT32, count, KINHOP_HOST);
+    kinhop_array weights = kind == FLOATS_OF_ANY_SIZE
+                               ? kinhop_vector(test->reals, KINHOP_FLOAT64, count, KINHOP_HOST)
+                               : kinhop_vector(test->wholes, KINHOP_INT64, count, KINHOP_HOST);
+    kinhop_graph_options options;
+    kinhop_graph_options_init(&options, sizeof options);
+    options.vertex_count = VERTICES;
+    options.directed = directed;
+    options.weights = kind == HOPS ? NULL : &weights;
+    ASSERT_OK(context, kinhop_graph_from_edges(context, &tails, &heads, &options, &test->graph));
+}
+
+/* ---- The reference ---- */
+
+static void improve(fixture *test, uint32_t vertex, int64_t length) {
+    if (length >= test->lengths[vertex])
+        return;
+    test->lengths[vertex] = length;
+    uint32_t hole = ++test->heap_size;
+    for (; hole > 1 && test->heap[hole / 2].length > length; hole /= 2)
+        test->heap[hole] = test->heap[hole / 2];
+    test->heap[hole] = (offer){length, vertex};
+}
+
+static offer take_nearest(fixture *test) {
+    offer *heap = test->heap;
+    offer nearest = heap[1];
+    offer last = heap[test->heap_size--];
+    uint32_t hole = 1;
+    for (uint32_t child = 2; child <= test->heap_size; hole = child, child *= 2) {
+        child += child < test->heap_size && heap[child + 1].length < heap[child].length;
+        if (heap[child].length >= last.length)
+            break;
+        heap[hole] = heap[child];
+    }
+    heap[hole] = last;
+    return nearest;
+}
+
+static void run_dijkstra(fixture *test) {
+    const kh_rows *rows = &test->graph->rows;
+    for (uint32_t vertex = 0; vertex < VERTICES; vertex++)
+        test->lengths[vertex] = KH_UNREACHED;
+    for (uint32_t i = 0; i < test->source_count; i++)
+        improve(test, test->sources[i], 0);
+    while (test->heap_size > 0) {
+        offer from = take_nearest(test);
+        if (from.length == test->lengths[from.vertex])
+            for (uint64_t arc = rows->offsets[from.vertex]; arc < rows->offsets[from.vertex + 1];
+                 arc++)
+                improve(test, rows->targets[arc], kh_add_arc(rows, from.length, arc));
+    }
+}
+
+/* ---- Tests ---- */
+
+/* Parents must be those of the first search, which is on one thread. */
+static void check_search(fixture *test, int threads, kinhop_path_method method, uint32_t target) {
+    static union {
+        int64_t whole;
+        double real;
+    } found[VERTICES];
+    static uint32_t parents[VERTICES];
+    bool real = kh_type_is_float(test->graph->rows.weight_type);
+    kinhop_array sources =
+        kinhop_vector(test->sources, KINHOP_UINT32, test->source_count, KINHOP_HOST);
+    kinhop_array distances =
+        kinhop_vector(found, real ? KINHOP_FLOAT64 : KINHOP_INT64, VERTICES, KINHOP_HOST);
+    kinhop_array tree = kinhop_vector(parents, KINHOP_UINT32, VERTICES, KINHOP_HOST);
+    kinhop_path_options options;
+    kinhop_path_options_init(&options, sizeof options);
+    options.method = method;
+    options.target = target;
+    kinhop_path_result result = {.size = sizeof result};
+    kinhop_context *context = open_context(KINHOP_DEVICE_CPU, threads);
+    ASSERT_OK(context,
+              kinhop_sssp(context, test->graph, &sources, &options, &distances, &tree, &result));
+    kinhop_context_free(context);
+    if (threads == 1)
+        memcpy(test->parents, parents, sizeof parents);
+
+    int64_t limit = kh_search_limit(test->lengths, KH_WHOLE, target, KH_TOO_FAR);
+    uint32_t reached = 0;
+    uint32_t farthest = test->sources[0];
+    uint32_t wrong = 0;
+    for (uint32_t vertex = VERTICES; vertex-- > 0;) {
+        bool within = test->lengths[vertex] <= limit;
+        int64_t length = within ? test->lengths[vertex] : KH_UNREACHED;
+        wrong +=
+            real ? found[vertex].real != kh_real_of_length(length) : found[vertex].whole != length;
+        wrong += parents[vertex] != (within ? test->parents[vertex] : KINHOP_NONE);
+        reached += within;
+        farthest = within && length >= test->lengths[farthest] ? vertex : farthest;
+    }
+    assert_int_equal(wrong, 0);
+    assert_int_equal(result.reached, reached);
+    assert_int_equal(result.farthest, farthest);
+}
+
+static void check_teams(fixture *test, uint32_t source_count) {
+    test->source_count = source_count;
+    for (uint32_t i = 0; i < source_count; i++)
+        test->sources[i] = draw(&test->seed, VERTICES);
+    run_dijkstra(test);
+    check_search(test, 1, KINHOP_PATHS_AUTO, KINHOP_NONE);
+    check_search(test, 2, KINHOP_PATHS_DELTA, KINHOP_NONE);
+    check_search(test, 7, KINHOP_PATHS_AUTO, KINHOP_NONE);
+    check_search(test, 3, KINHOP_PATHS_AUTO, draw(&test->seed, VERTICES));
+}
+
+static void any_team_finds_what_dijkstra_does(void **state) {
+    backend *on = backend_of(state);
+    fixture *test = allocate(on, 1, sizeof *test);
+    test->seed = 4;
+    test->heap_size = 0;
+    for (int trial = 0; trial < 2 * SHAPES * WEIGHINGS; trial++) {
+        build(test, on->context, trial % SHAPES, trial / SHAPES % WEIGHINGS,
+              trial < SHAPES * WEIGHINGS);
+        check_teams(test, 2);
+        if (trial % 4 == 0)
+            check_teams(test, MANY_SOURCES);
+        kinhop_graph_free(test->graph);
+    }
+}
+
+static void a_directed_graph_is_turned_around_for_its_second_search(void **state) {
+    backend *on = backend_of(state);
+    fixture *test = allocate(on, 1, sizeof *test);
+    test->seed = 5;
+    test->heap_size = 0;
+    build(test, on->context, RANDOM, HOPS, true);
+    test->sources[0] = test->tails[0];
+    test->source_count = 1;
+    run_dijkstra(test);
+    for (int threads = 1; threads <= 2; threads++) {
+        check_search(test, threads, KINHOP_PATHS_AUTO, KINHOP_NONE);
+        assert_int_equal(kh_graph_has_rows_in(on->context, test->graph, KINHOP_HOST), threads == 2);
+    }
+    kinhop_graph_free(test->graph);
+}
+
+static bool ring_is_negative(const void *weights, kinhop_type type) {
+    static const uint64_t offsets[] = {0, 1, 2, 3, 4, 5};
+    static uint32_t ring[] = {1, 2, 3, 4, 0};
+    kh_rows rows = {5, 5, offsets, ring, weights, type};
+    return kh_cycle_is_negative(&rows, (kh_cycle){ring, 5});
+}
+
+static void a_cycle_is_summed_exactly(void **state) {
+    (void)state;
+    for (int sign = -1; sign <= 1; sign++) {
+        double reals[] = {DBL_MAX, DBL_MAX, sign * DBL_TRUE_MIN, -DBL_MAX, -DBL_MAX};
+        int64_t wholes[] = {INT64_MIN, INT64_MIN, 2 + sign, INT64_MAX, INT64_MAX};
+        assert_int_equal(ring_is_negative(reals, KINHOP_FLOAT64), sign < 0);
+        assert_int_equal(ring_is_negative(wholes, KINHOP_INT64), sign < 0);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(any_team_finds_what_dijkstra_does, open_cpu, close_backend),
+        cmocka_unit_test_setup_teardown(a_directed_graph_is_turned_around_for_its_second_search,
+                                        open_cpu, close_backend),
+        cmocka_unit_test(a_cycle_is_summed_exactly),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
