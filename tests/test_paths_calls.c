@@ -119,12 +119,12 @@ static void bad_arguments_are_refused(void **state) {
     kinhop_array unknown = place(on, (int64_t[]){1, 4000000000077}, KINHOP_INT64, 2);
     kinhop_array negative = place(on, (int32_t[]){-77}, KINHOP_INT32, 1);
     kinhop_array just_past = place(on, (int32_t[]){4}, KINHOP_INT32, 1);
-    ASSERT_REFUSED(sources = unknown, KINHOP_BAD_INPUT, "4000000000077")
-    ASSERT_REFUSED(sources = negative, KINHOP_BAD_INPUT, "-77")
-    ASSERT_REFUSED(sources = just_past, KINHOP_BAD_INPUT, "4")
+    ASSERT_REFUSED(sources = unknown, KINHOP_BAD_INPUT, "Row 1 of the sources")
+    ASSERT_REFUSED(sources = negative, KINHOP_BAD_INPUT, "Row 0 of the sources")
+    ASSERT_REFUSED(sources = just_past, KINHOP_BAD_ARGUMENT, "source 4")
     ASSERT_REFUSED(sources = floats, KINHOP_BAD_ARGUMENT, "source")
     ASSERT_REFUSED(sources.rows = 0, KINHOP_BAD_ARGUMENT, "source")
-    ASSERT_REFUSED(options.target = 4, KINHOP_BAD_INPUT, "4")
+    ASSERT_REFUSED(options.target = 4, KINHOP_BAD_ARGUMENT, "target 4")
     ASSERT_REFUSED(options.cutoff = NAN, KINHOP_BAD_ARGUMENT, "cutoff")
     ASSERT_REFUSED(options.method = (kinhop_path_method)99, KINHOP_BAD_ARGUMENT, "method")
     ASSERT_REFUSED(options.cycle = &floats, KINHOP_BAD_ARGUMENT, "cycle")
@@ -155,7 +155,7 @@ static void bad_weights_matter_only_where_they_are_used(void **state) {
     for (int variant = 0; variant < 2; variant++) {
         kinhop_graph *graph = build_fork(on, NULL, (double[]){1, variant ? NAN : -INFINITY, 2});
         ASSERT_FAILS(on->context, make_call(on, graph, false, good_call(on)), KINHOP_BAD_INPUT,
-                     "weight");
+                     variant ? "weight" : "-inf");
         ASSERT_OK(on->context, make_call(on, graph, true, good_call(on)));
         kinhop_graph_free(graph);
     }
