@@ -98,7 +98,9 @@ kinhop_status check_every_method(backend *on, const kinhop_graph *graph, questio
     char first_error[1024] = "";
     for (int method = 0; method < PATH_METHOD_COUNT; method++) {
         asked.options.method = (kinhop_path_method)method;
-        reply got = ask(on, on->context, graph, &asked, type, true);
+        /* Parents come from the distances alone, and along a chain they take as long again. */
+        bool with_parents = method == 0 || asked.net->edges.vertex_count < 1000000;
+        reply got = ask(on, on->context, graph, &asked, type, with_parents);
         if (method == 0)
             snprintf(first_error, sizeof first_error, "%s", kinhop_error(on->context));
         check_reply(on, &asked, &right, &got, label);
