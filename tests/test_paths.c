@@ -194,6 +194,15 @@ static void overflow_matters_only_where_it_is_asked_for(void **state) {
     }
 }
 
+static void a_cutoff_past_int32_falls_between_sums_of_int32(void **state) {
+    backend *on = backend_of(state);
+    network net = whole_chain(on, (int64_t[]){INT32_MAX - 9, INT32_MAX - 9, 100}, 3);
+    question asked = question_about(&net);
+    asked.options.cutoff = 0x1p32;
+    assert_int_equal(textbook_paths(on, &asked).reached_count, 3);
+    assert_int_equal(check(on, asked, KINHOP_INT64, "between"), KINHOP_OK);
+}
+
 /* The last vertex is at 0, by way of one that is past the cutoff and overflows. */
 static void a_cutoff_hides_no_way_back_from_overflow(void **state) {
     backend *on = backend_of(state);
@@ -289,6 +298,7 @@ int main(int argc, char **argv) {
         ON_EVERY_BACKEND(a_million_in_a_star),
         ON_EVERY_BACKEND(whole_distances_are_exact_or_refused),
         ON_EVERY_BACKEND(overflow_matters_only_where_it_is_asked_for),
+        ON_EVERY_BACKEND(a_cutoff_past_int32_falls_between_sums_of_int32),
         ON_EVERY_BACKEND(a_cutoff_hides_no_way_back_from_overflow),
         ON_EVERY_BACKEND(sums_below_the_range_are_refused),
         ON_EVERY_BACKEND(only_a_cycle_that_is_reached_is_an_error),

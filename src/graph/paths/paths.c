@@ -85,16 +85,30 @@ static void *room_for(kinhop_context *context, kh_pool *scratch, const kinhop_ar
                : kh_allocate_at(context, scratch, location, array->rows, kh_type_size(array->type));
 }
 
+static kinhop_status report_lengths(kinhop_context *context, const kh_search *search,
+                                    kh_report *report) {
+    if (search->location == KINHOP_GPU)
+        return KH_ON_GPU(kh_report_gpu(context, search, report));
+    kh_report_cpu(context, search, report);
+    return KINHOP_OK;
+}
+
 static kinhop_status find_distances(kinhop_context *context, kh_pool *scratch,
                                     const kinhop_path_options *options, kh_search *search,
                                     kh_report *report, uint32_t *cycle_length) {
     kh_begin_phase(context, "search", search->location);
     KH_TRY(kh_progress(context, 0, 0));
     KH_TRY(kh_run_search(context, scratch, search, options->method, options->cycle, cycle_length));
-    if (search->location == KINHOP_GPU)
-        return KH_ON_GPU(kh_report_gpu(context, search, report));
-    kh_report_cpu(context, search, report);
-    return KINHOP_OK;
+    /* Negative weights may lead back within the cutoff from a length that overflowed. */
+    if (search->negative && report->bound < KH_TOO_FAR) {
+        kh_report uncut = *report;
+        uncut.bound = KH_TOO_FAR;
+        KH_TRY(report_lengths(context, search, &uncut));
+        if (uncut.greatest == KH_TOO_FAR)
+            return kh_refuse_distance(context, search->graph, uncut.farthest, KH_TOO_FAR,
+                                      search->scale, report->type);
+    }
+    return report_lengths(context, search, report);
 }
 
 static kinhop_status refuse_misfit(kinhop_context *context, const kh_search *search,
@@ -136,6 +150,10 @@ static kinhop_status search_and_report(kinhop_context *context, kh_pool *scratch
         search->target = options->target;
         search->bound = report.bound > 0 ? report.bound : 0;
     }
+    /* A narrow length that overflows could lie on either side of such a cutoff. */
+    if (search->scale == KH_NARROW && search->rows.weights && report.bound >= KH_NARROW_TOO_FAR &&
+        report.bound < KH_TOO_FAR)
+        search->scale = KH_WHOLE;
     KH_TRY(find_distances(context, scratch, options, search, &report, &result->cycle_length));
     /* Few graphs need wide lengths, and which do is known only by trying. */
     if (search->scale == KH_NARROW && report.reached > 0 && report.greatest == KH_TOO_FAR) {
