@@ -110,10 +110,11 @@ static kinhop_status solve(kinhop_context *context, kh_pool *scratch, const kinh
                            kinhop_apsp_result *result) {
     uint32_t columns = graph->rows.vertex_count;
     uint32_t rows = options->sources ? (uint32_t)options->sources->rows : columns;
-    bool weighted = !options->unweighted && (graph->rows.weights || graph->weight_fault);
+    bool weighted =
+        !options->unweighted && (graph->rows.weight_type != KINHOP_NO_TYPE || graph->weight_fault);
     bool real = weighted && kh_type_is_float(graph->rows.weight_type);
-    if (weighted)
-        KH_TRY(kh_graph_require_weights(context, graph));
+    if (weighted && graph->weight_fault)
+        return kh_graph_require_weights(context, graph);
     kinhop_apsp_output output;
     KH_TRY(import_output(context, given, rows, columns, real, &output));
     result->method = kh_choose_pairs_method(graph, weighted, rows, options->method);
