@@ -482,7 +482,7 @@ static void distances_are_exact_or_refused(void **state) {
         {{0x1p62L, 0x1p62L, 0}, KINHOP_INT64, INFINITY, "to 2 is past the range of int64"},
         {{0x1p62L, 0x1p62L, 0}, KINHOP_INT64, 0x1p62, NULL},
         {{-0x1p62L, -0x1p62L, -1}, KINHOP_INT64, INFINITY, "to 2 is past the range of int64"},
-        {{-0x1p62L, 0x1p62L, 0x1p62L}, KINHOP_INT64, INFINITY, "negative weights taken out"},
+        {{-0x1p62L, 0x1p62L, 0x1p62L}, KINHOP_INT64, INFINITY, "to 3 is past the range of int64"},
         {{0.5, 1e308, 1e308}, KINHOP_FLOAT64, INFINITY, "to 3 is past the range of float64"},
         {{0.5, 1e308, 0}, KINHOP_FLOAT64, INFINITY, "sum of the distances from 0"},
         {{0.5, 1e308, 1e308}, KINHOP_FLOAT64, 1, NULL},
@@ -505,6 +505,22 @@ static void distances_are_exact_or_refused(void **state) {
             }
         }
         kinhop_graph_free(posed.graph);
+    }
+}
+
+/* Both distances fit, but one vertex's potential cannot serve both. */
+static void what_reweighting_cannot_hold_is_refused(void **state) {
+    backend *on = backend_of(state);
+    sample edges = {3, 2, true, (uint32_t[]){0, 1}, (uint32_t[]){2, 2}, NULL};
+    for (int trial = 0; trial < 4; trial++) {
+        bool real = trial % 2;
+        long double weight = real ? 0x1p1023L : 0x1p62L;
+        kinhop_graph *graph = build(on, &edges, (long double[]){-weight, weight}, real);
+        kinhop_apsp_options options =
+            options_for(trial < 2 ? KINHOP_APSP_SEARCH : KINHOP_APSP_FLOYD);
+        ASSERT_FAILS(on->context, call(on->context, graph, &options, ask_for(on, 0, 0, 0, 0, 1)),
+                     KINHOP_TOO_LARGE, "negative weights taken out");
+        kinhop_graph_free(graph);
     }
 }
 
@@ -650,6 +666,7 @@ int main(void) {
         ON_EVERY_BACKEND(long_rows_match_single_searches),
         ON_EVERY_BACKEND(auto_follows_the_shape_of_the_graph),
         ON_EVERY_BACKEND(distances_are_exact_or_refused),
+        ON_EVERY_BACKEND(what_reweighting_cannot_hold_is_refused),
         ON_EVERY_BACKEND(only_cycles_that_a_source_reaches_are_errors),
         ON_EVERY_BACKEND(no_vertices_or_no_sources_give_no_rows),
         ON_EVERY_BACKEND(bad_arguments_are_refused),

@@ -25,7 +25,7 @@ typedef struct job {
 
 typedef struct run {
     kh_engine engine;
-    kh_batch batch;
+    kh_row_batch batch;
     kinhop_array stages[KH_BATCH_OUTPUTS]; /* for the outputs that are not written in place */
     kinhop_array relay;                    /* for a callback on the other device */
 } run;
@@ -103,13 +103,14 @@ static kinhop_status open_run(kinhop_context *context, kh_pool *pool, const job 
         uint64_t at_once = kh_divide_up(RELAY_BYTES, kh_row_bytes(&now->relay));
         KH_TRY(allocate_rows(context, pool, &now->relay, kh_min(rows, at_once)));
     }
-    now->batch.tallies = KH_NEW(context, pool, kh_tally, rows * kh_piece_count(now->batch.columns));
+    now->batch.tallies =
+        KH_NEW(context, pool, kh_row_tally, rows * kh_piece_count(now->batch.columns));
     return now->batch.tallies ? KINHOP_OK : context->status;
 }
 
 static void aim_batch(const job *all, run *now) {
     const kh_search *search = &all->pairs->search;
-    kh_batch *batch = &now->batch;
+    kh_row_batch *batch = &now->batch;
     batch->first = all->rows_done;
     batch->rows = (uint32_t)kh_min(now->engine.batch_rows, search->source_count - batch->first);
     batch->sources = search->sources + batch->first;
@@ -120,7 +121,7 @@ static void aim_batch(const job *all, run *now) {
 }
 
 static kinhop_status refuse_misfit(kinhop_context *context, const kinhop_graph *graph,
-                                   const kh_batch *batch, const kh_tally *tally) {
+                                   const kh_row_batch *batch, const kh_row_tally *tally) {
     kinhop_type type = batch->scale == KH_REAL ? KINHOP_FLOAT64 : KINHOP_INT64;
     for (int i = KH_BATCH_OUTPUTS; i-- > 0;) {
         const kinhop_array *output = &batch->outputs[i];
@@ -134,11 +135,11 @@ static kinhop_status refuse_misfit(kinhop_context *context, const kinhop_graph *
 }
 
 /* Counts the batch's rows as done, up to the first that has outgrown the run. */
-static kinhop_status accept_rows(kinhop_context *context, job *all, const kh_batch *batch) {
+static kinhop_status accept_rows(kinhop_context *context, job *all, const kh_row_batch *batch) {
     const kh_search *search = &all->pairs->search;
     uint32_t pieces = kh_piece_count(batch->columns);
     for (uint64_t row = 0; row < batch->rows; row++, all->rows_done++) {
-        kh_tally tally = kh_empty_tally();
+        kh_row_tally tally = kh_empty_tally();
         for (uint32_t piece = 0; piece < pieces; piece++)
             kh_merge_tally(&tally, &batch->tallies[row * pieces + piece]);
         if (tally.outgrown)
@@ -174,7 +175,7 @@ static kinhop_status run_batches(kinhop_context *context, kh_pool *pool, job *al
     const kh_search *search = &all->pairs->search;
     run now;
     KH_TRY(open_run(context, pool, all, &now));
-    const kh_batch *batch = &now.batch;
+    const kh_row_batch *batch = &now.batch;
     do {
         KH_TRY(kh_progress(context, all->rows_done, search->source_count));
         aim_batch(all, &now);

@@ -18,7 +18,7 @@ enum {
 };
 
 /* What is known of a piece, or of a row. It counts the vertices reached, other than the source. */
-typedef struct kh_tally {
+typedef struct kh_row_tally {
     int64_t greatest;
     uint64_t low; /* whole numbers add up to high * 2^32 + low */
     int64_t high;
@@ -27,10 +27,10 @@ typedef struct kh_tally {
     uint32_t misfit; /* the first vertex whose distance cannot be given, or KINHOP_NONE */
     uint32_t reach;
     bool outgrown; /* a length reached the ceiling, so the rest is not to be trusted */
-} kh_tally;
+} kh_row_tally;
 
 /* Some rows to be made. The pointers are to the job's location. */
-typedef struct kh_batch {
+typedef struct kh_row_batch {
     uint32_t first;
     uint32_t rows;
     uint32_t columns;
@@ -43,8 +43,8 @@ typedef struct kh_batch {
 
     kinhop_array
         outputs[KH_BATCH_OUTPUTS]; /* with their strides set; those without data are idle */
-    kh_tally *tallies;             /* one a piece, row by row */
-} kh_batch;
+    kh_row_tally *tallies;         /* one a piece, row by row */
+} kh_row_batch;
 
 KH_SHARED uint32_t kh_piece_count(uint32_t columns) {
     return (uint32_t)kh_divide_up(columns, KH_PIECE_COLUMNS);
@@ -54,12 +54,12 @@ KH_SHARED void *kh_output_row(const kinhop_array *output, uint64_t row) {
     return (char *)output->data + row * output->row_stride;
 }
 
-KH_SHARED kh_tally kh_empty_tally(void) {
-    kh_tally empty = {KH_TOO_LOW, 0, 0, 0, 0, KINHOP_NONE, 0, false};
+KH_SHARED kh_row_tally kh_empty_tally(void) {
+    kh_row_tally empty = {KH_TOO_LOW, 0, 0, 0, 0, KINHOP_NONE, 0, false};
     return empty;
 }
 
-KH_SHARED void kh_merge_tally(kh_tally *tally, const kh_tally *other) {
+KH_SHARED void kh_merge_tally(kh_row_tally *tally, const kh_row_tally *other) {
     tally->greatest = other->greatest > tally->greatest ? other->greatest : tally->greatest;
     tally->low += other->low;
     tally->high += other->high;
@@ -82,8 +82,8 @@ KH_SHARED int64_t kh_undo_potentials(int64_t length, kh_scale scale, int64_t fro
 
 /* Hands over one widened length, and counts it in `tally`, which sees its vertices in order.
  * Returns what the caller is to add to its lane. */
-KH_SHARED double kh_finish_length(const kh_batch *batch, uint32_t row, uint32_t source,
-                                  uint32_t vertex, int64_t length, kh_tally *tally) {
+KH_SHARED double kh_finish_length(const kh_row_batch *batch, uint32_t row, uint32_t source,
+                                  uint32_t vertex, int64_t length, kh_row_tally *tally) {
     if (length != KH_UNREACHED) {
         tally->outgrown |= length >= batch->ceiling;
         if (batch->potentials)

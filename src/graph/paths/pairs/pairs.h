@@ -79,8 +79,10 @@ static inline bool kh_can_hold_lengths(const kinhop_array *output, kh_scale scal
  * batch's sources and tallies are on the host. */
 kinhop_status kh_open_pairs_cpu(kinhop_context *context, kh_engine *engine);
 kinhop_status kh_open_pairs_gpu(kinhop_context *context, kh_engine *engine);
-kinhop_status kh_fill_batch_cpu(kinhop_context *context, kh_engine *engine, const kh_batch *batch);
-kinhop_status kh_fill_batch_gpu(kinhop_context *context, kh_engine *engine, const kh_batch *batch);
+kinhop_status kh_fill_batch_cpu(kinhop_context *context, kh_engine *engine,
+                                const kh_row_batch *batch);
+kinhop_status kh_fill_batch_gpu(kinhop_context *context, kh_engine *engine,
+                                const kh_row_batch *batch);
 
 KH_END_C
 #endif

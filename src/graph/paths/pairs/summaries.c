@@ -26,14 +26,14 @@ static kinhop_status refuse(kinhop_context *context, const kh_search *search, ui
                    kh_type_name(type));
 }
 
-static double sum_of(const kh_tally *tally, kh_scale scale) {
+static double sum_of(const kh_row_tally *tally, kh_scale scale) {
     if (scale == KH_REAL)
         return tally->real;
     return (double)(tally->high * ((__int128)1 << 32) + tally->low);
 }
 
 kinhop_status kh_summarize_row(kinhop_context *context, const kh_summaries *summaries,
-                               const kh_search *search, uint32_t row, const kh_tally *tally) {
+                               const kh_search *search, uint32_t row, const kh_row_tally *tally) {
     double reach = tally->reach;
     if (summaries->reach)
         summaries->reach[row] = tally->reach;

@@ -17,7 +17,7 @@ kinhop_status kh_open_summaries(kinhop_context *context, kh_pool *pool,
                                 const kinhop_apsp_output *output, kh_summaries *summaries);
 
 kinhop_status kh_summarize_row(kinhop_context *context, const kh_summaries *summaries,
-                               const kh_search *search, uint32_t row, const kh_tally *tally);
+                               const kh_search *search, uint32_t row, const kh_row_tally *tally);
 
 kinhop_status kh_export_summaries(kinhop_context *context, const kh_summaries *summaries);
 

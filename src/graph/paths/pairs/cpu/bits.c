@@ -69,7 +69,8 @@ static kinhop_status start_group(kinhop_context *context, kh_pool *pool, bits *s
 }
 
 /* Finds the pairs that are `hops` apart, and returns whether there are any. */
-static bool run_level(kinhop_context *context, const bits *state, uint32_t hops, kh_level *level) {
+static bool run_level(kinhop_context *context, const bits *state, uint32_t hops,
+                      kh_bit_level *level) {
     level->seen = state->sets[(hops - 1) % 2];
     level->next = state->sets[hops % 2];
     level->marked_count = 0;
@@ -98,7 +99,7 @@ static kinhop_status search_group(kinhop_context *context, kh_engine *engine, ui
     const kh_search *search = &engine->pairs->search;
     bits *state = engine->state;
     uint32_t count = (uint32_t)kh_min(KH_GROUP_SOURCES, search->source_count - first);
-    kh_level level = {.rows_in = state->rows_in, .stride = state->stride};
+    kh_bit_level level = {.rows_in = state->rows_in, .stride = state->stride};
     KH_TRY(
         start_group(context, engine->pool, state, search->sources + first, count, &level.active));
     uint32_t patience = (uint32_t)kh_min(KH_GROUP_SOURCES, search->source_count) / SEARCHES_A_LEVEL;
@@ -115,7 +116,7 @@ static kinhop_status search_group(kinhop_context *context, kh_engine *engine, ui
     return KINHOP_OK;
 }
 
-static const void *read_piece(const void *opaque, const kh_batch *batch, uint32_t row,
+static const void *read_piece(const void *opaque, const kh_row_batch *batch, uint32_t row,
                               uint32_t first, uint32_t count, void *room) {
     const bits *state = opaque;
     uint32_t member = (batch->first + row) % KH_GROUP_SOURCES;
@@ -125,7 +126,8 @@ static const void *read_piece(const void *opaque, const kh_batch *batch, uint32_
 }
 
 /* The rows of a batch are a power of two, so it lies within one group. */
-kinhop_status kh_fill_bits_cpu(kinhop_context *context, kh_engine *engine, const kh_batch *batch) {
+kinhop_status kh_fill_bits_cpu(kinhop_context *context, kh_engine *engine,
+                               const kh_row_batch *batch) {
     const bits *state = engine->state;
     engine->gave_up = !state;
     if (state && batch->first % KH_GROUP_SOURCES == 0)

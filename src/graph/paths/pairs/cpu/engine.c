@@ -20,10 +20,11 @@ const kh_pair_loops *kh_pick_pair_loops(void) {
 }
 
 /* The usual case, in vector loops. Narrow lengths below the ceiling fit every type. */
-static kh_tally finish_narrow(const kh_pair_loops *loops, const kh_batch *batch, uint32_t row,
-                              uint32_t first, uint32_t count, const int32_t *lengths) {
+static kh_row_tally finish_narrow(const kh_pair_loops *loops, const kh_row_batch *batch,
+                                  uint32_t row, uint32_t first, uint32_t count,
+                                  const int32_t *lengths) {
     int32_t bound = kh_narrow_bound(batch->bound);
-    kh_tally tally = kh_empty_tally();
+    kh_row_tally tally = kh_empty_tally();
     loops->tally_narrow(lengths, count, bound, &tally);
     tally.reach -= bound >= 0 && batch->sources[row] - first < count;
     tally.outgrown = tally.greatest >= batch->ceiling;
@@ -39,9 +40,9 @@ static kh_tally finish_narrow(const kh_pair_loops *loops, const kh_batch *batch,
 }
 
 /* The batch is a copy, so that the compiler need not fear that a distance overwrites it. */
-static kh_tally finish_any(kh_batch batch, uint32_t row, uint32_t first, uint32_t count,
-                           const void *lengths) {
-    kh_tally tally = kh_empty_tally();
+static kh_row_tally finish_any(kh_row_batch batch, uint32_t row, uint32_t first, uint32_t count,
+                               const void *lengths) {
+    kh_row_tally tally = kh_empty_tally();
     uint32_t source = batch.sources[row];
     double lanes[KH_PIECE_LANES] = {0};
     for (uint32_t i = 0; i < count; i++)
@@ -54,11 +55,11 @@ static kh_tally finish_any(kh_batch batch, uint32_t row, uint32_t first, uint32_
     return tally;
 }
 
-static uint32_t piece_length(const kh_batch *batch, uint32_t piece) {
+static uint32_t piece_length(const kh_row_batch *batch, uint32_t piece) {
     return (uint32_t)kh_min(KH_PIECE_COLUMNS, batch->columns - piece * KH_PIECE_COLUMNS);
 }
 
-static void finish_piece(const kh_pair_loops *loops, const kh_batch *batch, uint32_t row,
+static void finish_piece(const kh_pair_loops *loops, const kh_row_batch *batch, uint32_t row,
                          uint32_t piece, const void *lengths) {
     uint32_t first = piece * KH_PIECE_COLUMNS;
     uint32_t count = piece_length(batch, piece);
@@ -68,7 +69,7 @@ static void finish_piece(const kh_pair_loops *loops, const kh_batch *batch, uint
             : finish_any(*batch, row, first, count, lengths);
 }
 
-void kh_finish_row_cpu(const kh_pair_loops *loops, const kh_batch *batch, uint32_t row,
+void kh_finish_row_cpu(const kh_pair_loops *loops, const kh_row_batch *batch, uint32_t row,
                        const void *lengths) {
     size_t piece_bytes = KH_PIECE_COLUMNS * kh_length_size(batch->scale);
     for (uint32_t piece = 0; piece < kh_piece_count(batch->columns); piece++)
@@ -76,9 +77,9 @@ void kh_finish_row_cpu(const kh_pair_loops *loops, const kh_batch *batch, uint32
 }
 
 /* A thread takes the same piece of many rows, which a reader finds close together. */
-void kh_finish_rows_cpu(kinhop_context *context, const kh_pair_loops *loops, const kh_batch *batch,
-                        uint32_t first_row, uint32_t end_row, kh_piece_reader *read,
-                        const void *state) {
+void kh_finish_rows_cpu(kinhop_context *context, const kh_pair_loops *loops,
+                        const kh_row_batch *batch, uint32_t first_row, uint32_t end_row,
+                        kh_piece_reader *read, const void *state) {
     uint32_t pieces = kh_piece_count(batch->columns);
     int threads = kh_threads_for(context, (uint64_t)(end_row - first_row) * batch->columns);
 #pragma omp parallel for num_threads(threads) collapse(2) schedule(static)
@@ -111,7 +112,8 @@ kinhop_status kh_open_pairs_cpu(kinhop_context *context, kh_engine *engine) {
     return KINHOP_OK;
 }
 
-kinhop_status kh_fill_batch_cpu(kinhop_context *context, kh_engine *engine, const kh_batch *batch) {
+kinhop_status kh_fill_batch_cpu(kinhop_context *context, kh_engine *engine,
+                                const kh_row_batch *batch) {
     if (engine->pairs->method == KINHOP_APSP_SEARCH)
         return kh_fill_searches_cpu(context, engine, batch);
     if (engine->pairs->method == KINHOP_APSP_BITS)

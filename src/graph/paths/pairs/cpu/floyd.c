@@ -85,7 +85,7 @@ kinhop_status kh_open_floyd_cpu(kinhop_context *context, kh_engine *engine) {
     return KINHOP_OK;
 }
 
-static const void *read_piece(const void *state, const kh_batch *batch, uint32_t row,
+static const void *read_piece(const void *state, const kh_row_batch *batch, uint32_t row,
                               uint32_t first, uint32_t count, void *room) {
     const kh_floyd floyd = ((const matrix *)state)->floyd;
     uint32_t source = batch->sources[row];
@@ -94,7 +94,7 @@ static const void *read_piece(const void *state, const kh_batch *batch, uint32_t
     return room;
 }
 
-void kh_fill_floyd_cpu(kinhop_context *context, kh_engine *engine, const kh_batch *batch) {
+void kh_fill_floyd_cpu(kinhop_context *context, kh_engine *engine, const kh_row_batch *batch) {
     const matrix *all = engine->state;
     kh_finish_rows_cpu(context, all->loops, batch, 0, batch->rows, read_piece, all);
 }

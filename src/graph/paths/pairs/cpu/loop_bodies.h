@@ -97,7 +97,7 @@ INLINE bool covers(const narrows *set, const narrows *other) {
     return any == 0;
 }
 
-static void mark_arrivals(const kh_level *level, uint32_t vertex, kh_source_set *arrived) {
+static void mark_arrivals(const kh_bit_level *level, uint32_t vertex, kh_source_set *arrived) {
     kh_source_set fresh;
     for (int word = 0; word < KH_GROUP_WORDS; word++)
         fresh.words[word] = level->next[vertex].words[word] & ~level->seen[vertex].words[word];
@@ -107,7 +107,7 @@ static void mark_arrivals(const kh_level *level, uint32_t vertex, kh_source_set 
             level->marked[i][word * level->stride + vertex] |= fresh.words[word];
 }
 
-static void pull_level(const kh_level *level, uint32_t first, uint32_t end,
+static void pull_level(const kh_bit_level *level, uint32_t first, uint32_t end,
                        kh_source_set *arrived) {
     const uint64_t *offsets = level->rows_in->offsets;
     const uint32_t *neighbours = level->rows_in->targets;
@@ -140,7 +140,8 @@ static void unpack_hops(uint32_t *const *planes, int plane_count, uint64_t at, i
 
 /* ---- Finishing ---- */
 
-static void tally_narrow(const int32_t *lengths, uint32_t count, int32_t bound, kh_tally *tally) {
+static void tally_narrow(const int32_t *lengths, uint32_t count, int32_t bound,
+                         kh_row_tally *tally) {
     uint32_t reach = 0;
     uint64_t sum = 0;
     int32_t greatest = 0;

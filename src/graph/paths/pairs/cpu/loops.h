@@ -15,7 +15,7 @@ typedef struct kh_source_set {
 } kh_source_set;
 
 /* One level of a bit-parallel search. */
-typedef struct kh_level {
+typedef struct kh_bit_level {
     const kh_rows *rows_in;
     const kh_source_set *seen; /* for each vertex, the sources that reached it before this level */
     kh_source_set *next;       /* the same after it */
@@ -25,7 +25,7 @@ typedef struct kh_level {
     uint32_t *marked[32];
     int marked_count;
     uint64_t stride;
-} kh_level;
+} kh_bit_level;
 
 typedef struct kh_pair_loops {
     /* Floyd-Warshall's tiles. `to` is neither of the factors. */
@@ -33,14 +33,16 @@ typedef struct kh_pair_loops {
     void (*multiply_tiles)(void *to, const void *left, const void *right, bool narrow);
 
     /* Runs the level for some vertices, and adds the sources that arrive to `arrived`. */
-    void (*pull_level)(const kh_level *level, uint32_t first, uint32_t end, kh_source_set *arrived);
+    void (*pull_level)(const kh_bit_level *level, uint32_t first, uint32_t end,
+                       kh_source_set *arrived);
     /* Bit `bit` of planes[p][at + i] is bit p of one more than lengths[i]. */
     void (*unpack_hops)(uint32_t *const *planes, int plane_count, uint64_t at, int bit,
                         uint32_t count, int32_t *lengths);
 
     /* For narrow lengths, of which those past `bound` count as not reached. The tally gets the
      * reach, the sum and the greatest, with the source's own length among them. */
-    void (*tally_narrow)(const int32_t *lengths, uint32_t count, int32_t bound, kh_tally *tally);
+    void (*tally_narrow)(const int32_t *lengths, uint32_t count, int32_t bound,
+                         kh_row_tally *tally);
     void (*write_narrow)(const int32_t *lengths, uint32_t count, int32_t bound, void *distances,
                          kinhop_type type);
 } kh_pair_loops;

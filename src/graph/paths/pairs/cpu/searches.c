@@ -203,7 +203,7 @@ kinhop_status kh_open_searches_cpu(kinhop_context *context, kh_engine *engine) {
     return context->status;
 }
 
-static const void *read_piece(const void *lengths, const kh_batch *batch, uint32_t row,
+static const void *read_piece(const void *lengths, const kh_row_batch *batch, uint32_t row,
                               uint32_t first, uint32_t count, void *room) {
     (void)row, (void)count, (void)room;
     return (const char *)lengths + first * kh_length_size(batch->scale);
@@ -211,7 +211,7 @@ static const void *read_piece(const void *lengths, const kh_batch *batch, uint32
 
 /* For a batch of one row. */
 static kinhop_status search_together(kinhop_context *context, kh_pool *scratch,
-                                     const searches *team, const kh_batch *batch) {
+                                     const searches *team, const kh_row_batch *batch) {
     kh_search search = *team->search;
     search.sources = batch->sources;
     search.source_count = 1;
@@ -222,7 +222,7 @@ static kinhop_status search_together(kinhop_context *context, kh_pool *scratch,
 }
 
 kinhop_status kh_fill_searches_cpu(kinhop_context *context, kh_engine *engine,
-                                   const kh_batch *batch) {
+                                   const kh_row_batch *batch) {
     searches *team = engine->state;
     if (!team->searchers) {
         kh_pool scratch = {0};
