@@ -140,16 +140,41 @@ static void floats_read_back(void **state) {
     }
 }
 
+static void distances_of_any_width_have_inf(void **state) {
+    const fixture *test = *state;
+    const kinhop_column columns[] = {
+        {"narrow", kinhop_vector((int32_t[]){-1, INT32_MAX}, KINHOP_INT32, 2, KINHOP_HOST), NULL},
+        {"wide", kinhop_vector((int64_t[]){INT64_MAX, INT32_MAX}, KINHOP_INT64, 2, KINHOP_HOST),
+         NULL}};
+    kinhop_write_options options = {.size = sizeof options, .distances = true};
+    char text[FILE_BYTES];
+    assert_int_equal(kinhop_write_columns(test->context, columns, 2, "r.csv", &options), KINHOP_OK);
+    take_file("r.csv", text);
+    assert_string_equal(text, "narrow,wide\n-1,inf\ninf,2147483647\n");
+
+    options.size = offsetof(kinhop_write_options, distances); /* as an older program has it */
+    assert_int_equal(kinhop_write_columns(test->context, columns, 1, "r.csv", &options), KINHOP_OK);
+    take_file("r.csv", text);
+    assert_string_equal(text, "narrow\n-1\n2147483647\n");
+}
+
+/* The path's first letter says what to write: a graph, distances or results. */
+static kinhop_status write_sample(const fixture *test, const char *path) {
+    if (path[0] == 'g')
+        return kinhop_graph_write(test->context, test->graph, path, NULL);
+    return path[0] == 'd' ? kinhop_write_apsp(test->context, test->graph, NULL, path, NULL, NULL)
+                          : write_sample_columns(test, path);
+}
+
 /* Makes the first step fail, then the second, and so on until the write gets through. */
 static void fail_each_step(fixture *test, atomic_int *steps_left, kinhop_status expected) {
-    static const char *const paths[] = {"g.khg", "g.txt.gz", "g.mtx", "r.npy", "r.csv.gz"};
+    static const char *const paths[] = {"g.khg",    "g.txt.gz", "g.mtx", "r.npy",
+                                        "r.csv.gz", "d.tsv.gz", "d.npy"};
     for (size_t i = 0; i < KH_COUNT_OF(paths); i++) {
         const char *path = paths[i];
         for (int step = 0;; step++) {
             *steps_left = step;
-            kinhop_status status = path[0] == 'g'
-                                       ? kinhop_graph_write(test->context, test->graph, path, NULL)
-                                       : write_sample_columns(test, path);
+            kinhop_status status = write_sample(test, path);
             if (status == KINHOP_OK) {
                 assert_true(step > 0 && *steps_left >= 0);
                 break;
@@ -159,6 +184,7 @@ static void fail_each_step(fixture *test, atomic_int *steps_left, kinhop_status 
         }
         assert_int_equal(unlink(path), 0);
     }
+    assert_int_equal(unlink("d.rows.tsv") | unlink("d.columns.tsv"), 0);
 }
 
 static void running_out_of_memory_leaves_nothing(void **state) {
@@ -223,6 +249,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {TEST(columns_of_any_type_are_written),
                                        TEST(wrong_columns_are_refused),
                                        TEST(floats_read_back),
+                                       TEST(distances_of_any_width_have_inf),
                                        TEST(running_out_of_memory_leaves_nothing),
                                        TEST(cancelling_leaves_nothing),
                                        TEST(a_closed_pipe_is_an_error_and_no_signal),

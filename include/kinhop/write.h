@@ -10,6 +10,7 @@
 #ifndef KINHOP_WRITE_H
 #define KINHOP_WRITE_H
 
+#include <kinhop/paths.h>
 #include <kinhop/read.h>
 
 #ifdef __cplusplus
@@ -22,6 +23,10 @@ typedef struct kinhop_write_options {
      * for vectors also any other that is read, except "glove". For an index, "khi" or "hnswlib"
      * (.hnsw). Default: by the path's ending, and "tsv" or "khi" where that says nothing. */
     const char *format;
+    /* For kinhop_write_columns: int32 and int64 numbers are distances, so the type's largest value
+     * is written as inf. In NPY such a column becomes float64; if that would round a value, it
+     * stays as it is, with a warning. Default: false. */
+    bool distances;
 } kinhop_write_options;
 
 KINHOP_API void kinhop_write_options_init(kinhop_write_options *options, size_t size);
@@ -65,6 +70,21 @@ KINHOP_API kinhop_status kinhop_write_neighbours(kinhop_context *context,
                                                  const kinhop_neighbours *found, bool by_name,
                                                  const char *path,
                                                  const kinhop_write_options *options);
+
+/* Runs kinhop_apsp and writes the rows as they come, so that they need not fit in memory. Output
+ * that cannot fit the disk fails with KINHOP_IO_ERROR before the search. The formats are those of
+ * columns. `search`, `options` and `result` may be NULL.
+ *
+ * A table has the columns source, target and distance, and a row for every pair.
+ *
+ * NPY is a float64 matrix with a row a source. Beside D.npy, unless that is standard output,
+ * D.rows.tsv and D.columns.tsv name the vertices in order; all three are put in place together. If
+ * float64 would round a distance, a file is written again as int64, with INT64_MAX for inf and a
+ * warning, and a pipe fails with KINHOP_TOO_LARGE. */
+KINHOP_API kinhop_status kinhop_write_apsp(kinhop_context *context, const kinhop_graph *graph,
+                                           const kinhop_apsp_options *search, const char *path,
+                                           const kinhop_write_options *options,
+                                           kinhop_apsp_result *result);
 
 typedef enum kinhop_content {
     KINHOP_CONTENT_GRAPH = 0,

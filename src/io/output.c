@@ -10,10 +10,12 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 enum {
     MAX_LINKS = 40,           /* as many as Linux follows */
+    BEST_GZIP_RATIO = 1032,   /* deflate spends at least 2 bits on 258 bytes */
     TEMPORARY_NAME_BYTES = 48 /* the fixed text and two numbers */
 };
 
@@ -123,7 +125,7 @@ kinhop_status kh_output_check(kinhop_context *context, kh_pool *scratch, const c
     return status;
 }
 
-kinhop_status kh_output_close(kh_output *output, kinhop_status status) {
+static kinhop_status finish(const kh_output *output, kinhop_status status) {
     if (output->descriptor < 0 || output->borrowed)
         return status;
     /* The old file goes only once the new one would outlast a power cut. */
@@ -131,13 +133,51 @@ kinhop_status kh_output_close(kh_output *output, kinhop_status status) {
         status = cannot_write(output, errno);
     if (close(output->descriptor) != 0 && status == KINHOP_OK)
         status = cannot_write(output, errno);
-    if (!output->temporary)
-        return status;
-    if (status == KINHOP_OK && rename(output->temporary, output->destination) != 0)
-        status = cannot_write(output, errno);
-    if (status != KINHOP_OK)
-        unlink(output->temporary);
     return status;
+}
+
+kinhop_status kh_output_close_all(kh_output *outputs, size_t count, kinhop_status status) {
+    for (size_t i = 0; i < count; i++)
+        status = finish(&outputs[i], status);
+    size_t placed = 0;
+    while (status == KINHOP_OK && placed < count) {
+        const kh_output *output = &outputs[placed];
+        if (output->temporary && rename(output->temporary, output->destination) != 0)
+            status = cannot_write(output, errno);
+        else
+            placed++;
+    }
+    /* Those that were placed would pass for part of the old set. */
+    for (size_t i = 0; status != KINHOP_OK && i < count; i++)
+        if (outputs[i].temporary)
+            unlink(i < placed ? outputs[i].destination : outputs[i].temporary);
+    return status;
+}
+
+kinhop_status kh_output_close(kh_output *output, kinhop_status status) {
+    return kh_output_close_all(output, 1, status);
+}
+
+kinhop_status kh_output_check_room(const kh_output *output, double bytes, const char *advice) {
+    struct stat file;
+    struct statvfs disk;
+    /* Some file systems have no size to report. */
+    if (fstat(output->descriptor, &file) != 0 || !S_ISREG(file.st_mode) ||
+        fstatvfs(output->descriptor, &disk) != 0 || disk.f_blocks == 0)
+        return KINHOP_OK;
+    double needed = output->gzip ? bytes / BEST_GZIP_RATIO : bytes;
+    double room = (double)disk.f_bavail * (double)disk.f_frsize;
+    if (needed <= room)
+        return KINHOP_OK;
+    return KH_FAIL(output->context, KINHOP_IO_ERROR,
+                   "%s would take at least %.1f GiB, and its disk has %.1f GiB free; %s.",
+                   output->name, needed / 0x1p30, room / 0x1p30, advice);
+}
+
+kinhop_status kh_output_rewind(kh_output *output) {
+    if (ftruncate(output->descriptor, 0) != 0 || lseek(output->descriptor, 0, SEEK_SET) != 0)
+        return cannot_write(output, errno);
+    return KINHOP_OK;
 }
 
 /* Returns 0 or an error number. */

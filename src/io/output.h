@@ -23,6 +23,17 @@ kinhop_status kh_output_open(kinhop_context *context, kh_pool *scratch, const ch
 /* Puts the file in place if `status` is KINHOP_OK, else removes it. Returns the outcome. */
 kinhop_status kh_output_close(kh_output *output, kinhop_status status);
 
+/* The same for files that belong together: none is put in place until all are complete. One that
+ * was never opened has a descriptor of -1. */
+kinhop_status kh_output_close_all(kh_output *outputs, size_t count, kinhop_status status);
+
+/* Fails if the output is a file, and its disk has no room for so many bytes of content. `advice`
+ * ends the sentence. */
+kinhop_status kh_output_check_room(const kh_output *output, double bytes, const char *advice);
+
+/* Empties an output that has a temporary file. */
+kinhop_status kh_output_rewind(kh_output *output);
+
 /* Fails as kh_output_open would, but leaves no trace and does not wait for a pipe's reader. */
 kinhop_status kh_output_check(kinhop_context *context, kh_pool *scratch, const char *path);
 

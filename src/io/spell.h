@@ -20,6 +20,16 @@ char *kh_spell_double(char *out, double value);
 /* Value `index` of a packed vector of any type. */
 char *kh_spell_value(char *out, const void *values, kinhop_type type, uint64_t index);
 
+/* Whether such a value, of int32 or int64, is the largest, which a distance has for infinity. */
+static inline bool kh_is_unreached(const void *values, kinhop_type type, uint64_t index) {
+    return type == KINHOP_INT32
+               ? ((const int32_t *)values)[index] == INT32_MAX
+               : type == KINHOP_INT64 && ((const int64_t *)values)[index] == INT64_MAX;
+}
+
+/* As kh_spell_value, with inf for that. */
+char *kh_spell_distance(char *out, const void *values, kinhop_type type, uint64_t index);
+
 /* ---- Names: spell_name.c ---- */
 
 typedef struct kh_name_survey {
@@ -36,6 +46,10 @@ typedef struct kh_field_style {
     char separator;
     bool defuse_formulas;
 } kh_field_style;
+
+/* How results are written. */
+#define KH_TSV_RESULTS ((kh_field_style){.separator = '\t'})
+#define KH_CSV_RESULTS ((kh_field_style){.separator = ',', .defuse_formulas = true})
 
 /* A vertex's name as one field of a table, in CSV's quotes if it needs them. */
 char *kh_spell_name(char *out, const kh_names *names, uint32_t vertex, kh_field_style style);

@@ -151,3 +151,8 @@ char *kh_spell_value(char *out, const void *values, kinhop_type type, uint64_t i
         return kh_spell_unsigned(out, ((const uint64_t *)values)[index]);
     return kh_spell_integer(out, kh_integer_at(values, type, index));
 }
+
+char *kh_spell_distance(char *out, const void *values, kinhop_type type, uint64_t index) {
+    return kh_is_unreached(values, type, index) ? mempcpy(out, "inf", 3)
+                                                : kh_spell_value(out, values, type, index);
+}

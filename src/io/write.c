@@ -45,6 +45,10 @@ static bool is_gzip(const char *path) {
     return ends_with(path, strlen(path), ".gz");
 }
 
+static size_t length_without_gzip(const char *path) {
+    return strlen(path) - (is_gzip(path) ? strlen(".gz") : 0);
+}
+
 static const file_format *format_by_name(const char *name) {
     for (size_t i = 0; i < KH_COUNT_OF(formats); i++)
         if (strcasecmp(name, formats[i].name) == 0)
@@ -53,7 +57,7 @@ static const file_format *format_by_name(const char *name) {
 }
 
 static const file_format *format_by_ending(const char *path, kinhop_content content) {
-    size_t length = strlen(path) - (is_gzip(path) ? strlen(".gz") : 0);
+    size_t length = length_without_gzip(path);
     for (size_t i = 0; i < KH_COUNT_OF(formats); i++)
         if (ends_with(path, length, formats[i].ending))
             return &formats[i];
@@ -97,6 +101,12 @@ static bool find_format(request *what, const char *path, const char *name) {
                                                  : format->write_columns != NULL;
 }
 
+static kinhop_status import_options(kinhop_context *context, const kinhop_write_options *given,
+                                    kinhop_write_options *options) {
+    kinhop_write_options_init(options, sizeof *options);
+    return kh_import_options(context, options, given);
+}
+
 static kinhop_status choose_format(kinhop_context *context, request *what, const char *path,
                                    const kinhop_write_options *given) {
     static const struct {
@@ -113,8 +123,7 @@ static kinhop_status choose_format(kinhop_context *context, request *what, const
         [KINHOP_CONTENT_INDEX] = {"An index is written as khi or hnswlib",
                                   "an index is written as .khi, or for hnswlib as .hnsw"}};
     kinhop_write_options options;
-    kinhop_write_options_init(&options, sizeof options);
-    KH_TRY(kh_import_options(context, &options, given));
+    KH_TRY(import_options(context, given, &options));
     if (!path || !*path)
         return KH_FAIL(context, KINHOP_BAD_ARGUMENT, "The path to write to is empty.");
     if ((unsigned)what->content >= KH_COUNT_OF(choices))
@@ -182,20 +191,33 @@ kinhop_status kinhop_index_write(kinhop_context *context, const kinhop_index *in
     return kh_leave(context, write_file(context, &what, path, options));
 }
 
+static kinhop_status write_columns(kinhop_context *context, kh_pool *scratch,
+                                   const kinhop_column *columns, size_t count, const char *path,
+                                   const kinhop_write_options *given) {
+    kinhop_write_options options;
+    KH_TRY(import_options(context, given, &options));
+    kh_column *named = KH_NEW(context, scratch, kh_column, count);
+    if (!named)
+        return KINHOP_NO_MEMORY;
+    for (size_t i = 0; i < count; i++) {
+        const kinhop_graph *graph = columns[i].graph;
+        kinhop_type type = columns[i].values.type;
+        named[i] = (kh_column){columns[i].title, columns[i].values, graph ? &graph->names : NULL,
+                               graph ? graph->rows.vertex_count : 0,
+                               options.distances && !graph &&
+                                   (type == KINHOP_INT32 || type == KINHOP_INT64)};
+    }
+    request what = {.content = KINHOP_CONTENT_COLUMNS, .columns = named, .column_count = count};
+    return write_file(context, &what, path, given);
+}
+
 kinhop_status kinhop_write_columns(kinhop_context *context, const kinhop_column *columns,
                                    size_t column_count, const char *path,
                                    const kinhop_write_options *options) {
     kh_enter(context);
     kh_pool scratch = {0};
-    size_t count = columns ? column_count : 0;
-    kh_column *named = KH_NEW(context, &scratch, kh_column, count);
-    for (size_t i = 0; named && i < count; i++) {
-        const kinhop_graph *graph = columns[i].graph;
-        named[i] = (kh_column){columns[i].title, columns[i].values, graph ? &graph->names : NULL,
-                               graph ? graph->rows.vertex_count : 0};
-    }
-    request what = {.content = KINHOP_CONTENT_COLUMNS, .columns = named, .column_count = count};
-    kinhop_status status = named ? write_file(context, &what, path, options) : KINHOP_NO_MEMORY;
+    kinhop_status status =
+        write_columns(context, &scratch, columns, columns ? column_count : 0, path, options);
     kh_pool_release(&scratch);
     return kh_leave(context, status);
 }
@@ -212,6 +234,35 @@ kinhop_status kinhop_write_neighbours(kinhop_context *context, const kinhop_neig
     kinhop_status status = kh_list_neighbours(context, &scratch, found, by_name, columns);
     if (status == KINHOP_OK)
         status = write_file(context, &what, path, options);
+    kh_pool_release(&scratch);
+    return kh_leave(context, status);
+}
+
+static kinhop_status plan_pairs(kinhop_context *context, const kinhop_apsp_options *search,
+                                const kinhop_write_options *options, kh_pair_job *job) {
+    request what = {.content = KINHOP_CONTENT_COLUMNS};
+    KH_TRY(choose_format(context, &what, job->path, options));
+    if (!job->graph)
+        return KH_FAIL(context, KINHOP_BAD_ARGUMENT, "The graph must not be NULL.");
+    job->gzip = is_gzip(job->path);
+    size_t length = length_without_gzip(job->path);
+    job->stem_length = length - (ends_with(job->path, length, ".npy") ? strlen(".npy") : 0);
+    job->as_matrix = what.format->write_columns == kh_write_columns_npy;
+    job->style =
+        what.format->write_columns == kh_write_columns_csv ? KH_CSV_RESULTS : KH_TSV_RESULTS;
+    kinhop_apsp_options_init(&job->options, sizeof job->options);
+    return kh_import_options(context, &job->options, search);
+}
+
+kinhop_status kinhop_write_apsp(kinhop_context *context, const kinhop_graph *graph,
+                                const kinhop_apsp_options *search, const char *path,
+                                const kinhop_write_options *options, kinhop_apsp_result *result) {
+    kh_enter(context);
+    kh_pool scratch = {0};
+    kh_pair_job job = {.graph = graph, .result = result, .path = path};
+    kinhop_status status = plan_pairs(context, search, options, &job);
+    if (status == KINHOP_OK)
+        status = kh_write_pairs(context, &scratch, &job);
     kh_pool_release(&scratch);
     return kh_leave(context, status);
 }

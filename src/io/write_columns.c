@@ -1,5 +1,6 @@
 /* Writes columns of results, as lines of text or as NumPy records. */
 #include "gpu/array.h"
+#include "graph/paths/lengths.h"
 #include "io/npy.h"
 #include "io/spell.h"
 #include "io/writers.h"
@@ -22,6 +23,7 @@ typedef struct packed_column {
     const kh_names *names; /* NULL for plain numbers */
     size_t text_bytes;     /* at most */
     size_t record_bytes;
+    bool has_infinity;
 } packed_column;
 
 typedef struct result_table {
@@ -84,8 +86,10 @@ static kinhop_status pack_columns(kh_output *output, const kh_column *columns, s
         KH_TRY(kh_check_vector(context, &column->values, column->title, table->rows));
         kinhop_type type = column->names ? KINHOP_UINT32 : column->values.type;
         packed_column *packed = &table->columns[i];
-        *packed = (packed_column){
-            .type = type, .text_bytes = KH_NUMBER_BYTES, .record_bytes = kh_type_size(type)};
+        *packed = (packed_column){.type = type,
+                                  .text_bytes = KH_NUMBER_BYTES,
+                                  .record_bytes = kh_type_size(type),
+                                  .has_infinity = column->has_infinity};
         KH_TRY(kh_import_vector(context, output->scratch, &column->values, column->title, type,
                                 KINHOP_HOST, &packed->values));
         if (column->names)
@@ -105,7 +109,9 @@ static char *spell_lines(const void *data, uint64_t first, uint64_t end, char *o
     for (uint64_t row = first; row < end; row++) {
         for (size_t i = 0; i < table->count; i++) {
             const packed_column *column = &table->columns[i];
-            if (!column->names)
+            if (column->has_infinity)
+                out = kh_spell_distance(out, column->values, column->type, row);
+            else if (!column->names)
                 out = kh_spell_value(out, column->values, column->type, row);
             else if (vertex_at(column, row) != KINHOP_NONE)
                 out = kh_spell_name(out, column->names, vertex_at(column, row), table->style);
@@ -135,15 +141,37 @@ static kinhop_status write_text(kh_output *output, const kh_column *columns, siz
 }
 
 kinhop_status kh_write_columns_tsv(kh_output *output, const kh_column *columns, size_t count) {
-    return write_text(output, columns, count, (kh_field_style){.separator = '\t'});
+    return write_text(output, columns, count, KH_TSV_RESULTS);
 }
 
 kinhop_status kh_write_columns_csv(kh_output *output, const kh_column *columns, size_t count) {
-    return write_text(output, columns, count,
-                      (kh_field_style){.separator = ',', .defuse_formulas = true});
+    return write_text(output, columns, count, KH_CSV_RESULTS);
 }
 
 /* ---- Records ---- */
+
+/* Only floats have an infinity, so distances become float64 if that rounds none. */
+static kinhop_status widen_distances(const kh_output *output, uint64_t rows,
+                                     packed_column *column) {
+    kinhop_context *context = output->context;
+    double *reals = KH_NEW(context, output->scratch, double, rows);
+    if (!reals)
+        return KINHOP_NO_MEMORY;
+    bool exact = true;
+#pragma omp parallel for if (rows >= MIN_PARALLEL_ROWS) num_threads(context->threads) reduction(&& : exact)
+    for (uint64_t row = 0; row < rows; row++) {
+        int64_t length = kh_is_unreached(column->values, column->type, row)
+                             ? KH_UNREACHED
+                             : kh_integer_at(column->values, column->type, row);
+        exact = kh_write_distance(length, KH_WHOLE, reals, KINHOP_FLOAT64, row) && exact;
+    }
+    if (exact)
+        *column =
+            (packed_column){.values = reals, .type = KINHOP_FLOAT64, .record_bytes = sizeof *reals};
+    else
+        kh_warn(context, "%s" KH_KEPT_WHOLE, output->name);
+    return KINHOP_OK;
+}
 
 static void store_field(char *out, const packed_column *column, uint64_t row) {
     const kh_names *names = column->names;
@@ -188,7 +216,9 @@ kinhop_status kh_write_columns_npy(kh_output *output, const kh_column *columns, 
         return KINHOP_NO_MEMORY;
     size_t row_bytes = 0;
     for (size_t i = 0; i < count; i++) {
-        const packed_column *column = &table.columns[i];
+        packed_column *column = &table.columns[i];
+        if (column->has_infinity)
+            KH_TRY(widen_distances(output, table.rows, column));
         if (column->record_bytes > MAX_RECORD_NAME)
             return KH_FAIL(output->context, KINHOP_TOO_LARGE,
                            "%s: a name has %zu bytes, and .npy is written with at most %d; use "

@@ -4,6 +4,7 @@
 
 #include "graph/graph.h"
 #include "io/output.h"
+#include "io/spell.h"
 
 #include <kinhop/write.h>
 
@@ -16,9 +17,27 @@ typedef struct kh_column {
     kinhop_array values;
     const kh_names *names; /* NULL for plain numbers */
     uint32_t name_count;
+    bool has_infinity; /* it holds int32 or int64 distances */
 } kh_column;
 
 typedef kinhop_status kh_columns_writer(kh_output *output, const kh_column *columns, size_t count);
 kh_columns_writer kh_write_columns_tsv, kh_write_columns_csv, kh_write_columns_npy;
+
+/* Follows an NPY file's name in a warning. */
+#define KH_KEPT_WHOLE                                                                              \
+    " has distances that float64 would round, so they are int64, and 9223372036854775807 stands "  \
+    "for inf."
+
+typedef struct kh_pair_job {
+    const kinhop_graph *graph;
+    kinhop_apsp_options options;
+    kinhop_apsp_result *result;
+    const char *path;
+    size_t stem_length; /* of the path, without .npy and .gz */
+    bool gzip, as_matrix;
+    kh_field_style style;
+} kh_pair_job;
+
+kinhop_status kh_write_pairs(kinhop_context *context, kh_pool *scratch, const kh_pair_job *job);
 
 #endif

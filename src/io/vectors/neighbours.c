@@ -34,7 +34,7 @@ static kh_column column_of_rows(const char *title, const uint32_t *rows, uint64_
                                 const kinhop_vectors *vectors, bool by_name) {
     static const kh_names numbers = {.kind = KH_NAMES_RANGE};
     return (kh_column){title, kinhop_vector(rows, KINHOP_UINT32, count, KINHOP_HOST),
-                       by_name ? &vectors->names : &numbers, (uint32_t)vectors->array.rows};
+                       by_name ? &vectors->names : &numbers, (uint32_t)vectors->array.rows, false};
 }
 
 /* Labels that a program gave itself may have no names, and then all go by their numbers. */
@@ -44,7 +44,7 @@ static kh_column column_of_labels(const kinhop_neighbours *found, uint64_t count
     *names = kh_names_of(index);
     return (kh_column){"target", kinhop_vector(found->labels, KINHOP_UINT64, count, KINHOP_HOST),
                        by_name && index->names.count == index->roster.next_label ? names : NULL,
-                       (uint32_t)index->names.count};
+                       (uint32_t)index->names.count, false};
 }
 
 kinhop_status kh_list_neighbours(kinhop_context *context, kh_pool *scratch,
