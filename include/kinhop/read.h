@@ -75,10 +75,21 @@ KINHOP_API kinhop_status kinhop_graph_read_vertex_weights(kinhop_context *contex
                                                           const char *path,
                                                           const kinhop_array *weights);
 
-/* ---- Vectors ---- */
+/* kinhop_graph_find for a name that a user gave. One that the graph lacks fails with
+ * KINHOP_BAD_INPUT, and the sentence gives the likely cause, which takes linear time to find. */
+KINHOP_API kinhop_status kinhop_graph_resolve(kinhop_context *context, const kinhop_graph *graph,
+                                              const char *name, size_t length, uint32_t *vertex);
 
 /* The rows of a file, and their names. Threads may share it. */
 typedef struct kinhop_vectors kinhop_vectors;
+
+/* Reads one or more of a graph's vertices, a name a line, as one column of uint32. Their order and
+ * repeats are kept. A name that the graph lacks is an error. */
+KINHOP_API kinhop_status kinhop_graph_read_vertex_list(kinhop_context *context,
+                                                       const kinhop_graph *graph, const char *path,
+                                                       kinhop_vectors **list);
+
+/* ---- Vectors ---- */
 
 /* Reads as kinhop_graph_read does. A plain binary file of a type that a search takes is mapped, not
  * copied, and its values are not looked at: NaN and infinity are errors here only in text. More

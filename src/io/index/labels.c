@@ -104,17 +104,11 @@ static uint64_t parse_label(kh_string field) {
     return label_of_real(value.real, fmin(exact_below, 0x1p53));
 }
 
-/* A blank must follow the mark, since #N/A is a label that a spreadsheet failed to find. */
-static bool is_comment(kh_string field) {
-    return field.length > 0 && (*field.bytes == '#' || *field.bytes == '%') &&
-           (field.length == 1 || kh_is_blank(field.bytes[1]));
-}
-
 static kinhop_status parse_numbers(void *user, const kh_batch *batch) {
     label_reader *reader = user;
     for (size_t row = 0; row < batch->count; row++) {
         kh_string field = kh_field(batch, KH_SOURCE, row);
-        if (reader->table.columns[KH_SOURCE] == 0 && is_comment(field))
+        if (reader->table.columns[KH_SOURCE] == 0 && kh_is_list_comment(field))
             continue;
         uint64_t label = parse_label(field);
         if (label == KINHOP_NO_LABEL)

@@ -82,6 +82,10 @@ kh_list_layout kh_find_name_list(const kh_text *text, const char *headings) {
     return list_names(&sample, is_text_above_numbers(&sample), 0, false);
 }
 
+bool kh_heads_name_list(kh_string field, const char *headings) {
+    return kh_is_word(field, id_headings) || kh_is_word(field, headings);
+}
+
 /* ---- Weights ---- */
 
 bool kh_find_weight_list(kh_sample *sample, kh_list_layout *layout) {

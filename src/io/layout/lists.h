@@ -18,6 +18,15 @@ typedef struct kh_list_layout {
 /* A line is one name, commas and all, unless a header or a tab says that it has columns. */
 kh_list_layout kh_find_name_list(const kh_text *text, const char *headings);
 
+/* A blank must follow the mark, since #N/A is an entry that a spreadsheet failed to find. */
+static inline bool kh_is_list_comment(kh_string field) {
+    return field.length > 0 && (*field.bytes == '#' || *field.bytes == '%') &&
+           (field.length == 1 || kh_is_blank(field.bytes[1]));
+}
+
+/* Whether a field is one of the headings by which that finds a header. */
+bool kh_heads_name_list(kh_string field, const char *headings);
+
 /* Returns false, with the layout of `vertex weight` rows from the sample's start, if there is no
  * header that is plain to see. */
 bool kh_find_weight_list(kh_sample *sample, kh_list_layout *layout);

@@ -1,0 +1,121 @@
+/* Finds a vertex that a user has named, or else the likely reason why it is not there. */
+#include "io/lookup.h"
+
+#include "io/spell.h"
+#include "io/text/cursor.h"
+#include "io/text/number.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+__attribute__((format(printf, 1, 2))) static kh_hint hint(const char *format, ...) {
+    kh_hint made;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(made.text, sizeof made.text, format, arguments);
+    va_end(arguments);
+    return made;
+}
+
+static kh_string name_of(const kinhop_graph *graph, uint32_t vertex, kinhop_name_buffer *buffer) {
+    kh_string name;
+    name.bytes = kinhop_graph_name(graph, vertex, buffer, &name.length);
+    return name;
+}
+
+static kh_excerpt show_vertex(const kinhop_graph *graph, uint32_t vertex) {
+    kinhop_name_buffer buffer;
+    return kh_show(name_of(graph, vertex, &buffer));
+}
+
+/* Without what typing and spreadsheets add to a name or take from it: blanks, 007 and 7.0. */
+static kh_string gist(kh_string name) {
+    const char *start = name.bytes, *end = start + name.length;
+    while (start < end && kh_is_blank(end[-1]))
+        end--;
+    if (end - start > 2 && memcmp(end - 2, ".0", 2) == 0)
+        end -= 2;
+    while (end - start > 1 && (kh_is_blank(*start) || (*start == '0' && kh_is_digit(start[1]))))
+        start++;
+    return (kh_string){start, (size_t)(end - start)};
+}
+
+static uint32_t find_similar(const kinhop_graph *graph, kh_string name) {
+    kh_string wanted = gist(name);
+    char digits[KH_NUMBER_BYTES];
+    kh_value value;
+    /* numpy.savetxt writes 7 as 7.000000000000000000e+00. */
+    if (kh_parse_number(wanted, &value) == KH_DECIMAL_POINT && fabs(value.real) < 0x1p53 &&
+        value.real == floor(value.real))
+        wanted =
+            (kh_string){digits, (size_t)(kh_spell_integer(digits, (int64_t)value.real) - digits)};
+    for (uint32_t vertex = 0; vertex < graph->rows.vertex_count; vertex++) {
+        kinhop_name_buffer buffer;
+        if (kh_same_word(wanted, gist(name_of(graph, vertex, &buffer))))
+            return vertex;
+    }
+    return KINHOP_NONE;
+}
+
+static bool starts_list(const kinhop_graph *graph, kh_string name) {
+    for (size_t length = 1; length < name.length; length++)
+        if (strchr(",; ", name.bytes[length]))
+            return find_similar(graph, (kh_string){name.bytes, length}) != KINHOP_NONE;
+    return false;
+}
+
+static bool heads_an_end(const kinhop_graph *graph, kh_string name) {
+    for (int end = 0; end < 2; end++) {
+        const char *heading = graph->origin.column_names[end];
+        if (heading && kh_same_string(name, (kh_string){heading, strlen(heading)}))
+            return true;
+    }
+    return false;
+}
+
+/* The first names show it if a header was read as an edge, or the wrong columns were. */
+static kh_hint describe_names(const kinhop_graph *graph) {
+    uint32_t count = graph->rows.vertex_count;
+    bool is_table = graph->origin.columns[0] != 0;
+    if (count < 2)
+        return hint(".");
+    if (graph->names.kind == KH_NAMES_TEXT)
+        return hint("; its first are \"%s\" and \"%s\"%s.", show_vertex(graph, 0).text,
+                    show_vertex(graph, 1).text,
+                    is_table && !graph->origin.header
+                        ? ", and if those are wrong see --header and --columns"
+                        : "");
+    return hint("; its ids run from %s to %s%s.", show_vertex(graph, 0).text,
+                show_vertex(graph, count - 1).text,
+                graph->names.kind == KH_NAMES_NUMBERS ? ", with gaps" : "");
+}
+
+kh_hint kh_hint_for_name(const kinhop_graph *graph, kh_string name) {
+    uint32_t similar = find_similar(graph, name);
+    if (similar != KINHOP_NONE)
+        return hint("; did you mean \"%s\"?", show_vertex(graph, similar).text);
+    if (heads_an_end(graph, name))
+        return hint("; that heads a column, and --no-header reads its row as an edge.");
+    if (starts_list(graph, name))
+        return hint("; if that is several, give each as an argument or a line of its own.");
+    return describe_names(graph);
+}
+
+static kinhop_status resolve(kinhop_context *context, const kinhop_graph *graph, kh_string name,
+                             uint32_t *vertex) {
+    if (!graph || !name.bytes || !vertex)
+        return KH_FAIL(context, KINHOP_BAD_ARGUMENT,
+                       "The graph, the name and the place for the vertex must not be NULL.");
+    KH_TRY(kh_graph_find(context, graph, name.bytes, name.length, vertex));
+    if (*vertex != KINHOP_NONE)
+        return KINHOP_OK;
+    return KH_FAIL(context, KINHOP_BAD_INPUT, "The graph has no vertex \"%s\"%s",
+                   kh_show(name).text, kh_hint_for_name(graph, name).text);
+}
+
+kinhop_status kinhop_graph_resolve(kinhop_context *context, const kinhop_graph *graph,
+                                   const char *name, size_t length, uint32_t *vertex) {
+    kh_enter(context);
+    return kh_leave(context, resolve(context, graph, (kh_string){name, length}, vertex));
+}
