@@ -138,6 +138,25 @@ def test_names_headers_and_doubts(kinhop, text, edges, warning):
 
 
 @pytest.mark.parametrize(
+    ("row", "advice"),
+    [
+        ("AA,24,p{u},{u},p{v},{v}", "--columns 3,5"),
+        ("{u},p{u},p{v}", "--columns 2,3"),
+        ("{u},{v},{u},{v}", None),
+        ("p{u},p{v},{u},2020-01-0{v}", None),
+        ("p{u},{v},{u},2020-01-0{v},buy", None),
+        ("{u},{v},1,team{u},team{v}", None),
+        ("p{u},{v},1,team{u},team{u}", None),
+    ],
+)
+def test_edges_that_seem_to_be_in_other_columns(kinhop, row, advice):
+    text = "".join(row.format(u=u, v=(u + 2) % 7) + "\n" for u in range(7))
+    said = kinhop("info", "-", stdin=text).stderr
+    assert advice in said if advice else "--columns" not in said
+    assert "warning" not in kinhop("info", "-", "--columns", "1,2", stdin=text).stderr
+
+
+@pytest.mark.parametrize(
     ("options", "edges"),
     [
         (["--header"], [("a", "b,c", 1)]),

@@ -214,6 +214,12 @@ static kinhop_status check_guess(const kh_text *text, const kh_sample *sample, k
     if (!top.has_header && sample->count > 0)
         doubt_commented_header(text, sample, layout);
     uint32_t columns[2];
+    if (!top.has_header && layout->table.columns[KH_TARGET] == 1 &&
+        kh_has_better_ends(sample, top.first_row, columns))
+        kh_warn(text->context,
+                "%s has no header, so its first two columns are read as the edges, but columns %u "
+                "and %u look more like them; give --columns %u,%u, or else --columns 1,2.",
+                text->source->name, columns[0] + 1, columns[1] + 1, columns[0] + 1, columns[1] + 1);
     if (top.has_header && layout->table.columns[KH_SOURCE] == 0 &&
         sample->rows[top.first_row - 1].width > 2 &&
         kh_is_word(layout->headings[KH_SOURCE], "id|index|no|row") &&

@@ -4,8 +4,9 @@
 #include "io/text/number.h"
 
 enum {
-    TELLING_ROWS = 3,  /* fewer may count up by chance */
-    TELLING_MATRIX = 4 /* a smaller square may have zeros on its diagonal by chance */
+    TELLING_ROWS = 3,      /* fewer may count up by chance */
+    SEARCHED_COLUMNS = 16, /* for the ends of edges */
+    TELLING_MATRIX = 4     /* a smaller square may have zeros on its diagonal by chance */
 };
 
 static bool is_whole(const kh_sample *sample, uint32_t row, uint32_t column, uint64_t *value) {
@@ -127,4 +128,45 @@ bool kh_is_matrix(const kh_sample *sample, uint32_t first) {
     /* Three edges that pandas has numbered look the same, but for the diagonal. */
     return !labelled || size > TELLING_ROWS || !counts_columns(sample, first - 1) ||
            kh_is_zero(kh_sample_field(sample, first + 1, 2));
+}
+
+static bool is_text(kh_string field) {
+    return !kh_is_missing(field) && !kh_is_number(field);
+}
+
+/* Whether several texts are in both columns, and no row is a loop. Attributes
+ * of the two ends, such as their countries, often agree within a row. */
+static bool link_texts(const kh_sample *sample, uint32_t first, const uint32_t ends[2]) {
+    kh_string shared[TELLING_ROWS];
+    uint32_t count = 0;
+    for (uint32_t row = first; row < sample->count; row++) {
+        kh_string name = kh_sample_field(sample, row, ends[0]);
+        if (!is_text(name) || kh_same_string(name, kh_sample_field(sample, row, ends[1])))
+            return false;
+        bool is_new = count < TELLING_ROWS;
+        for (uint32_t i = 0; i < count; i++)
+            is_new &= !kh_same_string(name, shared[i]);
+        for (uint32_t other = first; is_new && other < sample->count; other++)
+            if (kh_same_string(name, kh_sample_field(sample, other, ends[1]))) {
+                shared[count++] = name;
+                break;
+            }
+    }
+    return count == TELLING_ROWS;
+}
+
+/* Text beside numbers may be a bipartite graph, so it takes a better pair to raise a doubt. */
+bool kh_has_better_ends(const kh_sample *sample, uint32_t first, uint32_t ends[2]) {
+    uint32_t unlike = 0;
+    for (uint32_t row = first; row < sample->count; row++)
+        unlike +=
+            is_text(kh_sample_field(sample, row, 0)) != is_text(kh_sample_field(sample, row, 1));
+    if (2 * unlike <= sample->count - first)
+        return false;
+    uint32_t width = (uint32_t)kh_min(sample->rows[first].width, SEARCHED_COLUMNS);
+    for (ends[1] = 2; ends[1] < width; ends[1]++)
+        for (ends[0] = 0; ends[0] < ends[1]; ends[0]++)
+            if (link_texts(sample, first, ends))
+                return true;
+    return false;
 }

@@ -31,4 +31,7 @@ bool kh_counts_rows(const kh_sample *sample, uint32_t first);
 /* Whether the rows from `first` on are those of an adjacency matrix. */
 bool kh_is_matrix(const kh_sample *sample, uint32_t first);
 
+/* Whether the edges seem to lie in other columns than the first two, and in which. */
+bool kh_has_better_ends(const kh_sample *sample, uint32_t first, uint32_t ends[2]);
+
 #endif
