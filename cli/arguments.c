@@ -79,31 +79,52 @@ static const option *find_option(const command *chosen, const char *word) {
     return NULL;
 }
 
-/* Leaves `*arguments` at the last word that the option used. */
-static bool take_option(const command *chosen, char ***arguments, settings *given) {
+/* A word such as -1 or -.5 goes on a list, as - does. */
+static bool ends_list(const char *word) {
+    return !word ||
+           (word[0] == '-' && word[1] && !isdigit((unsigned char)word[1]) && word[1] != '.');
+}
+
+/* Leaves `*arguments` at the last word that the option used. If it took several, `*spare` becomes
+ * the place in the list of the last. */
+static bool take_option(const command *chosen, char ***arguments, settings *given, char ***spare) {
     const option *found = find_option(chosen, **arguments);
     if (!found)
         return false;
-    const char *value = strchr(**arguments, '=');
-    if (value && !found->value)
+    const char *attached = strchr(**arguments, '=');
+    if (attached && !found->value)
         return reject("--%s takes no value.", found->name);
     if (!found->value)
         return found->read(found, NULL, given);
-    value = value ? value + 1 : *++*arguments;
-    if (!value || !*value || strncmp(value, "--", 2) == 0)
+    const char *value = attached ? attached + 1 : *++*arguments;
+    if (!value || !*value || (!attached && strncmp(value, "--", 2) == 0))
         return reject("--%s needs a value: %s.", found->name, found->value);
-    return found->read(found, value, given);
+    bool taken = found->read(found, value, given);
+    while (taken && found->is_list && !attached && !ends_list((*arguments)[1])) {
+        *spare = &given->list[given->list_length];
+        taken = found->read(found, *++*arguments, given);
+    }
+    return taken;
+}
+
+/* In `--source a b GRAPH` the list has run on into the operand. */
+static const char *give_back(char **spare, settings *given) {
+    const char *word = *spare;
+    memmove(spare, spare + 1, (size_t)(&given->list[--given->list_length] - spare) * sizeof *spare);
+    return word;
 }
 
 bool parse_arguments(const command *chosen, char **arguments, settings *given) {
     size_t operands = 0;
     bool options_ended = false;
+    char **spare = NULL;
+    given->list = arguments; /* it grows over words that have been read */
     for (; *arguments && !given->help; arguments++) {
         const char *word = *arguments;
         if (!options_ended && strcmp(word, "--") == 0) {
             options_ended = true;
         } else if (!options_ended && word[0] == '-' && word[1]) {
-            if (!take_option(chosen, &arguments, given))
+            if (!take_option(chosen, &arguments, given, &spare))
                 return false;
         } else if (operands < MAX_OPERANDS && chosen->operands[operands]) {
             given->operands[operands++] = word;
@@ -112,6 +133,8 @@ bool parse_arguments(const command *chosen, char **arguments, settings *given) {
                           chosen->name);
         }
     }
+    if (operands == 0 && spare)
+        given->operands[operands++] = give_back(spare, given);
     if (!given->help && operands < MAX_OPERANDS && chosen->operands[operands])
         return reject("%s is missing. For example: %s", chosen->operands[operands],
                       chosen->example);

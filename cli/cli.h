@@ -38,6 +38,8 @@ typedef enum input_kind {
 /* Everything that the command line can say. */
 typedef struct settings {
     const char *operands[MAX_OPERANDS];
+    char **list; /* the values of the one option that takes several */
+    size_t list_length;
     const char *output;
     kinhop_context_options context;
     kinhop_read_options read;
@@ -49,6 +51,11 @@ typedef struct settings {
     const char *personalize;
     uint32_t top;
     bool spread_asked;
+
+    kinhop_path_options paths; /* its cutoffs are those of apsp too */
+    kinhop_apsp_options pairs;
+    const char *target, *source_file;
+    bool no_parents, summary;
 
     /* For vectors and indexes; 0 leaves a choice to the library. */
     kinhop_metric metric;
@@ -75,12 +82,14 @@ struct option {
     size_t field;     /* the offset in `settings` */
     double low, high; /* the range of a number */
     char letter;
+    bool is_list; /* it takes the words up to the next option, and may be repeated */
 };
 #define FIELD(member) .field = offsetof(settings, member)
 
 option_reader read_true, read_false; /* a bool */
 option_reader read_yes, read_no;     /* a kinhop_choice, which cannot be both */
 option_reader read_text;             /* a string */
+option_reader read_list;             /* one more string for `list` */
 option_reader read_word;             /* a string that is one of the choices */
 option_reader read_choice;           /* an enum: `low` plus the position among the choices */
 option_reader read_count;            /* a uint32_t or an int, within the range */
@@ -112,6 +121,8 @@ extern const option_group graph_format_option, any_format_options, table_options
         "memory", "SIZE", "the most GPU memory to take, such as 512M or 4G", read_size,            \
             FIELD(gpu_bytes)                                                                       \
     }
+#define CUTOFF_OPTION                                                                              \
+    { "cutoff", "D", "what is farther than D counts as not reached", .read = read_cutoff }
 #define VERIFY_OPTION                                                                              \
     {                                                                                              \
         "no-verify", NULL, "skip the checksums of a .khg or .khi file", read_false,                \
@@ -160,8 +171,9 @@ typedef struct command {
     int (*run)(kinhop_context *context, const settings *given); /* returns the exit status */
 } command;
 
-extern const command pagerank_command, knn_command, index_command, search_command, add_command,
-    remove_command, info_command, convert_command, devices_command, completions_command;
+extern const command pagerank_command, bfs_command, sssp_command, apsp_command, knn_command,
+    index_command, search_command, add_command, remove_command, info_command, convert_command,
+    devices_command, completions_command;
 extern const command *const commands[]; /* up to NULL */
 
 /* ---- arguments.c, help.c ---- */
@@ -217,6 +229,28 @@ amount describe_graph(const kinhop_graph *graph);
 amount describe_vectors(const kinhop_vectors *vectors);
 amount describe_index(const kinhop_index *index);
 const char *location_name(kinhop_location location);
+
+/* ---- Shortest paths: paths.c ---- */
+
+option_reader read_cutoff;
+
+/* Checks the output, and then reads the graph. */
+kinhop_status read_for_paths(kinhop_context *context, const settings *given, bool weighted,
+                             kinhop_graph **graph);
+
+/* The type that holds its distances exactly. */
+kinhop_type distance_type(const kinhop_graph *graph, bool weighted);
+
+/* A vector of uint32 or of a 64-bit type, for free(). If this fails, no_room_for_paths says so. */
+bool make_column(kinhop_type type, uint64_t length, kinhop_array *column);
+int no_room_for_paths(void);
+
+/* Fills a uint32 vector with 0, 1, 2 and so on. */
+void count_up(const kinhop_array *vertices);
+
+/* Like conclude, and prints a negative cycle in full if the sentence had to shorten it. */
+int conclude_search(const kinhop_context *context, kinhop_status status, const kinhop_graph *graph,
+                    const kinhop_array *cycle, uint32_t cycle_length);
 
 /* ---- The inputs of searches and indexes: vectors.c ---- */
 

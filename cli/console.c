@@ -21,6 +21,7 @@ static const double mebibyte = 1 << 20;
 
 static struct {
     bool quiet, draws_bar;
+    bool shares_screen; /* the results that are being written may end up on it */
     double start, next_drawing;
     atomic_bool bar_shown, deferring;
     atomic_int deferred_signal;
@@ -58,12 +59,15 @@ static void on_signal(int number) {
 /* A pipe or a device has no temporary file, and may block for ever. */
 void defer_signals(const char *output_path) {
     struct stat file;
-    console.deferring =
-        strcmp(output_path, "-") != 0 && (stat(output_path, &file) != 0 || S_ISREG(file.st_mode));
+    bool is_standard = strcmp(output_path, "-") == 0;
+    int missing = is_standard ? fstat(STDOUT_FILENO, &file) : stat(output_path, &file);
+    console.shares_screen = !missing && !S_ISREG(file.st_mode);
+    console.deferring = !is_standard && !console.shares_screen;
 }
 
 void resume_signals(void) {
     console.deferring = false;
+    console.shares_screen = false;
     if (console.deferred_signal)
         die_by(console.deferred_signal);
 }
@@ -96,7 +100,7 @@ static void draw_bar(const char *phase, uint64_t done, uint64_t total) {
 static bool on_progress(void *user, const char *phase, uint64_t done, uint64_t total) {
     (void)user;
     /* Results that go to a terminal, or through a pipe to one, would run into the bar. */
-    if (strcmp(phase, "write") == 0 && !console.deferring)
+    if (console.shares_screen)
         erase_bar();
     else if (console.draws_bar && now() >= console.next_drawing)
         draw_bar(phase, done, total);

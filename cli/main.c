@@ -5,17 +5,13 @@
 #include <string.h>
 #include <unistd.h>
 
-const command *const commands[] = {&pagerank_command,
-                                   &knn_command,
-                                   &index_command,
-                                   &search_command,
-                                   &add_command,
-                                   &remove_command,
-                                   &info_command,
-                                   &convert_command,
-                                   &devices_command,
-                                   &completions_command,
-                                   NULL};
+const command *const commands[] = {&pagerank_command,    &bfs_command,
+                                   &sssp_command,        &apsp_command,
+                                   &knn_command,         &index_command,
+                                   &search_command,      &add_command,
+                                   &remove_command,      &info_command,
+                                   &convert_command,     &devices_command,
+                                   &completions_command, NULL};
 
 static settings default_settings(void) {
     settings given = {.output = "-", .top = KINHOP_NONE};
@@ -23,6 +19,8 @@ static settings default_settings(void) {
     kinhop_read_options_init(&given.read, sizeof given.read);
     kinhop_write_options_init(&given.write, sizeof given.write);
     kinhop_pagerank_options_init(&given.pagerank, sizeof given.pagerank);
+    kinhop_path_options_init(&given.paths, sizeof given.paths);
+    kinhop_apsp_options_init(&given.pairs, sizeof given.pairs);
     return given;
 }
 

@@ -46,6 +46,12 @@ bool read_text(const option *self, const char *value, settings *given) {
     return true;
 }
 
+bool read_list(const option *self, const char *value, settings *given) {
+    (void)self;
+    given->list[given->list_length++] = (char *)value;
+    return true;
+}
+
 int find_choice(const option *self, const char *value) {
     const char *choice = self->value;
     for (int position = 0; *choice; position++) {

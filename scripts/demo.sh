@@ -43,6 +43,10 @@ show "How is the file understood?" kinhop info includes.tsv
 show "Which headers matter most?" kinhop pagerank includes.tsv --top 10
 echo stdio.h 1 >start.txt
 show "And as seen from stdio.h?" kinhop pagerank includes.tsv --personalize start.txt --top 5
+show "How does stdio.h come to include features.h?" \
+    kinhop bfs includes.tsv --source stdio.h --target features.h
+show "Which headers bring in the most others?" \
+    "kinhop apsp includes.tsv --summary -q | cut -f1-3 | sort -k2,2nr | sed 3q"
 show "A .khg file opens without parsing." kinhop convert includes.tsv includes.khg
 show "Where does the time go?" kinhop pagerank includes.khg --top 3 --stats
 

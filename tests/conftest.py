@@ -5,6 +5,7 @@ files; tests that need it are skipped where it is absent.
 """
 
 import csv
+import functools
 import io
 import os
 import subprocess
@@ -18,6 +19,8 @@ ROOT = Path(__file__).resolve().parent.parent
 COMMAND = Path(os.environ.get("KINHOP_COMMAND", ROOT / "build/kinhop")).resolve()
 DATA = Path(os.environ.get("KINHOP_DATA", ROOT.parent / "shared/data")).resolve()
 TIMEOUT_SECONDS = 300
+PATH_METHODS = ["auto", "delta", "blocks", "bellman-ford"]
+PAIR_METHODS = ["auto", "search", "bits", "floyd"]
 
 # Each example starts a process, so there are few, the same ones every time, and no shrinking.
 settings.register_profile(
@@ -36,6 +39,15 @@ def parse_table(text, separator="\t"):
     return list(csv.reader(io.StringIO(text, newline=""), delimiter=separator))
 
 
+def text_of(rows):
+    return "".join(" ".join(map(str, row)) + "\n" for row in rows)
+
+
+def number_of(field):
+    """Whole numbers stay exact."""
+    return int(field) if field.lstrip("-").isdigit() else float(field)
+
+
 def read_vecs(path, kind):
     values = np.fromfile(path, "<i4")
     return values.reshape(-1, values[0] + 1)[:, 1:].view(kind)
@@ -45,6 +57,10 @@ class Kinhop:
     """Runs the command. Output is decoded without changing its line ends."""
 
     path = COMMAND
+
+    @functools.cached_property
+    def is_sanitized(self):
+        return b"__asan_init" in self.path.read_bytes()
 
     def __call__(self, *arguments, status=0, stdin=b"", **options):
         """Checks the exit status, unless `status` is None, and returns the finished process."""
@@ -71,6 +87,14 @@ class Kinhop:
         ranks = {vertex: float(rank) for vertex, rank in rows}
         assert len(ranks) == len(rows)
         return ranks
+
+    def paths(self, *arguments, **options):
+        """Each vertex's distance, and each one's parent."""
+        header, *rows = parse_table(self(*arguments, **options).stdout)
+        assert header == ["vertex", "distance", "parent"]
+        distances = {vertex: number_of(distance) for vertex, distance, _ in rows}
+        assert len(distances) == len(rows)
+        return distances, {vertex: parent for vertex, _, parent in rows}
 
     def info(self, *arguments, **options):
         lines = self("info", *arguments, **options).stdout.rstrip("\n").split("\n")
@@ -108,7 +132,7 @@ def device(request):
 
 @pytest.fixture
 def fast_device(device, request):
-    """The same, for a job of thousands of vectors."""
+    """The same, for a job of thousands of vectors or edges."""
     if device == "gpu" and "fibres" in request.getfixturevalue("gpu").lower():
         pytest.skip("fibres are too slow for this")
     return device

@@ -44,6 +44,19 @@ GRAPH = "1 2\n2 3\n3 1\n3 2\n"
         ("pagerank - --personalize -", "Only one input"),
         ("pagerank g -o r.khg", ".tsv, .csv or .npy"),
         ("convert g h.parquet", ".khg, .mtx"),
+        ("bfs g", "--source is missing"),
+        ("sssp --source a", "GRAPH is missing"),
+        ("bfs g --source --target b", "--source needs a value"),
+        ("bfs g --source=a b", '"b" is one argument too many'),
+        ("bfs g --source a --target b --target c", "--target takes one vertex"),
+        ("bfs g --source a --cutoff 1,5", "--cutoff must be a number"),
+        ("sssp g --source a --cutoff nan", "--cutoff must be a number"),
+        ("sssp g --source a --method floyd", "delta|blocks|bellman-ford"),
+        ("sssp g --source a -o r.khg", ".tsv, .csv or .npy"),
+        ("apsp g --source a", "Did you mean --sources?"),
+        ("apsp g --method delta", "search|bits|floyd"),
+        ("apsp - --sources -", "Only one input"),
+        ("apsp g -o D.npz", ".tsv, .csv or .npy"),
         ("knn v", "-k is missing"),
         ("knn v -k 0", "whole number from 1"),
         ("knn v -k 1 --recall 0", "above 0"),
@@ -86,7 +99,12 @@ def test_help_and_version(kinhop):
 
 @pytest.mark.parametrize(
     ("typed", "offered"),
-    [("pa", "pagerank"), ("pagerank --per", "--personalize"), ("info g --device c", "cpu")],
+    [
+        ("pa", "pagerank"),
+        ("pagerank --per", "--personalize"),
+        ("info g --device c", "cpu"),
+        ("sssp g --method be", "bellman-ford"),
+    ],
 )
 def test_bash_completes(kinhop, typed, offered):
     script = kinhop("completions", "bash").stdout

@@ -1,0 +1,66 @@
+/* What bfs, sssp and apsp share: the cutoff, reading the graph, and showing a negative cycle. */
+#include "cli.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A long double holds every int64, in whatever way it is written. */
+bool read_cutoff(const option *self, const char *value, settings *given) {
+    char *end;
+    long double number = strtold(value, &end);
+    if (*end || isspace((unsigned char)*value) || isnan(number))
+        return reject("--%s must be a number, not \"%s\".", self->name, value);
+    bool is_whole = number == floorl(number) && fabsl(number) < 0x1p63L;
+    given->paths.whole_cutoff = is_whole ? (int64_t)number : INT64_MAX;
+    given->paths.cutoff = is_whole ? INFINITY : strtod(value, NULL);
+    return true;
+}
+
+kinhop_status read_for_paths(kinhop_context *context, const settings *given, bool weighted,
+                             kinhop_graph **graph) {
+    kinhop_status status = check_output(context, given, KINHOP_CONTENT_COLUMNS, given->output);
+    kinhop_read_options options = given->read;
+    options.weights = weighted;
+    return status == KINHOP_OK ? kinhop_graph_read(context, given->operands[0], &options, graph)
+                               : status;
+}
+
+kinhop_type distance_type(const kinhop_graph *graph, bool weighted) {
+    return weighted && kinhop_graph_weight_type(graph) == KINHOP_FLOAT64 ? KINHOP_FLOAT64
+                                                                         : KINHOP_INT64;
+}
+
+bool make_column(kinhop_type type, uint64_t length, kinhop_array *column) {
+    void *values =
+        allocate_array(length, type == KINHOP_UINT32 ? sizeof(uint32_t) : sizeof(double));
+    *column = kinhop_vector(values, type, length, KINHOP_HOST);
+    return values != NULL;
+}
+
+void count_up(const kinhop_array *vertices) {
+    for (uint32_t vertex = 0, count = (uint32_t)vertices->rows; vertex < count; vertex++)
+        ((uint32_t *)vertices->data)[vertex] = vertex;
+}
+
+int no_room_for_paths(void) {
+    return complain(EXIT_FAILED, "There is not enough memory for the distances.");
+}
+
+static void print_cycle(const kinhop_graph *graph, const uint32_t *cycle, uint32_t length) {
+    fputs("The whole cycle: ", stderr);
+    for (uint64_t step = 0; step <= length; step++) {
+        kinhop_name_buffer buffer;
+        fprintf(stderr, "%s%s", kinhop_graph_name(graph, cycle[step % length], &buffer, NULL),
+                step < length ? " -> " : "\n");
+    }
+}
+
+int conclude_search(const kinhop_context *context, kinhop_status status, const kinhop_graph *graph,
+                    const kinhop_array *cycle, uint32_t cycle_length) {
+    int exit_status = conclude(context, status);
+    if (status == KINHOP_NEGATIVE_CYCLE && cycle_length > 0 && strstr(kinhop_error(context), "..."))
+        print_cycle(graph, cycle->data, (uint32_t)least(cycle_length, cycle->rows));
+    return exit_status;
+}
