@@ -32,6 +32,10 @@ static __device__ inline unsigned kh_lane() {
     return threadIdx.x % KH_WARP;
 }
 
+static __device__ inline unsigned kh_warp_in_block() {
+    return threadIdx.x / KH_WARP;
+}
+
 /* How many of the lanes in `mask` come before this one. */
 static __device__ inline unsigned kh_lanes_before(unsigned mask) {
     return __popc(mask & ((1u << kh_lane()) - 1));
@@ -45,6 +49,21 @@ static __device__ inline void *kh_shared_memory() {
 #else
     return simt::shared_memory();
 #endif
+}
+
+/* Uninitialised shared memory, the same for all in a kernel that ask for this type and count. */
+template <typename Value, unsigned COUNT>
+static __device__ Value *kh_shared_array() {
+    __shared__ uint4 memory[(COUNT * sizeof(Value) + sizeof(uint4) - 1) / sizeof(uint4)];
+    return (Value *)memory;
+}
+
+static __device__ inline int32_t kh_atomic_min(int32_t *value, int32_t offer) {
+    return atomicMin(value, offer);
+}
+
+static __device__ inline int64_t kh_atomic_min(int64_t *value, int64_t offer) {
+    return atomicMin((long long *)value, (long long)offer);
 }
 
 /* The whole block copies, with all of its loads in flight at once where the GPU can do that. Both
@@ -90,13 +109,26 @@ static __device__ inline unsigned kh_warp_min(unsigned value) {
 #endif
 }
 
-/* No two lanes have the same bit set. */
 static __device__ inline unsigned kh_warp_union(unsigned bits) {
 #if __CUDA_ARCH__ >= 800
     return __reduce_or_sync(KH_ALL_LANES, bits);
 #else
-    return kh_warp_sum(bits);
+    for (int distance = KH_WARP / 2; distance > 0; distance /= 2)
+        bits |= __shfl_xor_sync(KH_ALL_LANES, bits, distance);
+    return bits;
 #endif
+}
+
+/* The sum of the lanes before this one, and in `*total` that of all. */
+static __device__ inline unsigned kh_warp_scan(unsigned value, unsigned *total) {
+    unsigned sum = value;
+#pragma unroll
+    for (unsigned distance = 1; distance < KH_WARP; distance *= 2) {
+        unsigned earlier = __shfl_up_sync(KH_ALL_LANES, sum, distance);
+        sum += kh_lane() >= distance ? earlier : 0;
+    }
+    *total = __shfl_sync(KH_ALL_LANES, sum, KH_WARP - 1);
+    return sum - value;
 }
 
 /* A bitonic sort of the first `count` lanes' values, in only the stages that so many need. The
@@ -135,7 +167,7 @@ static __device__ inline double kh_block_sum(double value) {
     __shared__ double warp_sums[KH_WARP];
     value = kh_warp_sum(value);
     if (kh_lane() == 0)
-        warp_sums[threadIdx.x / KH_WARP] = value;
+        warp_sums[kh_warp_in_block()] = value;
     __syncthreads();
     value = kh_lane() < blockDim.x / KH_WARP ? warp_sums[kh_lane()] : 0;
     __syncthreads();

@@ -105,6 +105,12 @@ inline float __uint_as_float(unsigned bits) {
     return value;
 }
 
+inline double __longlong_as_double(long long bits) {
+    double value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
 inline unsigned min(unsigned a, unsigned b) {
     return a < b ? a : b;
 }

@@ -55,7 +55,7 @@ kinhop_status kh_bellman_ford_cpu(kinhop_context *context, kh_pool *scratch, kh_
 kinhop_status kh_bellman_ford_gpu(kinhop_context *context, kh_search *search, bool *suspect);
 
 /* A search from each source alone, with no target and no negative weight. It fills a packed row of
- * `lengths`, on the GPU, for each. Weights need not be the graph's. It reports no progress. */
+ * `lengths`, on the GPU, for each. Weights need not be the graph's. */
 kinhop_status kh_search_each_gpu(kinhop_context *context, const kh_search *search, void *lengths);
 
 /* ---- Results ---- */

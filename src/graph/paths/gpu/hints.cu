@@ -1,0 +1,62 @@
+#include "graph/paths/gpu/hints.cuh"
+
+/* A vertex with more arcs in is itself reached early, and any of them will do. */
+#define MOST_COMPARED 128
+
+/* A thread a vertex. */
+static __global__ void find_hints(kh_hints hints, const uint64_t *offsets_out, uint32_t count) {
+    KH_FOR_EACH_IN_WARPS (vertex, count) {
+        uint64_t begin = vertex < count ? hints.offsets[vertex] : 0;
+        uint64_t degree = vertex < count ? hints.offsets[vertex + 1] - begin : 0;
+        kh_hint hint = {0, 0};
+        uint64_t first_arcs = 0;
+        uint64_t second_arcs = 0;
+        for (uint64_t arc = begin; arc < begin + kh_min(degree, MOST_COMPARED); arc++) {
+            uint32_t source = hints.sources[arc];
+            uint64_t arcs = offsets_out[source + 1] - offsets_out[source];
+            if (arcs > first_arcs) {
+                hint = {source, first_arcs > 0 ? hint.first : source};
+                second_arcs = first_arcs;
+                first_arcs = arcs;
+            } else if (arcs > second_arcs) {
+                hint.second = source;
+                second_arcs = arcs;
+            }
+        }
+        if (vertex < count)
+            hints.of_vertices[vertex] = hint;
+        unsigned with_arcs = __ballot_sync(KH_ALL_LANES, degree > 0);
+        unsigned with_more = __ballot_sync(KH_ALL_LANES, degree > 2);
+        if (kh_lane() == 0) {
+            hints.with_arcs[vertex / KH_WARP] = with_arcs;
+            hints.with_more[vertex / KH_WARP] = with_more;
+        }
+    }
+}
+
+static kinhop_status build(kinhop_context *context, const kinhop_graph *graph, kh_pool *,
+                           kh_pool *home, void *form) {
+    const kh_rows *out = NULL;
+    const kh_rows *in = NULL;
+    KH_TRY(kh_graph_rows(context, graph, KINHOP_GPU, &out));
+    KH_TRY(kh_graph_rows_in(context, graph, KINHOP_GPU, &in));
+    kh_begin_phase(context, "prepare", KINHOP_GPU);
+    kh_hints *hints = (kh_hints *)form;
+    uint64_t words = kh_bitmap_words(in->vertex_count);
+    hints->offsets = in->offsets;
+    hints->sources = in->targets;
+    KH_TRY(kh_gpu_new(context, home, in->vertex_count, &hints->of_vertices));
+    KH_TRY(kh_gpu_new_zeroed(context, home, 2 * words, &hints->with_arcs));
+    hints->with_more = hints->with_arcs + words;
+    KH_TRY(kh_launch(context, find_hints, kh_grid_for(context, in->vertex_count), *hints,
+                     out->offsets, in->vertex_count));
+    KH_TRY(kh_gpu_wait(context));
+    kh_begin_phase(context, "search", KINHOP_GPU);
+    return KINHOP_OK;
+}
+
+kinhop_status kh_graph_hints(kinhop_context *context, const kinhop_graph *graph,
+                             const kh_hints **hints) {
+    static const kh_form_kind kind = {sizeof(kh_hints), KINHOP_GPU, build};
+    return kh_graph_form(context, graph, &kind, (const void **)hints);
+}
