@@ -3,8 +3,12 @@
  * A step puts the ceiling some way above the nearest vertex that is waiting, and runs rounds until
  * none waits below it. A long step wastes work, on vertices that are relaxed before their lengths
  * are final. A short one has overhead, in rounds and in going through the far vertices again. Both
- * are counted, and the step is halved or doubled to keep them level. Where the near vertices
- * suddenly multiply, as behind a hub, the ceiling comes down at once. */
+ * are counted, and the step is nudged to keep them level.
+ *
+ * Where it is plainly wrong, it is taken from a sample of the waiting vertices, which works however
+ * unevenly their lengths lie: at once if the near ones multiply, as behind a hub, and after a few
+ * steps that found next to nothing to do. */
+#include "core/quantile.h"
 #include "graph/paths/cpu/wave.h"
 
 #include <float.h>
@@ -14,41 +18,105 @@ enum {
     ROUND_COST = 256,     /* for each thread, which mostly waits for the slowest */
     SCANNED_PER_ARC = 8,  /* lengths that a scan reads in the time of one arc */
     LISTED_FRACTION = 32, /* with more of the vertices far, a scan beats a list */
-    CROWD = 256           /* fewer near vertices cannot waste much, however they multiply */
+    CROWD = 256,          /* fewer vertices cannot cost much, whatever the step */
+    RUNAWAY_WASTE = 8,    /* times the overhead, which is too much to wait for the step's end */
+    IDLE_STEPS = 4,       /* fewer are usual after a hub */
+    SAMPLE = 64
 };
+
+#define NUDGE 1.5
 
 typedef struct stepper {
     kh_wave wave;
     double step;
     int64_t least_far;  /* no far vertex is nearer */
     uint64_t far_count; /* at least as many as there are */
+    int idle_steps;     /* in a row */
 
-    /* Since the step was last changed. */
+    /* Since the step was last set. */
+    uint64_t arcs;
     uint64_t waste;
     uint64_t overhead;
 } stepper;
 
-static double distance_of(const stepper *run, int64_t length) {
-    return run->wave.search->scale == KH_REAL ? kh_real_of_length(length) : (double)length;
+static bool is_real(const stepper *run) {
+    return run->wave.search->scale == KH_REAL;
 }
 
 static void set_step(stepper *run, double step) {
-    run->step = fmin(fmax(step, run->wave.search->scale == KH_REAL ? DBL_MIN : 1), DBL_MAX);
-    run->waste = 0;
-    run->overhead = 0;
+    run->step = fmin(fmax(step, is_real(run) ? DBL_MIN : 1), DBL_MAX);
+    run->arcs = run->waste = run->overhead = 0;
 }
 
 /* A step above `length`, and always above it. */
 static int64_t ceiling_over(const stepper *run, int64_t length) {
-    uint64_t ceiling = run->wave.search->scale == KH_REAL
+    uint64_t ceiling = is_real(run)
                            ? (uint64_t)kh_length_of_real(kh_real_of_length(length) + run->step)
                            : length + (uint64_t)fmin(run->step, 0x1p63);
     return (int64_t)kh_min(kh_max(ceiling, length + 1), run->wave.unreached);
 }
 
+static bool far_is_listed(const stepper *run) {
+    return run->wave.lists_far && !kh_pile_overflowed(run->wave.far);
+}
+
+/* ---- Steps from samples ---- */
+
+static bool is_waiting(const stepper *run, uint32_t vertex, int64_t least, double *gap) {
+    const kh_search *search = run->wave.search;
+    int64_t length = kh_load_length(search->lengths, search->scale == KH_NARROW, vertex);
+    *gap = is_real(run)
+               ? fmin(kh_real_of_length(length), DBL_MAX) - fmin(kh_real_of_length(least), DBL_MAX)
+               : (double)(length - least);
+    return length >= least && length <= run->wave.limit;
+}
+
+/* The step from `least` that takes in about a `share` of a pile. */
+static double step_into_pile(const stepper *run, const kh_pile *pile, int64_t least, double share) {
+    kh_entry sample[SAMPLE];
+    double gaps[SAMPLE];
+    size_t count = 0;
+    for (uint32_t i = kh_pile_sample(pile, SAMPLE, sample); i-- > 0;)
+        count += is_waiting(run, sample[i].vertex, least, &gaps[count]);
+    return kh_quantile(gaps, count, share);
+}
+
+static double step_into_far(const stepper *run, double share) {
+    if (far_is_listed(run))
+        return step_into_pile(run, run->wave.far, run->least_far, share);
+    uint32_t vertex_count = run->wave.search->rows.vertex_count;
+    uint64_t stride = kh_golden_step(vertex_count);
+    double gaps[SAMPLE];
+    size_t count = 0;
+    for (uint64_t i = 0; i < SAMPLE * LISTED_FRACTION && count < SAMPLE; i++)
+        count +=
+            is_waiting(run, (uint32_t)(i * stride % vertex_count), run->least_far, &gaps[count]);
+    return kh_quantile(gaps, count, share);
+}
+
+/* Keeps about a `share` of the near vertices, of which none is nearer than `least`. */
+static void lower_ceiling(stepper *run, int64_t least, double share) {
+    set_step(run, step_into_pile(run, run->wave.near, least, share));
+    run->wave.ceiling = (int64_t)kh_min(run->wave.ceiling, ceiling_over(run, least));
+}
+
+/* ---- Stepping ---- */
+
+static void adapt_step(stepper *run) {
+    bool idle = run->arcs < run->overhead / 4 && run->far_count > CROWD;
+    run->idle_steps = idle ? run->idle_steps + 1 : 0;
+    if (run->idle_steps >= IDLE_STEPS)
+        set_step(run, fmax(run->step * NUDGE, step_into_far(run, 1.0 / 16)));
+    else if (run->waste > run->overhead)
+        set_step(run, run->step / NUDGE);
+    else
+        set_step(run, run->waste < run->overhead / 4 ? run->step * NUDGE : run->step);
+}
+
 static void count_round(stepper *run, const kh_tally *round) {
     run->least_far = (int64_t)kh_min(run->least_far, round->least_far);
     run->far_count += round->far_count;
+    run->arcs += round->arcs;
     run->waste += round->wasted_arcs;
     run->overhead += ROUND_COST * run->wave.team.parts + round->far_count;
 }
@@ -58,54 +126,48 @@ static kh_tally open_step(stepper *run) {
     kh_wave *wave = &run->wave;
     uint32_t vertex_count = wave->search->rows.vertex_count;
     int64_t least = run->least_far;
-    bool listed = wave->lists_far && !kh_pile_overflowed(wave->far);
+    bool was_listed = far_is_listed(run);
     wave->ceiling = ceiling_over(run, least);
-    wave->lists_far = run->far_count <= vertex_count / LISTED_FRACTION;
+    wave->lists_far = run->far_count <= vertex_count / LISTED_FRACTION + CROWD;
     run->least_far = INT64_MAX;
     run->far_count = 0;
-    if (listed && wave->lists_far)
+    if (was_listed && wave->lists_far)
         return kh_wave_relax_pile(wave, &wave->far);
 
+    /* To list the far vertices again, the round is given them all. */
     kh_pile_clear(wave->far);
-    kh_tally scan =
-        kh_wave_mark(wave, least, wave->lists_far ? wave->unreached : wave->ceiling, wave->marks);
+    kh_band band = {least, wave->lists_far ? wave->unreached : wave->ceiling};
+    kh_tally scan = kh_wave_mark(wave, band, wave->marks);
     run->least_far = scan.least_far;
     run->far_count = scan.far_count;
     run->overhead += vertex_count / SCANNED_PER_ARC;
     return kh_wave_relax_marks(wave);
 }
 
-/* Shortens the step to a fraction of the span of the near vertices. */
-static void lower_ceiling(stepper *run, const kh_tally *round, double divisor) {
-    double span = distance_of(run, round->greatest_near) - distance_of(run, round->least_near);
-    set_step(run, fmin(run->step, span > 0 ? span : run->step) / divisor);
-    run->wave.ceiling = (int64_t)kh_min(run->wave.ceiling, ceiling_over(run, round->least_near));
+/* Leaves the vertices of an overflowed near pile for the next step's scan to find. */
+static void abandon_step(stepper *run, int64_t least_near) {
+    run->least_far = (int64_t)kh_min(run->least_far, least_near);
+    run->far_count += run->wave.near->count;
+    run->wave.lists_far = false;
+    kh_pile_clear(run->wave.near);
 }
 
-/* Runs rounds until nothing is near, given the tally of the one before. */
+/* Runs rounds until nothing is near, given the tally of the first. */
 static void finish_step(stepper *run, kh_tally round) {
     kh_wave *wave = &run->wave;
     for (count_round(run, &round); wave->near->count > 0; count_round(run, &round)) {
-        if (kh_team_cancelled(&wave->team))
-            return;
         double growth = (double)wave->near->count / (double)(round.vertices + 1);
         if (wave->near->count > CROWD && growth > 1)
-            lower_ceiling(run, &round, fmin(2 * growth, 64));
-        else if (run->waste > 8 * run->overhead)
-            lower_ceiling(run, &round, 2);
-        if (kh_pile_overflowed(wave->near)) {
-            run->least_far = (int64_t)kh_min(run->least_far, round.least_near);
-            run->far_count += wave->near->count;
-            wave->lists_far = false;
-            kh_pile_clear(wave->near);
+            lower_ceiling(run, round.least_near, 0.5 / growth);
+        else if (run->waste > RUNAWAY_WASTE * run->overhead)
+            lower_ceiling(run, round.least_near, 0.25);
+        if (kh_pile_overflowed(wave->near) || kh_team_cancelled(&wave->team)) {
+            abandon_step(run, round.least_near);
             return;
         }
         round = kh_wave_relax_pile(wave, &wave->near);
     }
-    if (run->waste > run->overhead)
-        set_step(run, run->step / 1.5);
-    else
-        set_step(run, run->waste < run->overhead / 4 ? run->step * 1.5 : run->step);
+    adapt_step(run);
 }
 
 static void lead(void *job) {
@@ -121,7 +183,6 @@ static void lead(void *job) {
 kinhop_status kh_search_delta_cpu(kinhop_context *context, kh_pool *scratch, kh_search *search) {
     stepper run = {.least_far = INT64_MAX};
     KH_TRY(kh_wave_create(context, scratch, search, &run.wave));
-    run.wave.runs_ahead = true;
     run.wave.lists_far = true;
     set_step(&run, search->mean_weight / (double)run.wave.mean_degree);
     return kh_team_lead(&run.wave.team, lead, &run);

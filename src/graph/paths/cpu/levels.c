@@ -73,7 +73,7 @@ static void pull_part(void *job, int part) {
         pull_words(run, words, &tally);
         kh_team_tick(&wave->team, part, 64 * PULLED_WORDS + tally.arcs - before);
     }
-    wave->tallies[part] = tally;
+    wave->parts[part].tally = tally;
 }
 
 static bool goes_on(const sweeper *run) {
@@ -83,8 +83,8 @@ static bool goes_on(const sweeper *run) {
 /* Pulls for as many levels as that pays, and leaves the frontier in the marks. */
 static void pull_levels(sweeper *run) {
     kh_wave *wave = &run->wave;
-    kh_wave_mark(wave, run->level, run->level + 1, wave->marks);
-    kh_wave_mark(wave, 0, wave->unreached, run->reached);
+    kh_wave_mark(wave, (kh_band){run->level, run->level + 1}, wave->marks);
+    kh_wave_mark(wave, (kh_band){0, wave->unreached}, run->reached);
     kh_tally pulled;
     do {
         pulled = kh_wave_run(wave, pull_part, run, run->rows_in->vertex_count);
@@ -116,7 +116,7 @@ static void weigh_part(void *job, int part) {
     kh_wave *wave = job;
     scales sum = {wave->search->rows.offsets, 0};
     kh_pile_visit(wave->near, &wave->team, part, weigh_entries, &sum);
-    wave->tallies[part] = (kh_tally){.arcs = sum.arcs};
+    wave->parts[part].tally = (kh_tally){.arcs = sum.arcs};
 }
 
 /* Whether pulling would beat pushing the near pile, which `before` vertices led to. */
@@ -144,7 +144,7 @@ static void lead(void *job) {
             pull_levels(run);
             pushed = kh_wave_relax_marks(wave);
         } else if (kh_pile_overflowed(wave->near)) {
-            kh_wave_mark(wave, run->level, run->level + 1, wave->marks);
+            kh_wave_mark(wave, (kh_band){run->level, run->level + 1}, wave->marks);
             pushed = kh_wave_relax_marks(wave);
         } else {
             pushed = kh_wave_relax_pile(wave, &wave->near);
@@ -174,7 +174,7 @@ kinhop_status kh_search_levels_cpu(kinhop_context *context, kh_pool *scratch, kh
             kh_begin_phase(context, phase, KINHOP_HOST);
     }
     KH_TRY(kh_wave_create(context, scratch, search, &run.wave));
-    run.wave.ceiling = run.wave.unreached;
+    run.wave.by_levels = true;
     run.reached = KH_NEW(context, scratch, uint64_t, run.wave.word_count);
     run.found = KH_NEW(context, scratch, uint64_t, run.wave.word_count);
     if (!run.reached || !run.found)

@@ -58,9 +58,16 @@ static inline void kh_pile_reserve(kh_pile *pile, kh_tray *tray, uint32_t count)
         kh_pile_tip(pile, tray);
 }
 
+/* Puts a tray roughly in order of vertex. Where ids follow the layout of the graph, as on a map,
+ * shares of such trays keep each thread to a region of its own. */
+void kh_tidy_tray(kh_tray *tray);
+
 static inline bool kh_pile_overflowed(const kh_pile *pile) {
     return pile->heaped > pile->capacity;
 }
+
+/* Up to `count` entries, from evenly spread places. Returns how many. */
+uint32_t kh_pile_sample(const kh_pile *pile, uint32_t count, kh_entry *sample);
 
 /* Hands a part its share of a pile that has not overflowed, some entries at a time. */
 typedef void kh_entry_visitor(void *visitor, const kh_entry *entries, uint32_t count);

@@ -2,14 +2,16 @@
  * read would be mispredicted. So a thread works in batches, in stages that each prefetch for the
  * next and sift without branching: entries become rows, rows become offers of a length to a vertex,
  * and the few offers that look better than what the vertex has are made by compare-and-swap. */
+#include "core/cpu.h"
 #include "graph/paths/cpu/wave.h"
 
 enum {
-    BATCH_ROWS = 64,     /* enough to hide the wait for memory, and few enough to stay in L1 */
+    BATCH_ROWS = 128,    /* enough to hide the wait for memory, and few enough to stay in L1 */
     BATCH_OFFERS = 256,  /* likewise */
     HUB_ARCS = 2048,     /* a longer row is split among the threads */
     AHEAD_ENTRIES = 512, /* a thread that finds more near vertices stops, so as to share them */
     AHEAD_ARCS = 8192,   /* as does one that has done this much, since others may be waiting */
+    SHORT_ROW = 4,       /* up to this, drafting spare offers costs less than a mispredicted loop */
     CLAIMED_WORDS = 32
 };
 
@@ -54,57 +56,98 @@ KH_SPECIALISED int64_t lower_length(void *lengths, bool narrow, bool alone, uint
     return old;
 }
 
+static inline void prefetch_to_write(const void *address) {
+#if KH_X86
+    __asm__("prefetchw %0" : : "m"(*(const char *)address)); /* the builtin needs a flag */
+#else
+    __builtin_prefetch(address, 1);
+#endif
+}
+
+/* Keeps the offers that look better than what their vertices have. */
 KH_SPECIALISED uint32_t sift_offers(relaxer *self, bool narrow) {
-    const void *lengths = self->wave->search->lengths;
+    const char *lengths = self->wave->search->lengths;
+    int64_t limit = self->wave->limit;
     uint32_t count = self->offer_count;
     uint32_t kept = 0;
-    for (uint32_t i = 0; i < count; i++) {
-        uint32_t target = self->targets[i];
-        int64_t offer = self->offers[i];
-        self->targets[kept] = target;
-        self->offers[kept] = offer;
-        kept += offer < kh_load_length(lengths, narrow, target);
+    for (uint64_t first = 0; first < count; first += 64) {
+        uint64_t better = 0;
+        for (uint64_t i = kh_min(first + 64, count); i-- > first;)
+            better =
+                2 * better + (self->offers[i] < kh_load_length(lengths, narrow, self->targets[i]));
+        for (; better; better &= better - 1) {
+            uint64_t i = first + __builtin_ctzll(better);
+            if (self->offers[i] > limit)
+                continue;
+            prefetch_to_write(lengths + (uint64_t)self->targets[i] * (narrow ? 4 : 8));
+            self->targets[kept] = self->targets[i];
+            self->offers[kept++] = self->offers[i];
+        }
     }
     self->offer_count = 0;
     return kept;
 }
 
+/* Counting hops, every offer is the same, and a vertex takes it once. */
+static void make_hop_offers(relaxer *self) {
+    kh_wave *wave = self->wave;
+    uint32_t count = sift_offers(self, true);
+    kh_pile_reserve(wave->near, self->near, count);
+    void *lengths = wave->search->lengths;
+    const uint64_t *offsets = wave->search->rows.offsets;
+    bool alone = wave->team.parts == 1;
+    kh_entry *near = self->near->entries + self->near->count;
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t target = self->targets[i];
+        int64_t offer = self->offers[i];
+        __builtin_prefetch(offsets + target);
+        *near = (kh_entry){target, kh_tag_of(offer)};
+        near += offer < lower_length(lengths, true, alone, target, offer);
+    }
+    self->near->count = (uint32_t)(near - self->near->entries);
+}
+
 KH_SPECIALISED void make_offers_as(relaxer *self, bool narrow) {
     kh_wave *wave = self->wave;
-    kh_team_tick(&wave->team, self->part, self->offer_count);
     uint32_t count = sift_offers(self, narrow);
     kh_pile_reserve(wave->near, self->near, count);
     kh_pile_reserve(wave->far, self->far, count);
 
     void *lengths = wave->search->lengths;
+    const uint64_t *offsets = wave->search->rows.offsets;
     bool alone = wave->team.parts == 1;
     int64_t ceiling = wave->ceiling;
     kh_entry *near = self->near->entries + self->near->count;
     kh_entry *far = self->far->entries + self->far->count;
-    kh_tally tally = self->tally;
+    uint64_t least_near = self->tally.least_near;
+    uint64_t least_far = self->tally.least_far;
     for (uint32_t i = 0; i < count; i++) {
+        uint32_t target = self->targets[i];
         int64_t offer = self->offers[i];
-        int64_t old = lower_length(lengths, narrow, alone, self->targets[i], offer);
+        int64_t old = lower_length(lengths, narrow, alone, target, offer);
         if (offer >= old)
             continue;
-        bool is_near = offer < ceiling;
-        *near = *far = (kh_entry){self->targets[i], kh_tag_of(offer) | (old < ceiling)};
+        uint64_t is_near = offer < ceiling;
+        *near = *far = (kh_entry){target, kh_tag_of(offer) | (old < ceiling)};
+        __builtin_prefetch(offsets + (target & -is_near));
         near += is_near;
         far += !is_near;
-        uint64_t if_near = -(uint64_t)is_near;
-        tally.least_far = (int64_t)kh_min(tally.least_far, offer | if_near);
-        tally.least_near = (int64_t)kh_min(tally.least_near, offer | ~if_near);
-        tally.greatest_near = (int64_t)kh_max(tally.greatest_near, offer & if_near);
+        least_near = kh_min(least_near, offer);
+        least_far = kh_min(least_far, offer | -is_near);
     }
+    self->tally.least_near = (int64_t)least_near;
+    self->tally.least_far = (int64_t)least_far;
     self->near->count = (uint32_t)(near - self->near->entries);
-    tally.far_count += far - self->far->entries - self->far->count;
+    self->tally.far_count += far - self->far->entries - self->far->count;
     if (wave->lists_far)
         self->far->count = (uint32_t)(far - self->far->entries);
-    self->tally = tally;
 }
 
 static void make_offers(relaxer *self) {
-    if (self->wave->search->scale == KH_NARROW)
+    kh_team_tick(&self->wave->team, self->part, self->offer_count);
+    if (self->wave->by_levels)
+        make_hop_offers(self);
+    else if (self->wave->search->scale == KH_NARROW)
         make_offers_as(self, true);
     else
         make_offers_as(self, false);
@@ -120,24 +163,27 @@ KH_SPECIALISED int64_t add_weight(int64_t length, const void *weights, kinhop_ty
     return (int64_t)kh_min((uint64_t)length + weight, narrow ? KH_NARROW_TOO_FAR : KH_TOO_FAR);
 }
 
+KH_SPECIALISED void draft_offers(relaxer *self, uint64_t place, const kh_rows *graph,
+                                 kinhop_type type, bool narrow, int64_t length, uint64_t arc,
+                                 uint64_t count) {
+    memcpy(self->targets + place, graph->targets + arc, count * sizeof *self->targets);
+    for (uint64_t i = 0; i < count; i++)
+        self->offers[place + i] = add_weight(length, graph->weights, type, narrow, arc + i);
+}
+
 KH_SPECIALISED void relax_rows_as(relaxer *self, const row *rows, uint32_t count, kinhop_type type,
                                   bool narrow) {
-    const kh_search *search = self->wave->search;
-    const uint32_t *targets = search->rows.targets;
-    const void *weights = search->rows.weights;
-    const char *lengths = search->lengths;
-    int64_t limit = self->wave->limit;
+    kh_rows graph = self->wave->search->rows;
     uint64_t offered = self->offer_count;
     for (uint32_t i = 0; i < count; i++) {
         row from = rows[i];
-        for (uint64_t arc = from.arcs.begin; arc < from.arcs.end;) {
-            for (uint64_t end = kh_min(from.arcs.end, arc + BATCH_OFFERS); arc < end; arc++) {
-                int64_t offer = add_weight(from.length, weights, type, narrow, arc);
-                __builtin_prefetch(lengths + (uint64_t)targets[arc] * (narrow ? 4 : 8));
-                self->targets[offered] = targets[arc];
-                self->offers[offered] = offer;
-                offered += offer <= limit;
-            }
+        for (uint64_t arc = from.arcs.begin; arc < from.arcs.end; arc += SHORT_ROW) {
+            uint64_t left = kh_min(from.arcs.end - arc, SHORT_ROW);
+            if (arc + SHORT_ROW <= graph.arc_count)
+                draft_offers(self, offered, &graph, type, narrow, from.length, arc, SHORT_ROW);
+            else
+                draft_offers(self, offered, &graph, type, narrow, from.length, arc, left);
+            offered += left;
             if (offered >= BATCH_OFFERS) {
                 self->offer_count = (uint32_t)offered;
                 make_offers(self);
@@ -184,9 +230,19 @@ KH_SPECIALISED uint32_t sift_entries(relaxer *self, bool narrow, const kh_entry 
     uint64_t least_far = self->tally.least_far;
     uint32_t far_count = 0;
     uint32_t due_count = 0;
+    int64_t found[BATCH_ROWS];
+    if (wave->by_levels) {
+        for (uint32_t i = 0; i < count; i++) {
+            due[i] = entries[i];
+            rows[i].length = entries[i].tag >> 1;
+        }
+        return count;
+    }
+    for (uint32_t i = 0; i < count; i++)
+        found[i] = kh_load_length(lengths, narrow, entries[i].vertex);
     for (uint32_t i = 0; i < count; i++) {
         kh_entry entry = entries[i];
-        int64_t length = kh_load_length(lengths, narrow, entry.vertex);
+        int64_t length = found[i];
         bool current = kh_tag_of(length) == (entry.tag & ~1U);
         bool is_far = current & (length >= ceiling);
         due[due_count] = far[far_count] = entry;
@@ -249,14 +305,14 @@ static void begin_part(relaxer *self, kh_wave *wave, int part) {
 
 static void end_part(relaxer *self) {
     make_offers(self);
-    self->wave->tallies[self->part] = self->tally;
+    self->wave->parts[self->part].tally = self->tally;
 }
 
 /* It stops where the near vertices multiply, so that the leader can lower the ceiling in time. */
 static void run_ahead(relaxer *self) {
     const kh_wave *wave = self->wave;
     kh_entry entries[AHEAD_ENTRIES];
-    for (uint64_t before = self->tally.vertices; wave->runs_ahead;) {
+    for (uint64_t before = self->tally.vertices; !wave->by_levels;) {
         make_offers(self);
         uint32_t count = self->near->count;
         if (count == 0 || count > kh_min(2 * before + 8, AHEAD_ENTRIES) ||
@@ -265,7 +321,6 @@ static void run_ahead(relaxer *self) {
         memcpy(entries, self->near->entries, count * sizeof *entries);
         self->near->count = 0;
         self->tally.least_near = INT64_MAX;
-        self->tally.greatest_near = 0;
         relax_entries(self, entries, count);
         before = count;
     }
@@ -278,6 +333,8 @@ static void relax_pile_part(void *job, int part) {
     kh_pile_visit(wave->due, &wave->team, part, relax_entries, &self);
     run_ahead(&self);
     end_part(&self);
+    if (wave->team.size > 1 && self.near->count == 0)
+        kh_tidy_tray(self.far);
 }
 
 static void relax_marks_part(void *job, int part) {

@@ -1,5 +1,6 @@
 /* Setting a wave up, and finding its vertices by their lengths. Rounds are in relax.c. */
-#include "graph/paths/cpu/wave.h"
+#include "core/cpu.h"
+#include "graph/paths/cpu/marks.h"
 
 enum {
     ARCS_A_THREAD = 1 << 15,     /* fewer are relaxed before a thread has woken */
@@ -8,6 +9,19 @@ enum {
     FILLED_BYTES = 2 << 20,      /* a huge page, so that no thread waits on another's fault */
     MARKED_WORDS = 512
 };
+
+static void mark_words(const kh_search *search, kh_band band, kh_range words, uint64_t *bitmap,
+                       kh_tally *tally) {
+    kh_mark_words(search, band, words, bitmap, tally);
+}
+
+static kh_mark_loop *pick_mark_loop(void) {
+#if KH_X86
+    if (kh_cpu_instructions() >= KH_AVX2)
+        return kh_mark_words_avx2;
+#endif
+    return mark_words;
+}
 
 static int team_size(const kinhop_context *context, const kh_rows *rows) {
     uint64_t useful = kh_min((rows->arc_count + rows->vertex_count) / ARCS_A_THREAD,
@@ -25,6 +39,7 @@ kinhop_status kh_wave_create(kinhop_context *context, kh_pool *pool, kh_search *
         .mean_degree = kh_divide_up(search->rows.arc_count + 1, vertex_count),
         .word_count = kh_divide_up(vertex_count, 64),
         .limit = narrow ? kh_narrow_bound(search->bound) : search->bound,
+        .mark = pick_mark_loop(),
         .due = &wave->piles[0],
         .near = &wave->piles[1],
         .far = &wave->piles[2],
@@ -37,8 +52,8 @@ kinhop_status kh_wave_create(kinhop_context *context, kh_pool *pool, kh_search *
     search->lengths =
         kh_allocate(context, pool, 64 * wave->word_count, kh_length_size(search->scale));
     wave->marks = KH_NEW(context, pool, uint64_t, wave->word_count);
-    wave->tallies = KH_NEW(context, pool, kh_tally, wave->team.size);
-    return search->lengths && wave->marks && wave->tallies ? KINHOP_OK : KINHOP_NO_MEMORY;
+    wave->parts = kh_allocate(context, pool, wave->team.size, sizeof *wave->parts);
+    return search->lengths && wave->marks && wave->parts ? KINHOP_OK : KINHOP_NO_MEMORY;
 }
 
 static void fill_part(void *job, int part) {
@@ -88,9 +103,9 @@ void kh_wave_update_limit(kh_wave *wave) {
 
 kh_tally kh_wave_run(kh_wave *wave, kh_task *task, void *job, uint64_t work) {
     kh_team_run(&wave->team, task, job, work);
-    kh_tally sum = wave->tallies[0];
+    kh_tally sum = wave->parts[0].tally;
     for (int part = 1; part < wave->team.parts; part++)
-        kh_add_tally(&sum, &wave->tallies[part]);
+        kh_add_tally(&sum, &wave->parts[part].tally);
     return sum;
 }
 
@@ -98,62 +113,21 @@ kh_tally kh_wave_run(kh_wave *wave, kh_task *task, void *job, uint64_t work) {
 
 typedef struct marking {
     kh_wave *wave;
-    int64_t least;
-    int64_t ceiling;
+    kh_band band;
     uint64_t *bitmap;
 } marking;
 
-/* Turns 64 bytes of 0 or 1 into bits. */
-static inline uint64_t pack_flags(const uint8_t *flags, kh_tally *tally) {
-    uint64_t word = 0;
-    uint64_t counts = 0;
-    for (int byte = 0; byte < 8; byte++) {
-        uint64_t eight = 0;
-        memcpy(&eight, flags + 8 * byte, sizeof eight);
-        word |= eight * 0x0102040810204080U >> 56 << 8 * byte;
-        counts += eight;
-    }
-    tally->vertices += counts * 0x0101010101010101U >> 56;
-    return word;
-}
-
-/* Less the ceiling, and unsigned, the far lengths come first. The compiler vectorises this. */
-#define DEFINE_MARK_WORD(name, type)                                                               \
-    static inline uint64_t name(const marking *job, uint64_t word, kh_tally *tally) {              \
-        const type *lengths = (const type *)job->wave->search->lengths + 64 * word;                \
-        type least = (type)job->least;                                                             \
-        type ceiling = (type)job->ceiling;                                                         \
-        type unreached = (type)job->wave->unreached;                                               \
-        type least_far = unreached;                                                                \
-        type far_count = 0;                                                                        \
-        uint8_t flags[64];                                                                         \
-        for (int i = 0; i < 64; i++) {                                                             \
-            type far = lengths[i] >= ceiling ? lengths[i] : unreached;                             \
-            flags[i] = (lengths[i] >= least) & (lengths[i] < ceiling);                             \
-            far_count += far != unreached;                                                         \
-            least_far = far < least_far ? far : least_far;                                         \
-        }                                                                                          \
-        tally->far_count += far_count;                                                             \
-        tally->least_far = (int64_t)kh_min(tally->least_far, least_far);                           \
-        return pack_flags(flags, tally);                                                           \
-    }
-DEFINE_MARK_WORD(mark_narrow_word, int32_t)
-DEFINE_MARK_WORD(mark_wide_word, int64_t)
-
-static void mark_part(void *given, int part) {
-    const marking job = *(marking *)given;
-    kh_wave *wave = job.wave;
-    bool narrow = wave->search->scale == KH_NARROW;
+static void mark_part(void *job, int part) {
+    const marking *run = job;
+    kh_wave *wave = run->wave;
     kh_tally tally = KH_NO_TALLY;
-    for (kh_range range; kh_team_claim(&wave->team, wave->word_count, MARKED_WORDS, &range);) {
-        for (uint64_t word = range.begin; word < range.end; word++)
-            job.bitmap[word] =
-                narrow ? mark_narrow_word(&job, word, &tally) : mark_wide_word(&job, word, &tally);
-        kh_team_tick(&wave->team, part, 8 * (range.end - range.begin));
+    for (kh_range words; kh_team_claim(&wave->team, wave->word_count, MARKED_WORDS, &words);) {
+        wave->mark(wave->search, run->band, words, run->bitmap, &tally);
+        kh_team_tick(&wave->team, part, 8 * (words.end - words.begin));
     }
-    wave->tallies[part] = tally;
+    wave->parts[part].tally = tally;
 }
 
-kh_tally kh_wave_mark(kh_wave *wave, int64_t least, int64_t ceiling, uint64_t *bitmap) {
-    return kh_wave_run(wave, mark_part, &(marking){wave, least, ceiling, bitmap}, wave->word_count);
+kh_tally kh_wave_mark(kh_wave *wave, kh_band band, uint64_t *bitmap) {
+    return kh_wave_run(wave, mark_part, &(marking){wave, band, bitmap}, 4 * wave->word_count);
 }

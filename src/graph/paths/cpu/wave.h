@@ -20,16 +20,24 @@ enum {
 
 /* What a part did in a task, or all of them. */
 typedef struct kh_tally {
-    alignas(KH_APART / 2) uint64_t vertices;
+    uint64_t vertices;
     uint64_t arcs;
     uint64_t wasted_arcs; /* of vertices that had been below the ceiling before */
     uint64_t far_count;
     int64_t least_far;
     int64_t least_near;
-    int64_t greatest_near;
 } kh_tally;
 
 #define KH_NO_TALLY ((kh_tally){.least_far = INT64_MAX, .least_near = INT64_MAX})
+
+/* The lengths from `least` to below `ceiling`. */
+typedef struct kh_band {
+    int64_t least;
+    int64_t ceiling;
+} kh_band;
+
+typedef void kh_mark_loop(const kh_search *search, kh_band band, kh_range words, uint64_t *bitmap,
+                          kh_tally *tally);
 
 typedef struct kh_wave {
     kh_team team;
@@ -38,13 +46,18 @@ typedef struct kh_wave {
     uint64_t mean_degree;
     uint64_t word_count;
     uint64_t *marks; /* a bit a vertex */
-    kh_tally *tallies;
+    kh_mark_loop *mark;
+    struct {
+        kh_tally tally;
+        char apart[KH_APART - sizeof(kh_tally)];
+    } * parts;
 
     /* How rounds go. */
     int64_t limit; /* greater lengths are of no interest */
     int64_t ceiling;
-    bool runs_ahead; /* a thread goes on to the near vertices that it finds, while they are few */
-    bool lists_far;  /* or else far vertices are only tallied */
+    bool by_levels; /* else a thread goes on to the near vertices that it finds, while they are few
+                     */
+    bool lists_far; /* or else far vertices are only tallied */
 
     kh_pile *due;
     kh_pile *near;
@@ -70,9 +83,8 @@ void kh_wave_update_limit(kh_wave *wave);
 /* Runs a task whose parts each leave a tally, and adds those up. */
 kh_tally kh_wave_run(kh_wave *wave, kh_task *task, void *job, uint64_t work);
 
-/* Sets `bitmap` to the vertices of lengths from `least` to below `ceiling`. It tallies them, and as
- * far those that are reached but beyond. */
-kh_tally kh_wave_mark(kh_wave *wave, int64_t least, int64_t ceiling, uint64_t *bitmap);
+/* Sets `bitmap` to the vertices in a band, and tallies as far those that are reached but beyond. */
+kh_tally kh_wave_mark(kh_wave *wave, kh_band band, uint64_t *bitmap);
 
 /* A round from the near or the far pile, which is emptied first. */
 kh_tally kh_wave_relax_pile(kh_wave *wave, kh_pile **pile);
@@ -87,7 +99,6 @@ static inline void kh_add_tally(kh_tally *sum, const kh_tally *more) {
     sum->far_count += more->far_count;
     sum->least_far = (int64_t)kh_min(sum->least_far, more->least_far);
     sum->least_near = (int64_t)kh_min(sum->least_near, more->least_near);
-    sum->greatest_near = (int64_t)kh_max(sum->greatest_near, more->greatest_near);
 }
 
 KH_SPECIALISED int64_t kh_load_length(const void *lengths, bool narrow, uint64_t vertex) {
