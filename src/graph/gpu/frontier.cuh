@@ -71,10 +71,9 @@ static __device__ inline uint32_t kh_vertices_of_word(uint32_t word, uint32_t ve
     return (1u << vertex_count % KH_WARP) - 1;
 }
 
-/* Returns whether it was set already. */
-static __device__ inline bool kh_set_bit(uint32_t *bits, uint32_t vertex) {
-    uint32_t bit = 1u << vertex % KH_WARP;
-    return atomicOr(&bits[vertex / KH_WARP], bit) & bit;
+/* Returns the word as it was. */
+static __device__ inline uint32_t kh_set_bit(uint32_t *bits, uint32_t vertex) {
+    return atomicOr(&bits[vertex / KH_WARP], 1u << vertex % KH_WARP);
 }
 
 /* ---- Walking a set ---- */
@@ -87,31 +86,32 @@ static __device__ uint32_t *kh_warp_list() {
 }
 
 /* Each lane holds the `bits` of one word of a chunk, and gets back those whose vertices pass
- * `test(vertex, present)`. The lanes test the vertices of a word together, several words at a time.
- * A vertex that is not present is one that exists, and its result is ignored. */
-template <typename Test>
-static __device__ uint32_t kh_sift(uint32_t word, uint32_t bits, Test test) {
+ * `test(read(vertex), present)`. The lanes read the vertices of a word together, several words at a
+ * time. One that is not present is vertex 0, and its result is ignored. */
+template <typename Read, typename Test>
+static __device__ uint32_t kh_sift(uint32_t word, uint32_t bits, Read read, Test test) {
     const int AT_ONCE = 8;
     uint32_t kept = 0;
     for (unsigned left = __ballot_sync(KH_ALL_LANES, bits != 0); left != 0;) {
-        unsigned holders[AT_ONCE];
+        /* The rank of this lane's word among those that are left. */
+        unsigned turn = left >> kh_lane() & 1 ? kh_lanes_before(left) : KH_WARP;
         bool passes[AT_ONCE];
+        decltype(read(0)) values[AT_ONCE];
 #pragma unroll
         for (int i = 0; i < AT_ONCE; i++) {
-            holders[i] = __ffs(left) - 1;
-            uint32_t held = __shfl_sync(KH_ALL_LANES, bits, holders[i]);
-            passes[i] = left != 0 && (held >> kh_lane() & 1);
+            unsigned holder = __ffs(left) - 1;
+            passes[i] = (left != 0) & __shfl_sync(KH_ALL_LANES, bits, holder) >> kh_lane() & 1;
+            values[i] = read(passes[i] ? (word - kh_lane() + holder) * KH_WARP + kh_lane() : 0);
             left &= left - 1;
         }
+        __syncwarp(); /* or the compiler waits for each read before the next */
 #pragma unroll
-        for (int i = 0; i < AT_ONCE; i++) {
-            uint32_t vertex = (word - kh_lane() + holders[i]) * KH_WARP + kh_lane();
-            passes[i] &= test(passes[i] ? vertex : 0, passes[i]);
-        }
+        for (int i = 0; i < AT_ONCE; i++)
+            passes[i] &= test(values[i], passes[i]);
 #pragma unroll
-        for (int i = 0; i < AT_ONCE; i++) {
+        for (unsigned i = 0; i < AT_ONCE; i++) {
             unsigned passed = __ballot_sync(KH_ALL_LANES, passes[i]);
-            kept = holders[i] == kh_lane() ? passed : kept;
+            kept = turn == i ? passed : kept;
         }
     }
     return kept;

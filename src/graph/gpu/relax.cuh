@@ -130,7 +130,9 @@ struct kh_relaxer {
             make_wait(piece.vertex, length);
             span.count = 0;
         }
-        bool again = span.count > 0 && piece.index == 0 && kh_set_bit(job.relaxed, piece.vertex);
+        uint32_t relaxed_before = 0;
+        if (span.count > 0 && piece.index == 0)
+            relaxed_before = kh_set_bit(job.relaxed, piece.vertex);
 
         unsigned total =
             kh_visit_arcs<Team, WIDTH>(span.first, span.count, note, [&](const auto &batch) {
@@ -153,7 +155,7 @@ struct kh_relaxer {
                     lower(ends, offers);
             });
         arcs += (float)span.count;
-        wasted += again ? (float)span.degree : 0;
+        wasted += relaxed_before >> piece.vertex % KH_WARP & 1 ? (float)span.degree : 0;
         return total;
     }
 
@@ -229,8 +231,7 @@ static __device__ void kh_take_near(Team &team, const kh_relaxation<Rule> &job, 
     Length threshold = (Length)course->threshold;
     Length least = Rule::UNREACHED;
     float arcs = kh_take(team, job.frontier, course->round, [&](uint32_t word, uint32_t bits) {
-        return kh_sift(word, bits, [&](uint32_t vertex, bool present) {
-            Length length = job.lengths[vertex];
+        return kh_sift(word, bits, [&](uint32_t vertex) { return job.lengths[vertex]; }, [&](Length length, bool present) {
             least = present && length > threshold && length < least ? length : least;
             return length <= threshold;
         });

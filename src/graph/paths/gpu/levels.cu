@@ -121,8 +121,7 @@ static __device__ kh_tally pull(const kh_grid_team &team, const level_job &job) 
     auto ask_hints = [&](uint32_t word) {
         uint32_t sought = job.hints.with_arcs[word] & ~job.visited[word];
         uint32_t with_more = job.hints.with_more[word];
-        uint32_t found = kh_sift(word, sought, [&](uint32_t vertex, bool) {
-            kh_hint hint = job.hints.of_vertices[vertex];
+        uint32_t found = kh_sift(word, sought, [&](uint32_t vertex) { return job.hints.of_vertices[vertex]; }, [&](kh_hint hint, bool) {
             bool first = kh_has_bit(job.visited, hint.first);
             return first | kh_has_bit(job.visited, first ? 0 : hint.second);
         });

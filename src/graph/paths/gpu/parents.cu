@@ -55,7 +55,7 @@ static __global__ void __launch_bounds__(KH_RESIDENT_THREADS, 1)
     int64_t limit = found.limit();
     kh_take(team, frontier, *round, [&](uint32_t word, uint32_t) {
         return kh_sift(word, kh_vertices_of_word(word, found.count),
-                       [&](uint32_t vertex, bool) { return found.at(vertex) <= limit; });
+                       [&](uint32_t vertex) { return found.at(vertex); }, [&](int64_t length, bool) { return length <= limit; });
     });
     kh_meet(team, {}, [&](const kh_tally &) { kh_count_pieces(frontier, round); });
 
