@@ -21,7 +21,7 @@ struct kh_grid_team {
 
     /* Consecutive warps are on different processors, so that a little work spreads over all. */
     __device__ unsigned warp() const {
-        return kh_warp_in_block() * gridDim.x + blockIdx.x;
+        return kh_uniform(kh_warp_in_block()) * gridDim.x + blockIdx.x;
     }
     __device__ unsigned warps() const {
         return blockDim.x / KH_WARP * gridDim.x;
@@ -33,7 +33,7 @@ struct kh_block_team {
     static constexpr bool IS_GRID = false;
 
     __device__ unsigned warp() const {
-        return kh_warp_in_block();
+        return kh_uniform(kh_warp_in_block());
     }
     __device__ unsigned warps() const {
         return blockDim.x / KH_WARP;
@@ -54,12 +54,21 @@ static __device__ inline kh_tally kh_warp_tally(kh_tally tally) {
     return tally;
 }
 
-/* One warp adds them up, in an order that is the same in every block. */
-static __device__ inline kh_tally kh_sum_tallies(const kh_tally *tallies, unsigned count) {
+/* One warp adds them up, in an order that is the same in every block. Without branches, a lane's
+ * reads are in flight together. */
+template <int AT_ONCE>
+static __device__ kh_tally kh_sum_tallies(const kh_tally *tallies, unsigned count) {
     kh_tally total;
-#pragma unroll 5
-    for (unsigned i = kh_lane(); i < count; i += KH_WARP)
-        kh_add_tally(&total, tallies[i]);
+#pragma unroll 1
+    for (unsigned first = 0; first < count; first += AT_ONCE * KH_WARP) {
+        kh_tally parts[AT_ONCE];
+#pragma unroll
+        for (unsigned i = 0; i < AT_ONCE; i++)
+            parts[i] = tallies[min(first + i * KH_WARP + kh_lane(), count - 1)];
+#pragma unroll
+        for (unsigned i = 0; i < AT_ONCE; i++)
+            kh_add_tally(&total, first + i * KH_WARP + kh_lane() < count ? parts[i] : kh_tally{});
+    }
     return kh_warp_tally(total);
 }
 
@@ -69,20 +78,20 @@ static __device__ inline kh_tally kh_sum_tallies(const kh_tally *tallies, unsign
 template <typename Team, typename Steer>
 static __device__ void kh_meet(Team &team, kh_tally tally, Steer steer) {
     kh_tally *of_warps = kh_shared_array<kh_tally, Team::MAX_THREADS / KH_WARP>();
-    bool first_warp = kh_warp_in_block() == 0;
+    bool first_warp = kh_uniform(kh_warp_in_block() == 0);
     tally = kh_warp_tally(tally);
     if (kh_lane() == 0)
         of_warps[kh_warp_in_block()] = tally;
     __syncthreads();
     if (first_warp)
-        tally = kh_sum_tallies(of_warps, blockDim.x / KH_WARP);
+        tally = kh_sum_tallies<1>(of_warps, blockDim.x / KH_WARP);
     if constexpr (Team::IS_GRID) {
         kh_tally *of_blocks = team.tallies + (team.turn ^= 1) * gridDim.x;
         if (threadIdx.x == 0)
             of_blocks[blockIdx.x] = tally;
         kh_sync_grid();
         if (first_warp)
-            tally = kh_sum_tallies(of_blocks, gridDim.x);
+            tally = kh_sum_tallies<5>(of_blocks, gridDim.x);
     }
     if (threadIdx.x == 0)
         steer(tally);

@@ -119,6 +119,18 @@ static __device__ inline unsigned kh_warp_union(unsigned bits) {
 #endif
 }
 
+/* Bit i of lane j becomes bit j of lane i. */
+static __device__ inline uint32_t kh_warp_transpose(uint32_t bits) {
+    uint32_t low = 0xffff;
+#pragma unroll
+    for (unsigned distance = KH_WARP / 2; distance > 0; distance /= 2, low ^= low << distance) {
+        uint32_t other = __shfl_xor_sync(KH_ALL_LANES, bits, distance);
+        bits = kh_lane() & distance ? (bits & ~low) | (other >> distance & low)
+                                    : (bits & low) | (other << distance & ~low);
+    }
+    return bits;
+}
+
 /* The sum of the lanes before this one, and in `*total` that of all. */
 static __device__ inline unsigned kh_warp_scan(unsigned value, unsigned *total) {
     unsigned sum = value;

@@ -86,35 +86,29 @@ static __device__ uint32_t *kh_warp_list() {
 }
 
 /* Each lane holds the `bits` of one word of a chunk, and gets back those whose vertices pass
- * `test(read(vertex), present)`. The lanes read the vertices of a word together, several words at a
- * time. One that is not present is vertex 0, and its result is ignored. */
+ * `test(read(vertex), present)`. The bits are transposed first, so that where they are dense the
+ * lanes read neighbouring vertices. One that is not present is vertex 0, and is ignored. */
 template <typename Read, typename Test>
 static __device__ uint32_t kh_sift(uint32_t word, uint32_t bits, Read read, Test test) {
-    const int AT_ONCE = 8;
+    const int AT_ONCE = 6;
+    if (!__any_sync(KH_ALL_LANES, bits != 0))
+        return 0;
+    uint32_t first = (word - kh_lane()) * KH_WARP + kh_lane();
     uint32_t kept = 0;
-    for (unsigned left = __ballot_sync(KH_ALL_LANES, bits != 0); left != 0;) {
-        /* The rank of this lane's word among those that are left. */
-        unsigned turn = left >> kh_lane() & 1 ? kh_lanes_before(left) : KH_WARP;
-        bool passes[AT_ONCE];
+    for (uint32_t left = kh_warp_transpose(bits); __any_sync(KH_ALL_LANES, left != 0);) {
+        uint32_t bit[AT_ONCE];
         decltype(read(0)) values[AT_ONCE];
 #pragma unroll
         for (int i = 0; i < AT_ONCE; i++) {
-            unsigned holder = __ffs(left) - 1;
-            passes[i] = (left != 0) & __shfl_sync(KH_ALL_LANES, bits, holder) >> kh_lane() & 1;
-            values[i] = read(passes[i] ? (word - kh_lane() + holder) * KH_WARP + kh_lane() : 0);
-            left &= left - 1;
+            bit[i] = left & -left;
+            values[i] = read(left ? first + (KH_WARP - 1 - __clz(bit[i])) * KH_WARP : 0);
+            left ^= bit[i];
         }
-        __syncwarp(); /* or the compiler waits for each read before the next */
 #pragma unroll
         for (int i = 0; i < AT_ONCE; i++)
-            passes[i] &= test(values[i], passes[i]);
-#pragma unroll
-        for (unsigned i = 0; i < AT_ONCE; i++) {
-            unsigned passed = __ballot_sync(KH_ALL_LANES, passes[i]);
-            kept = turn == i ? passed : kept;
-        }
+            kept |= test(values[i], bit[i] != 0) ? bit[i] : 0;
     }
-    return kept;
+    return kh_warp_transpose(kept);
 }
 
 /* The team goes through the words of a bitmap, a chunk a warp, with `choose(word)`, which returns
@@ -160,7 +154,7 @@ static __device__ uint64_t kh_reserve_pieces(const kh_frontier &frontier, unsign
     if (kh_lane() == 0)
         places[kh_warp_in_block()] = count;
     __syncthreads();
-    if (kh_warp_in_block() == 0) {
+    if (kh_uniform(kh_warp_in_block() == 0)) {
         unsigned total = 0;
         unsigned before =
             kh_warp_scan(kh_lane() < blockDim.x / KH_WARP ? places[kh_lane()] : 0, &total);
@@ -172,18 +166,21 @@ static __device__ uint64_t kh_reserve_pieces(const kh_frontier &frontier, unsign
     return places[kh_warp_in_block()];
 }
 
-/* A lane writes a short row's pieces, and the whole warp a hub's. */
+/* A lane writes a row's first few pieces, and the whole warp the rest of a hub's. */
 static __device__ inline void kh_write_pieces(kh_piece *pieces, uint64_t place, uint32_t vertex,
                                               unsigned count) {
     const unsigned FEW = 4;
-    for (unsigned index = 0; index < count && count <= FEW; index++)
-        pieces[place + index] = {vertex, index};
+#pragma unroll
+    for (unsigned index = 0; index < FEW; index++)
+        if (index < count)
+            pieces[place + index] = {vertex, index};
     for (unsigned hubs = __ballot_sync(KH_ALL_LANES, count > FEW); hubs; hubs &= hubs - 1) {
         unsigned holder = __ffs(hubs) - 1;
         uint64_t hub_place = __shfl_sync(KH_ALL_LANES, place, holder);
         uint32_t hub = __shfl_sync(KH_ALL_LANES, vertex, holder);
         unsigned hub_count = __shfl_sync(KH_ALL_LANES, count, holder);
-        for (unsigned index = kh_lane(); index < hub_count; index += KH_WARP)
+#pragma unroll 1
+        for (unsigned index = FEW + kh_lane(); index < hub_count; index += KH_WARP)
             pieces[hub_place + index] = {hub, index};
     }
 }
@@ -261,7 +258,7 @@ static __device__ void kh_deal(const Team &team, const kh_frontier &frontier, ui
                          ? ((unsigned)count + least - 1) / least
                          : team.warps() * (uint64_t)(((unsigned)(count / KH_WARP) + team.warps()) /
                                                      team.warps());
-    for (uint64_t hand = team.warp(); hand < hands; hand += team.warps()) {
+    for (uint64_t hand = team.warp(); kh_uniform(hand < hands); hand += team.warps()) {
         uint64_t place = hand + kh_lane() * hands;
         play(place < count ? frontier.pieces[place] : kh_piece{0, 0}, place < count);
     }
