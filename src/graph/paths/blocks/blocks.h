@@ -47,11 +47,10 @@ KH_SHARED int64_t kh_slot_weight(const kh_blocks *blocks, kh_scale scale, uint64
 /* A row's length after a slot's offer. Lengths past `limit` offer nothing. */
 KH_SHARED int64_t kh_pull(kh_scale scale, int64_t own, int64_t length, int64_t weight,
                           int64_t limit) {
-    if (length > limit)
-        return own;
     int64_t offer = scale == KH_NARROW  ? kh_add_narrow((int32_t)length, (int32_t)weight)
                     : scale == KH_WHOLE ? kh_add_whole(length, weight)
                                         : kh_add_real(length, kh_real_of_length(weight));
+    offer = length <= limit ? offer : own;
     return offer < own ? offer : own;
 }
 

@@ -67,18 +67,26 @@ static void wake_readers(const sweeper *run, worker *self, uint32_t row) {
     }
 }
 
-/* Lets every row of a block pull once, and returns a bit for each that improved. */
+/* Lets every row of a block pull once, and returns a bit for each that improved. The reads come
+ * first and by themselves, so that their misses overlap. */
 static inline uint32_t pull_all(const sweeper *run, kh_scale scale, uint32_t block, int64_t *own) {
+    const void *lengths = run->lengths;
+    uint64_t first = (uint64_t)block * KH_BLOCK_SLOTS;
+    const uint32_t *sources = run->blocks.sources + first;
+    int64_t offered[KH_BLOCK_SLOTS];
+    for (unsigned i = 0; i < KH_BLOCK_SLOTS; i++)
+        offered[i] = load_length(lengths, scale, sources[i]);
+
+    const kh_blocks blocks = run->blocks;
+    const int64_t limit = run->limit;
     uint32_t improved = 0;
     for (uint32_t place = 0; place < KH_BLOCK_ROWS; place++) {
-        uint32_t row = block * KH_BLOCK_ROWS + place;
-        int64_t old = load_length(run->lengths, scale, row);
+        int64_t old = load_length(lengths, scale, block * KH_BLOCK_ROWS + place);
         int64_t best = old;
         for (unsigned column = 0; column < KH_ROW_SLOTS; column++) {
-            uint64_t slot = kh_slot_of(row, column);
-            uint32_t source = run->blocks.sources[slot];
-            best = kh_pull(scale, best, load_length(run->lengths, scale, source),
-                           kh_slot_weight(&run->blocks, scale, slot, source), run->limit);
+            unsigned i = column * KH_BLOCK_ROWS + place;
+            int64_t weight = kh_slot_weight(&blocks, scale, first + i, sources[i]);
+            best = kh_pull(scale, best, offered[i], weight, limit);
         }
         own[place] = best;
         improved |= (uint32_t)(best < old) << place;

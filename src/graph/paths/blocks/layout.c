@@ -1,4 +1,5 @@
-/* Builds the blocks as a form of the graph: counts the extra rows, and then fills in every row. */
+/* Builds the blocks as a form of the graph: turns the arcs around, counts the extra rows, and then
+ * fills in every row. */
 #include "graph/paths/blocks/layout.h"
 
 #include <inttypes.h>
@@ -9,6 +10,12 @@ enum {
 };
 
 #define MAX_ROWS (UINT32_MAX - KH_BLOCK_ROWS)
+
+static void number_arcs_cpu(int threads, uint64_t *numbers, uint64_t count) {
+#pragma omp parallel for num_threads(threads) if (count > ROWS_A_TURN)
+    for (uint64_t arc = 0; arc < count; arc++)
+        numbers[arc] = arc;
+}
 
 static void count_extra_rows_cpu(const kh_block_plan *plan) {
     uint64_t total = 0;
@@ -29,6 +36,23 @@ static kinhop_status fill_blocks_cpu(kinhop_context *context, const kh_block_pla
         for (uint64_t row = first; row < end; row++)
             kh_fill_row(plan, blocks, (uint32_t)row);
     }
+    return KINHOP_OK;
+}
+
+static kinhop_status turn_arcs(kinhop_context *context, kh_pool *scratch, kinhop_location location,
+                               kh_block_plan *plan) {
+    kh_rows numbered = plan->out;
+    uint64_t *numbers = KH_NEW_AT(context, scratch, location, uint64_t, numbered.arc_count);
+    if (!numbers)
+        return context->status;
+    if (location == KINHOP_GPU)
+        KH_TRY(KH_ON_GPU(kh_number_arcs_gpu(context, numbers, numbered.arc_count)));
+    else
+        number_arcs_cpu(context->threads, numbers, numbered.arc_count);
+    numbered.weights = numbers;
+    numbered.weight_type = KINHOP_INT64;
+    KH_TRY(kh_transpose_rows(context, &numbered, location, scratch, &plan->in));
+    kh_free(scratch, numbers);
     return KINHOP_OK;
 }
 
@@ -73,11 +97,10 @@ static kinhop_status build(kinhop_context *context, const kinhop_graph *graph,
                            kinhop_location location, kh_pool *scratch, kh_pool *home,
                            kh_blocks *blocks) {
     const kh_rows *out = NULL;
-    const kh_rows *in = NULL;
     KH_TRY(kh_graph_rows(context, graph, location, &out));
-    KH_TRY(kh_graph_rows_in(context, graph, location, &in));
     kh_begin_phase(context, "prepare", location);
-    kh_block_plan plan = {*out, *in, NULL};
+    kh_block_plan plan = {.out = *out};
+    KH_TRY(turn_arcs(context, scratch, location, &plan));
     uint64_t row_count = 0;
     KH_TRY(count_rows(context, scratch, location, &plan, &row_count));
     *blocks = (kh_blocks){.vertex_count = out->vertex_count,

@@ -56,7 +56,7 @@ KH_SHARED uint64_t kh_first_reader(const kh_blocks *blocks, uint32_t row) {
 
 typedef struct kh_block_plan {
     kh_rows out;
-    kh_rows in;
+    kh_rows in;       /* in place of its weight, each arc has its number in `out` */
     uint64_t *extras; /* how many extra rows come before each vertex's, and then all of them */
 } kh_block_plan;
 
@@ -64,27 +64,6 @@ typedef struct kh_block_plan {
 KH_SHARED uint64_t kh_extra_rows_of(const kh_rows *in, uint64_t vertex) {
     uint64_t degree = vertex < in->vertex_count ? in->offsets[vertex + 1] - in->offsets[vertex] : 0;
     return degree <= KH_ROW_SLOTS ? 0 : kh_divide_up(degree - KH_ROW_SLOTS, KH_ROW_SLOTS - 1);
-}
-
-/* The first of a vertex's arcs that leads to `target` or past it. */
-KH_SHARED uint64_t kh_find_arc(const kh_rows *rows, uint32_t vertex, uint32_t target) {
-    uint64_t low = rows->offsets[vertex];
-    for (uint64_t high = rows->offsets[vertex + 1]; low < high;) {
-        uint64_t middle = low + (high - low) / 2;
-        if (rows->targets[middle] < target)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-/* The graph's own number for an arc into `vertex`. Repeats are paired in order. */
-KH_SHARED uint64_t kh_arc_out_of(const kh_block_plan *plan, uint32_t vertex, uint64_t arc_in) {
-    uint32_t source = plan->in.targets[arc_in];
-    bool repeat = arc_in > plan->in.offsets[vertex] && plan->in.targets[arc_in - 1] == source;
-    return kh_find_arc(&plan->out, source, vertex) +
-           (repeat ? arc_in - kh_find_arc(&plan->in, vertex, source) : 0);
 }
 
 KH_SHARED void kh_copy_weight(const kh_rows *out, uint64_t arc, const kh_blocks *blocks,
@@ -116,7 +95,7 @@ KH_SHARED void kh_fill_row(const kh_block_plan *plan, const kh_blocks *blocks, u
             blocks->sources[slot] = (uint32_t)(count + first_extra + heap_slot);
             blocks->readers[blocks->arc_count + first_extra + heap_slot] = row / KH_BLOCK_ROWS;
         } else if (arc_in < plan->in.offsets[vertex + 1]) {
-            uint64_t arc = kh_arc_out_of(plan, vertex, arc_in);
+            uint64_t arc = ((const uint64_t *)plan->in.weights)[arc_in];
             blocks->sources[slot] = plan->in.targets[arc_in];
             blocks->readers[arc] = row / KH_BLOCK_ROWS;
             if (blocks->weights)
@@ -125,6 +104,7 @@ KH_SHARED void kh_fill_row(const kh_block_plan *plan, const kh_blocks *blocks, u
     }
 }
 
+kinhop_status kh_number_arcs_gpu(kinhop_context *context, uint64_t *numbers, uint64_t count);
 kinhop_status kh_count_extra_rows_gpu(kinhop_context *context, kh_pool *scratch,
                                       const kh_block_plan *plan);
 kinhop_status kh_fill_blocks_gpu(kinhop_context *context, const kh_block_plan *plan,

@@ -1,7 +1,16 @@
-/* The GPU's passes that build the blocks: a thread a vertex, and then a thread a row. */
+/* The GPU's passes that build the blocks: a thread an arc, a vertex, and then a row. */
 #include "gpu/sort.cuh"
 #include "gpu/warp.cuh"
 #include "graph/paths/blocks/layout.h"
+
+static __global__ void number_arcs(uint64_t *numbers, uint64_t count) {
+    KH_FOR_EACH (arc, count)
+        numbers[arc] = arc;
+}
+
+kinhop_status kh_number_arcs_gpu(kinhop_context *context, uint64_t *numbers, uint64_t count) {
+    return kh_launch(context, number_arcs, kh_grid_for(context, count), numbers, count);
+}
 
 static __global__ void count_extra_rows(kh_block_plan plan, uint64_t count) {
     KH_FOR_EACH (vertex, count)
