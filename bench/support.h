@@ -31,7 +31,7 @@ static inline uint64_t degree_of(const workload *graph, uint64_t vertex) {
 }
 
 /* Prints the sentence and exits with status 1. */
-_Noreturn void give_up(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void give_up(const char *format, ...) __attribute__((noreturn, format(printf, 1, 2)));
 
 /* Whether the word is the second of the two that are allowed; any other gives up with `usage`. */
 bool is_second(const char *word, const char *first, const char *second, const char *usage);
