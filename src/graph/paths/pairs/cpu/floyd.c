@@ -8,8 +8,8 @@
 typedef struct matrix {
     kh_floyd floyd;
     const kh_pair_loops *loops;
+    kh_tile_loops tile_loops;
     size_t tile_bytes;
-    bool narrow;
     int threads;
 } matrix;
 
@@ -37,14 +37,14 @@ static void extend_cross(const matrix *all, uint32_t pivot, uint32_t other) {
     void *outward = tile_at(all, pivot, other);
     void *inward = tile_at(all, other, pivot);
     memcpy(before, outward, all->tile_bytes);
-    all->loops->multiply_tiles(outward, closed, before, all->narrow);
+    all->tile_loops.multiply(outward, closed, before);
     memcpy(before, inward, all->tile_bytes);
-    all->loops->multiply_tiles(inward, before, closed, all->narrow);
+    all->tile_loops.multiply(inward, before, closed);
 }
 
 static void run_round(const matrix *all, uint32_t pivot) {
     uint32_t tiles = all->floyd.tiles;
-    all->loops->close_tile(tile_at(all, pivot, pivot), all->narrow);
+    all->tile_loops.close(tile_at(all, pivot, pivot));
 #pragma omp parallel num_threads(all->threads)
     {
 #pragma omp for
@@ -55,8 +55,8 @@ static void run_round(const matrix *all, uint32_t pivot) {
         for (uint32_t row = 0; row < tiles; row++)
             for (uint32_t column = 0; column < tiles; column++)
                 if (row != pivot && column != pivot)
-                    all->loops->multiply_tiles(tile_at(all, row, column), tile_at(all, row, pivot),
-                                               tile_at(all, pivot, column), all->narrow);
+                    all->tile_loops.multiply(tile_at(all, row, column), tile_at(all, row, pivot),
+                                             tile_at(all, pivot, column));
     }
 }
 
@@ -69,11 +69,14 @@ kinhop_status kh_open_floyd_cpu(kinhop_context *context, kh_engine *engine) {
         return context->status;
     engine->state = all;
     uint64_t tiles = kh_floyd_tiles(search->rows.vertex_count);
-    *all = (matrix){.floyd = {.tiles = (uint32_t)tiles, .scale = search->scale},
-                    .loops = kh_pick_pair_loops(),
-                    .tile_bytes = KH_FLOYD_TILE_CELLS * kh_length_size(search->scale),
-                    .narrow = search->scale == KH_NARROW,
-                    .threads = (int)kh_min(context->threads, tiles)};
+    const kh_pair_loops *loops = kh_pick_pair_loops();
+    *all =
+        (matrix){.floyd = {.tiles = (uint32_t)tiles, .scale = search->scale},
+                 .loops = loops,
+                 .tile_loops = search->scale == KH_NARROW ? loops->narrow_tiles : loops->wide_tiles,
+                 .tile_bytes = KH_FLOYD_TILE_CELLS * kh_length_size(search->scale),
+
+                 .threads = (int)kh_min(context->threads, tiles)};
     all->floyd.cells = kh_allocate(context, engine->pool, tiles * tiles, all->tile_bytes);
     if (!all->floyd.cells)
         return context->status;

@@ -13,67 +13,46 @@
 
 /* ---- Floyd-Warshall ---- */
 
-INLINE int row_vectors(bool narrow) {
-    return KH_FLOYD_TILE * (int)(narrow ? sizeof(uint32_t) : sizeof(double)) / (int)sizeof(narrows);
-}
+/* A product is made a part at a time, which stays in registers while the factors stream past. */
+#define DEFINE_TILE_LOOPS(vector, cell)                                                            \
+    enum {                                                                                         \
+        vector##_across = KH_FLOYD_TILE * sizeof(cell) / sizeof(vector)                            \
+    };                                                                                             \
+    typedef vector vector##_row[vector##_across];                                                  \
+    typedef cell vector##_cells[KH_FLOYD_TILE];                                                    \
+                                                                                                   \
+    static void close_##vector(void *tile) {                                                       \
+        vector##_row *rows = tile;                                                                 \
+        const vector##_cells *cells = tile;                                                        \
+        for (int via = 0; via < KH_FLOYD_TILE; via++)                                              \
+            for (int row = 0; row < KH_FLOYD_TILE; row++)                                          \
+                for (int i = 0; i < vector##_across; i++)                                          \
+                    rows[row][i] = least_##vector(rows[row][i], cells[row][via] + rows[via][i]);   \
+    }                                                                                              \
+                                                                                                   \
+    INLINE void multiply_part_##vector(vector##_row *to, const vector##_cells *left,               \
+                                       const vector##_row *right, int first) {                     \
+        vector best[HELD_ROWS][HELD_VECTORS];                                                      \
+        FOR_EACH_HELD(row, i) best[row][i] = to[row][first + i];                                   \
+        _Pragma("GCC unroll 1") for (int via = 0; via < KH_FLOYD_TILE; via++)                      \
+            FOR_EACH_HELD(row, i) best[row][i] =                                                   \
+                least_##vector(best[row][i], left[row][via] + right[via][first + i]);              \
+        FOR_EACH_HELD(row, i) to[row][first + i] = best[row][i];                                   \
+    }                                                                                              \
+                                                                                                   \
+    static void multiply_##vector(void *to, const void *left, const void *right) {                 \
+        for (int row = 0; row < KH_FLOYD_TILE; row += HELD_ROWS)                                   \
+            for (int first = 0; first < vector##_across; first += HELD_VECTORS)                    \
+                multiply_part_##vector((vector##_row *)to + row,                                   \
+                                       (const vector##_cells *)left + row, right, first);          \
+    }
 
-/* The lesser of `best` and the path through cell `cell` of `left`. Floats travel as `narrows`. */
-INLINE narrows relax(narrows best, const void *left, int cell, narrows right, bool narrow) {
-    if (narrow)
-        return least_narrows(best, ((const uint32_t *)left)[cell] + right);
-    return (narrows)least_reals((reals)best, ((const double *)left)[cell] + (reals)right);
-}
+#define FOR_EACH_HELD(row, i)                                                                      \
+    _Pragma("GCC unroll 8") for (int row = 0; row < HELD_ROWS; row++)                              \
+        _Pragma("GCC unroll 8") for (int i = 0; i < HELD_VECTORS; i++)
 
-INLINE void close_as(narrows *tile, bool narrow) {
-    int across = row_vectors(narrow);
-    for (int via = 0; via < KH_FLOYD_TILE; via++)
-        for (int row = 0; row < KH_FLOYD_TILE; row++)
-            for (int i = 0; i < across; i++)
-                tile[row * across + i] =
-                    relax(tile[row * across + i], tile, row * KH_FLOYD_TILE + via,
-                          tile[via * across + i], narrow);
-}
-
-static void close_tile(void *tile, bool narrow) {
-    if (narrow)
-        close_as(tile, true);
-    else
-        close_as(tile, false);
-}
-
-/* `to` and `right` start at the part's first column, and `to` and `left` at its first row. */
-INLINE void multiply_part(narrows *to, const void *left, const narrows *right, bool narrow) {
-    int across = row_vectors(narrow);
-    narrows best[HELD_ROWS][HELD_VECTORS];
-    for (int row = 0; row < HELD_ROWS; row++)
-        for (int i = 0; i < HELD_VECTORS; i++)
-            best[row][i] = to[row * across + i];
-#pragma GCC unroll 1 /* unrolled, it spills */
-    for (int via = 0; via < KH_FLOYD_TILE; via++)
-#pragma GCC unroll 8
-        for (int row = 0; row < HELD_ROWS; row++)
-#pragma GCC unroll 8
-            for (int i = 0; i < HELD_VECTORS; i++)
-                best[row][i] = relax(best[row][i], left, row * KH_FLOYD_TILE + via,
-                                     right[via * across + i], narrow);
-    for (int row = 0; row < HELD_ROWS; row++)
-        for (int i = 0; i < HELD_VECTORS; i++)
-            to[row * across + i] = best[row][i];
-}
-
-INLINE void multiply_as(narrows *to, const narrows *left, const narrows *right, bool narrow) {
-    int across = row_vectors(narrow);
-    for (int row = 0; row < KH_FLOYD_TILE; row += HELD_ROWS)
-        for (int i = 0; i < across; i += HELD_VECTORS)
-            multiply_part(to + row * across + i, left + row * across, right + i, narrow);
-}
-
-static void multiply_tiles(void *to, const void *left, const void *right, bool narrow) {
-    if (narrow)
-        multiply_as(to, left, right, true);
-    else
-        multiply_as(to, left, right, false);
-}
+DEFINE_TILE_LOOPS(narrows, uint32_t)
+DEFINE_TILE_LOOPS(reals, double)
 
 /* ---- Bit-parallel search ---- */
 
@@ -172,6 +151,9 @@ static void write_narrow(const int32_t *lengths, uint32_t count, int32_t bound,
 }
 
 #define PAIR_LOOPS                                                                                 \
-    { close_tile, multiply_tiles, pull_level, unpack_hops, tally_narrow, write_narrow }
+    {                                                                                              \
+        {close_narrows, multiply_narrows}, {close_reals, multiply_reals}, pull_level, unpack_hops, \
+            tally_narrow, write_narrow                                                             \
+    }
 
 #endif

@@ -27,10 +27,15 @@ typedef struct kh_bit_level {
     uint64_t stride;
 } kh_bit_level;
 
+/* For Floyd-Warshall. `to` is neither of the factors. */
+typedef struct kh_tile_loops {
+    void (*close)(void *tile);
+    void (*multiply)(void *to, const void *left, const void *right);
+} kh_tile_loops;
+
 typedef struct kh_pair_loops {
-    /* Floyd-Warshall's tiles. `to` is neither of the factors. */
-    void (*close_tile)(void *tile, bool narrow);
-    void (*multiply_tiles)(void *to, const void *left, const void *right, bool narrow);
+    kh_tile_loops narrow_tiles;
+    kh_tile_loops wide_tiles;
 
     /* Runs the level for some vertices, and adds the sources that arrive to `arrived`. */
     void (*pull_level)(const kh_bit_level *level, uint32_t first, uint32_t end,

@@ -16,6 +16,8 @@
 #define ROWS_A_THREAD 4
 #define MAX_BYTES_A_THREAD (32 << 20)
 
+#define SIFTED_ARCS 256
+
 typedef struct searches searches;
 
 typedef struct searcher {
@@ -73,11 +75,14 @@ static void count_hops(searcher *self, uint32_t source) {
         if (lengths[vertex] >= bound || !charge(self, end - offsets[vertex]))
             return;
         int32_t length = lengths[vertex] + 1;
-        for (uint64_t arc = offsets[vertex]; arc < end; arc++)
-            if (lengths[targets[arc]] == KH_NARROW_UNREACHED) {
-                lengths[targets[arc]] = length;
-                queue[tail++] = targets[arc];
-            }
+        /* No branch could guess which targets are new. The queue has a place to spare. */
+        for (uint64_t arc = offsets[vertex]; arc < end; arc++) {
+            uint32_t target = targets[arc];
+            int32_t old = lengths[target];
+            lengths[target] = old < length ? old : length;
+            queue[tail] = target;
+            tail += old > length;
+        }
     }
 }
 
@@ -118,16 +123,26 @@ static inline __attribute__((always_inline)) void dijkstra_as(searcher *self, ui
         if (!charge(self, end - rows.offsets[vertex]))
             return;
         uint64_t length = heap.last;
-        for (uint64_t arc = rows.offsets[vertex]; arc < end; arc++) {
-            uint32_t target = rows.targets[arc];
-            uint64_t offer = extend(length, rows.weights, type, narrow, arc);
-            if (offer >= (narrow ? narrows[target] : wides[target]) || offer > bound)
-                continue;
-            if (narrow)
-                narrows[target] = (uint32_t)offer;
-            else
-                wides[target] = offer;
-            kh_heap_put(&heap, target, offer);
+        for (uint64_t arc = rows.offsets[vertex]; arc < end;) {
+            /* Few arcs gain, and no branch could guess which, so they are sifted without one. */
+            uint64_t gaining[SIFTED_ARCS];
+            uint32_t count = 0;
+            for (uint64_t stop = kh_min(arc + SIFTED_ARCS, end); arc < stop; arc++) {
+                gaining[count] = arc;
+                count += extend(length, rows.weights, type, narrow, arc) <
+                         (narrow ? narrows[rows.targets[arc]] : wides[rows.targets[arc]]);
+            }
+            for (uint32_t i = 0; i < count; i++) {
+                uint32_t target = rows.targets[gaining[i]];
+                uint64_t offer = extend(length, rows.weights, type, narrow, gaining[i]);
+                if (offer >= (narrow ? narrows[target] : wides[target]) || offer > bound)
+                    continue;
+                if (narrow)
+                    narrows[target] = (uint32_t)offer;
+                else
+                    wides[target] = offer;
+                kh_heap_put(&heap, target, offer);
+            }
         }
     }
 }
@@ -155,7 +170,7 @@ static kinhop_status equip(kinhop_context *context, kh_pool *pool, searches *tea
     *self = (searcher){.team = team};
     self->lengths = kh_allocate(context, pool, count, kh_length_size(search->scale));
     if (!search->rows.weights && search->scale == KH_NARROW) {
-        self->queue = KH_NEW(context, pool, uint32_t, count);
+        self->queue = KH_NEW(context, pool, uint32_t, count + 1);
         return self->lengths && self->queue ? KINHOP_OK : context->status;
     }
     self->links = KH_NEW(context, pool, kh_link, KH_HEAP_BUCKETS + count);
