@@ -23,6 +23,9 @@ typedef struct kh_pairs {
 
 /* ---- Planning ---- */
 
+/* With fewer sources, most of each word of bits would be idle. */
+#define KH_MIN_SOURCES_FOR_BITS 64
+
 /* What one search costs, in arcs. */
 double kh_search_work(const kh_rows *rows);
 

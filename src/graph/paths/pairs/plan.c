@@ -7,18 +7,16 @@
 #define ARCS_A_VERTEX 16
 /* Floyd-Warshall relaxes so many narrow cells in the time that a search takes for an arc, and half
  * as many wide ones. One figure serves both devices, so that floats get the same method on each. */
-#define CELLS_AN_ARC 32
+#define CELLS_AN_ARC 48
 /* Unasked, Floyd-Warshall takes no more than this, or than so many bytes for each arc. */
 #define FLOYD_BYTES_UNASKED 0x1p31
 #define FLOYD_BYTES_AN_ARC 32
-/* With fewer sources, most of each word of bits would be idle. */
-#define MIN_SOURCES_FOR_BITS 64
 
 /* For choosing the device: one thread's and an H100's times. */
-#define CPU_SECONDS_AN_ARC 1.5e-9
+#define CPU_SECONDS_AN_ARC 2e-9
 #define GPU_SECONDS_AN_ARC 5e-12
 #define GPU_SECONDS_AT_LEAST 0.5e-3
-#define BITS_SPEEDUP 16
+#define BITS_SPEEDUP 24
 
 double kh_search_work(const kh_rows *rows) {
     return (double)rows->arc_count + ARCS_A_VERTEX * (double)rows->vertex_count;
@@ -37,7 +35,7 @@ kinhop_apsp_method kh_choose_pairs_method(const kinhop_graph *graph, bool weight
     if (asked != KINHOP_APSP_AUTO)
         return asked == KINHOP_APSP_BITS && weighted ? KINHOP_APSP_SEARCH : asked;
     if (!weighted)
-        return source_count >= MIN_SOURCES_FOR_BITS ? KINHOP_APSP_BITS : KINHOP_APSP_SEARCH;
+        return source_count >= KH_MIN_SOURCES_FOR_BITS ? KINHOP_APSP_BITS : KINHOP_APSP_SEARCH;
     const kh_rows *rows = &graph->rows;
     kh_scale scale = first_scale(graph, weighted);
     double room = fmax(FLOYD_BYTES_UNASKED, FLOYD_BYTES_AN_ARC * (double)rows->arc_count);

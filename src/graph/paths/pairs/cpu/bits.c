@@ -7,9 +7,10 @@
 #include "graph/buckets.h"
 #include "graph/paths/pairs/cpu/engine.h"
 
-/* A level costs about as much as so many plain searches, and more if the group is not full. AUTO
- * gives up once the levels have cost as much as the group's searches would. */
+/* A level costs about as much as so many plain searches. AUTO gives up once the levels have cost as
+ * much as the group's searches would, or at a depth past which there is little left to win. */
 #define SEARCHES_A_LEVEL 4
+#define MAX_PATIENCE 64
 /* Few enough to balance a skewed graph, and enough that threads seldom share a cache line. */
 #define VERTICES_A_TASK 256
 /* The sets and a few planes: unasked, they take no more than a quarter of the memory. */
@@ -102,7 +103,7 @@ static kinhop_status search_group(kinhop_context *context, kh_engine *engine, ui
     kh_bit_level level = {.rows_in = state->rows_in, .stride = state->stride};
     KH_TRY(
         start_group(context, engine->pool, state, search->sources + first, count, &level.active));
-    uint32_t patience = (uint32_t)kh_min(KH_GROUP_SOURCES, search->source_count) / SEARCHES_A_LEVEL;
+    uint32_t patience = (uint32_t)kh_min(MAX_PATIENCE, search->source_count / SEARCHES_A_LEVEL);
     for (uint32_t hops = 1; hops <= (uint32_t)kh_narrow_bound(search->bound); hops++) {
         engine->gave_up = engine->pairs->chosen && hops > patience;
         if (engine->gave_up)
@@ -133,6 +134,6 @@ kinhop_status kh_fill_bits_cpu(kinhop_context *context, kh_engine *engine,
     if (state && batch->first % KH_GROUP_SOURCES == 0)
         KH_TRY(search_group(context, engine, batch->first));
     if (state && !engine->gave_up)
-        kh_finish_rows_cpu(context, state->loops, batch, 0, batch->rows, read_piece, state);
+        kh_finish_rows_cpu(context, state->loops, batch, read_piece, state);
     return KINHOP_OK;
 }

@@ -78,13 +78,12 @@ void kh_finish_row_cpu(const kh_pair_loops *loops, const kh_row_batch *batch, ui
 
 /* A thread takes the same piece of many rows, which a reader finds close together. */
 void kh_finish_rows_cpu(kinhop_context *context, const kh_pair_loops *loops,
-                        const kh_row_batch *batch, uint32_t first_row, uint32_t end_row,
-                        kh_piece_reader *read, const void *state) {
+                        const kh_row_batch *batch, kh_piece_reader *read, const void *state) {
     uint32_t pieces = kh_piece_count(batch->columns);
-    int threads = kh_threads_for(context, (uint64_t)(end_row - first_row) * batch->columns);
+    int threads = kh_threads_for(context, (uint64_t)batch->rows * batch->columns);
 #pragma omp parallel for num_threads(threads) collapse(2) schedule(static)
     for (uint32_t piece = 0; piece < pieces; piece++)
-        for (uint32_t row = first_row; row < end_row; row++) {
+        for (uint32_t row = 0; row < batch->rows; row++) {
             union {
                 int32_t narrow[KH_PIECE_COLUMNS];
                 int64_t wide[KH_PIECE_COLUMNS];

@@ -13,10 +13,9 @@ const kh_pair_loops *kh_pick_pair_loops(void);
 typedef const void *kh_piece_reader(const void *state, const kh_row_batch *batch, uint32_t row,
                                     uint32_t first, uint32_t count, void *room);
 
-/* All threads finish the rows from `first_row` up to `end_row`. */
+/* All threads finish the batch together. */
 void kh_finish_rows_cpu(kinhop_context *context, const kh_pair_loops *loops,
-                        const kh_row_batch *batch, uint32_t first_row, uint32_t end_row,
-                        kh_piece_reader *read, const void *state);
+                        const kh_row_batch *batch, kh_piece_reader *read, const void *state);
 
 /* This thread finishes one row. */
 void kh_finish_row_cpu(const kh_pair_loops *loops, const kh_row_batch *batch, uint32_t row,

@@ -99,5 +99,5 @@ static const void *read_piece(const void *state, const kh_row_batch *batch, uint
 
 void kh_fill_floyd_cpu(kinhop_context *context, kh_engine *engine, const kh_row_batch *batch) {
     const matrix *all = engine->state;
-    kh_finish_rows_cpu(context, all->loops, batch, 0, batch->rows, read_piece, all);
+    kh_finish_rows_cpu(context, all->loops, batch, read_piece, all);
 }
