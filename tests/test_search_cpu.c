@@ -5,7 +5,6 @@
 #include "support/random.h"
 
 #include <float.h>
-#include <stdlib.h>
 
 enum {
     SIDE = 173,
@@ -222,6 +221,62 @@ static void a_directed_graph_is_turned_around_for_its_second_search(void **state
     kinhop_graph_free(test->graph);
 }
 
+static bool count_down(void *user, const char *phase, uint64_t done, uint64_t total) {
+    (void)phase;
+    assert_true(total == 0 || done <= total);
+    return (*(int *)user)-- != 0;
+}
+
+/* Refuses each report of progress in turn, and returns how many there were. */
+static int cancel_each(const kinhop_graph *graph, int threads, kinhop_path_method method,
+                       const kinhop_array *distances) {
+    int countdown = 0;
+    kinhop_context_options settings;
+    kinhop_context_options_init(&settings, sizeof settings);
+    settings.device = KINHOP_DEVICE_CPU;
+    settings.threads = threads;
+    settings.progress = count_down;
+    settings.user = &countdown;
+    kinhop_context *context = NULL;
+    assert_int_equal(kinhop_context_create(&settings, &context), KINHOP_OK);
+    kinhop_path_options options;
+    kinhop_path_options_init(&options, sizeof options);
+    options.method = method;
+    kinhop_array source = kinhop_vector(&(uint32_t){0}, KINHOP_UINT32, 1, KINHOP_HOST);
+    int reports = 0;
+    for (kinhop_status status = KINHOP_CANCELLED; status != KINHOP_OK; reports++) {
+        countdown = reports;
+        status = kinhop_bfs(context, graph, &source, &options, distances, NULL, NULL);
+        assert_int_equal(status, countdown < 0 ? KINHOP_CANCELLED : KINHOP_OK);
+    }
+    kinhop_context_free(context);
+    return reports - 1;
+}
+
+static void a_team_can_be_cancelled_in_mid_search(void **state) {
+    enum {
+        TREE_VERTICES = 1 << 21,
+        OPENING_REPORTS = 2
+    };
+    backend *on = backend_of(state);
+    uint32_t *ends = ALLOCATE(on, uint32_t, 2 * TREE_VERTICES);
+    for (uint32_t vertex = 0; vertex < TREE_VERTICES; vertex++) {
+        ends[vertex] = vertex / 256;
+        ends[TREE_VERTICES + vertex] = vertex;
+    }
+    kinhop_array tails = kinhop_vector(ends, KINHOP_UINT32, TREE_VERTICES, KINHOP_HOST);
+    kinhop_array heads =
+        kinhop_vector(ends + TREE_VERTICES, KINHOP_UINT32, TREE_VERTICES, KINHOP_HOST);
+    kinhop_graph *tree = NULL;
+    ASSERT_OK(on->context, kinhop_graph_from_edges(on->context, &tails, &heads, NULL, &tree));
+    kinhop_array distances = kinhop_vector(ends, KINHOP_INT32, TREE_VERTICES, KINHOP_HOST);
+    for (kinhop_path_method method = KINHOP_PATHS_AUTO; method <= KINHOP_PATHS_DELTA; method++) {
+        assert_true(cancel_each(tree, 1, method, &distances) > OPENING_REPORTS);
+        cancel_each(tree, 2, method, &distances);
+    }
+    kinhop_graph_free(tree);
+}
+
 static bool ring_is_negative(const void *weights, kinhop_type type) {
     static const uint64_t offsets[] = {0, 1, 2, 3, 4, 5};
     static uint32_t ring[] = {1, 2, 3, 4, 0};
@@ -244,6 +299,8 @@ int main(void) {
         cmocka_unit_test_setup_teardown(any_team_finds_what_dijkstra_does, open_cpu, close_backend),
         cmocka_unit_test_setup_teardown(a_directed_graph_is_turned_around_for_its_second_search,
                                         open_cpu, close_backend),
+        cmocka_unit_test_setup_teardown(a_team_can_be_cancelled_in_mid_search, open_cpu,
+                                        close_backend),
         cmocka_unit_test(a_cycle_is_summed_exactly),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

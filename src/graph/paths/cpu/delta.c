@@ -21,9 +21,10 @@ enum {
     CROWD = 256,          /* fewer vertices cannot cost much, whatever the step */
     RUNAWAY_WASTE = 8,    /* times the overhead, which is too much to wait for the step's end */
     IDLE_STEPS = 4,       /* fewer are usual after a hub */
-    SAMPLE = 64
+    SAMPLE = 64           /* enough to place a sixteenth */
 };
 
+/* Waste grows much faster than the step, so doubling would overshoot. */
 #define NUDGE 1.5
 
 typedef struct stepper {
@@ -62,6 +63,7 @@ static bool far_is_listed(const stepper *run) {
 
 /* ---- Steps from samples ---- */
 
+/* Also gives how far the vertex is beyond `least`. */
 static bool is_waiting(const stepper *run, uint32_t vertex, int64_t least, double *gap) {
     const kh_search *search = run->wave.search;
     int64_t length = kh_load_length(search->lengths, search->scale == KH_NARROW, vertex);

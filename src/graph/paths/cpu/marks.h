@@ -16,6 +16,7 @@ static inline uint64_t kh_pack_flags(const uint8_t *flags) {
     return word;
 }
 
+/* No length is negative, so setting the bits of `unreached` hides one without a branch. */
 #define KH_DEFINE_MARK_LOOP(name, type, unreached)                                                 \
     static inline void name(const void *lengths, kh_band band, kh_range words, uint64_t *bitmap,   \
                             kh_tally *tally) {                                                     \

@@ -2,8 +2,8 @@
 #include "graph/paths/search.h"
 
 enum {
-    BLOCK_VERTICES = 2048,      /* stays in L1 for a second look */
-    VERTICES_A_THREAD = 1 << 16 /* fewer are written before a thread has woken */
+    BLOCK_VERTICES = 2048,    /* stays in L1 for a second look */
+    SHARED_VERTICES = 1 << 16 /* fewer are written before the threads have woken */
 };
 
 typedef struct findings {
@@ -49,7 +49,7 @@ static bool report_narrow_block(const int32_t *lengths, int64_t *distances, int3
     uint32_t reached = 0;
     int32_t greatest = -1;
     for (uint64_t vertex = first; vertex < end; vertex++) {
-        int32_t length = lengths[vertex] <= limit ? lengths[vertex] : -1;
+        int32_t length = lengths[vertex] | -(lengths[vertex] > limit); /* or -1 */
         distances[vertex] = length & KH_UNREACHED;
         reached += length >= 0;
         greatest = length > greatest ? length : greatest;
@@ -69,7 +69,7 @@ void kh_report_cpu(kinhop_context *context, const kh_search *search, kh_report *
     uint32_t vertex_count = search->rows.vertex_count;
     int64_t limit = kh_search_limit(search->lengths, search->scale, search->target, report->bound);
     bool usual = search->scale == KH_NARROW && report->type == KINHOP_INT64;
-    int threads = (int)kh_min(context->threads, vertex_count / VERTICES_A_THREAD + 1);
+    int threads = vertex_count < SHARED_VERTICES ? 1 : context->threads;
     findings sum = NO_FINDINGS;
 #pragma omp parallel for num_threads(threads) schedule(static) reduction(add : sum)
     for (uint64_t first = 0; first < vertex_count; first += BLOCK_VERTICES) {

@@ -28,15 +28,19 @@ kinhop_status kh_team_create(kinhop_context *context, kh_pool *pool, int size, k
     return team->seats ? KINHOP_OK : KINHOP_NO_MEMORY;
 }
 
-static void wait_a_little(uint64_t waits) {
-    if (waits >= SPINS + YIELDS)
-        nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
-    else if (waits >= SPINS)
-        sched_yield();
+static inline void spin(void) {
 #if KH_X86
-    else
-        __builtin_ia32_pause();
+    __builtin_ia32_pause();
 #endif
+}
+
+static void wait_a_little(uint64_t waits) {
+    if (waits < SPINS)
+        spin();
+    else if (waits < SPINS + YIELDS)
+        sched_yield();
+    else
+        nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
 }
 
 static void try_part(kh_team *team, int part, uint64_t round) {

@@ -7,7 +7,7 @@ enum {
     VERTICES_A_THREAD = 1 << 11, /* keeps a thread's trays within 12 bytes a vertex */
     PILE_FRACTION = 4,           /* of the vertices; a scan finds more than that cheaply enough */
     FILLED_BYTES = 2 << 20,      /* a huge page, so that no thread waits on another's fault */
-    MARKED_WORDS = 512
+    MARKED_WORDS = 512           /* a thread's claim: some microseconds' worth */
 };
 
 static void mark_words(const kh_search *search, kh_band band, kh_range words, uint64_t *bitmap,

@@ -55,8 +55,7 @@ typedef struct kh_wave {
     /* How rounds go. */
     int64_t limit; /* greater lengths are of no interest */
     int64_t ceiling;
-    bool by_levels; /* else a thread goes on to the near vertices that it finds, while they are few
-                     */
+    bool by_levels; /* all that are due have one length, and all that they improve are near */
     bool lists_far; /* or else far vertices are only tallied */
 
     kh_pile *due;
@@ -118,6 +117,11 @@ KH_SPECIALISED void kh_store_length(void *lengths, bool narrow, uint64_t vertex,
  */
 static inline uint32_t kh_tag_of(int64_t length) {
     return (uint32_t)(length ^ length >> 31) << 1;
+}
+
+/* The tag of a narrow length holds all of it. */
+static inline int32_t kh_hops_of(uint32_t tag) {
+    return (int32_t)(tag >> 1);
 }
 
 #endif
