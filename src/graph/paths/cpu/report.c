@@ -69,9 +69,10 @@ void kh_report_cpu(kinhop_context *context, const kh_search *search, kh_report *
     uint32_t vertex_count = search->rows.vertex_count;
     int64_t limit = kh_search_limit(search->lengths, search->scale, search->target, report->bound);
     bool usual = search->scale == KH_NARROW && report->type == KINHOP_INT64;
-    int threads = vertex_count < SHARED_VERTICES ? 1 : context->threads;
     findings sum = NO_FINDINGS;
-#pragma omp parallel for num_threads(threads) schedule(static) reduction(add : sum)
+#pragma omp parallel for num_threads(context->threads) if (vertex_count >= SHARED_VERTICES)        \
+    schedule(static) reduction(add                                                                 \
+                               : sum)
     for (uint64_t first = 0; first < vertex_count; first += BLOCK_VERTICES) {
         uint32_t end = (uint32_t)kh_min(first + BLOCK_VERTICES, vertex_count);
         if (!usual || !report_narrow_block(search->lengths, report->distances,
