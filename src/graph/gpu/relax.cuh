@@ -33,7 +33,8 @@ struct kh_course {
 
     int64_t threshold; /* of this round */
     bool chase;
-    bool has_room; /* a longer step would have taken more, and could have */
+    bool has_room; /* the round could have had twice the arcs */
+    bool left_some; /* that a longer step would have taken */
     bool finished;
     kh_round round;
     unsigned nrounds, nchase; float narcs, nwaste;
@@ -196,7 +197,8 @@ static __device__ void kh_plan_round(const kh_relaxation<Rule> &job, unsigned wa
     float most = fmaxf(job.arc_count * job.k.cap, job.k.capmin * warps);
     kh_count_pieces(job.frontier, &course->round);
     course->chase = arcs <= job.k.narrow * warps;
-    course->has_room = taken.least != INT64_MAX && 2 * arcs < most;
+    course->has_room = 2 * arcs < most;
+    course->left_some = taken.least != INT64_MAX;
     if (arcs > most)
         kh_set_step(job.rule, course, most / arcs);
     course->least = taken.least;
@@ -213,7 +215,8 @@ static __device__ void kh_review_round(const kh_relaxation<Rule> &job, unsigned 
     course->rounds_left--;
     course->arcs_left -= arcs;
     course->nrounds++; course->nchase += course->chase; course->narcs += arcs; course->nwaste += wasted;
-    bool grow = course->has_room && 2 * wasted < allowed;
+    bool held_back = course->left_some || course->least > course->threshold;
+    bool grow = held_back && course->has_room && 2 * wasted < allowed;
     if (!course->finished)
         kh_set_step(job.rule, course, wasted > allowed ? job.k.shrink : grow ? job.k.grow : 1);
 }
@@ -289,7 +292,7 @@ static __global__ void __launch_bounds__(KH_RESIDENT_THREADS, 1)
 #include <stdio.h>
 static inline float kh_knob(const char *name, float value) { const char *s = getenv(name); return s ? atof(s) : value; }
 static inline kh_knobs kh_read_knobs() {
-    return {kh_knob("K_SPARE", 128), kh_knob("K_USEFUL", .25), kh_knob("K_GROW", 2), kh_knob("K_SHRINK", .6), kh_knob("K_CAP", 1./32), kh_knob("K_CAPMIN", 1024), kh_knob("K_NARROW", 64), (unsigned)kh_knob("K_STEPS", 32), (unsigned)kh_knob("K_HAND", 4), (unsigned)kh_knob("K_WIDEHAND", 1)};
+    return {kh_knob("K_SPARE", 128), kh_knob("K_USEFUL", .25), kh_knob("K_GROW", 1.5), kh_knob("K_SHRINK", .6), kh_knob("K_CAP", 1./32), kh_knob("K_CAPMIN", 1024), kh_knob("K_NARROW", 64), (unsigned)kh_knob("K_STEPS", 32), (unsigned)kh_knob("K_HAND", 1), (unsigned)kh_knob("K_WIDEHAND", 1)};
 }
 
 /* Runs at most so many rounds, and for no more than about a tenth of a second. `course` is in

@@ -228,7 +228,7 @@ kinhop_status kh_search_levels_gpu(kinhop_context *context, kh_search *search) {
                      search->target,
                      kh_narrow_bound(search->bound),
                      (float)rows->arc_count / (float)rows->vertex_count,
-                     kh_knob("K_ALPHA", 15), kh_knob("K_BETA", 4), (unsigned)kh_knob("K_DEEP", 16), (unsigned)kh_knob("K_PROBE", 4),
+                     kh_knob("K_ALPHA", 24), kh_knob("K_BETA", 4), (unsigned)kh_knob("K_DEEP", 16), (unsigned)kh_knob("K_PROBE", 4),
                      getenv("K_TRACE") ? (unsigned long long *)(room.mailbox->answer + 1024) : NULL};
     level_plan *plan = (level_plan *)room.mailbox->answer;
     *plan = {};
