@@ -437,6 +437,34 @@ static void long_rows_match_single_searches(void **state) {
     kinhop_graph_free(graph);
 }
 
+/* On the GPU the lengths lie in the matrix that they become, and on the CPU a group of bits spans
+ * two batches. */
+static void a_deep_chain_among_many_vertices(void **state) {
+    backend *on = backend_of(state);
+    sample edges = make_chain(on, 70);
+    edges.vertex_count = on->fibres ? 2000 : 66000;
+    kinhop_graph *graph = build_sample(on, &edges);
+    kinhop_array sources = place(on, edges.sources, KINHOP_UINT32, 70);
+    for (int method = KINHOP_APSP_SEARCH; method <= KINHOP_APSP_BITS; method++) {
+        kinhop_apsp_options options = options_for(method);
+        options.sources = &sources;
+        bool streams = on->location == KINHOP_HOST;
+        answer *got = ask_for(on, streams ? CALLBACK : 0, KINHOP_INT64, 70, edges.vertex_count, 1);
+        got->matrix = make_output(on, KINHOP_INT64, 70, edges.vertex_count, 0, on->location);
+        got->output.matrix = &got->matrix;
+        ASSERT_OK(on->context, call(on->context, graph, &options, got));
+        assert_int_equal(got->result.method, method);
+        kinhop_array all =
+            kinhop_vector(got->matrix.data, KINHOP_INT64, 70 * got->matrix.columns, on->location);
+        const int64_t *distance = fetch(on, &all);
+        for (uint32_t from = 0; from < 70; from++)
+            for (uint32_t to = 0; to < edges.vertex_count; to++)
+                assert_true(*distance++ == (from <= to && to <= 70 ? to - from : INT64_MAX));
+        assert_true(!streams || memcmp(all.data, got->streamed.data, 8 * all.rows) == 0);
+    }
+    kinhop_graph_free(graph);
+}
+
 static void assert_auto_takes(backend *on, const sample *edges, weighing kind,
                               kinhop_apsp_method method) {
     problem posed = pose(on, edges, kind, false, 1);
@@ -664,6 +692,7 @@ int main(void) {
         ON_EVERY_BACKEND(rows_come_in_batches_and_widen_midway),
         ON_EVERY_BACKEND(floats_have_the_same_bits_everywhere),
         ON_EVERY_BACKEND(long_rows_match_single_searches),
+        ON_EVERY_BACKEND(a_deep_chain_among_many_vertices),
         ON_EVERY_BACKEND(auto_follows_the_shape_of_the_graph),
         ON_EVERY_BACKEND(distances_are_exact_or_refused),
         ON_EVERY_BACKEND(what_reweighting_cannot_hold_is_refused),

@@ -125,9 +125,13 @@ static kinhop_status refuse_misfit(kinhop_context *context, const kinhop_graph *
     kinhop_type type = batch->scale == KH_REAL ? KINHOP_FLOAT64 : KINHOP_INT64;
     for (int i = KH_BATCH_OUTPUTS; i-- > 0;) {
         const kinhop_array *output = &batch->outputs[i];
-        char trial[sizeof(int64_t)] __attribute__((aligned(sizeof(int64_t))));
+        union {
+            int32_t narrow;
+            int64_t whole;
+            double real;
+        } trial;
         if (output->data &&
-            !kh_write_distance(tally->misfit_length, batch->scale, trial, output->type, 0))
+            !kh_write_distance(tally->misfit_length, batch->scale, &trial, output->type, 0))
             type = output->type;
     }
     return kh_refuse_distance(context, graph, tally->misfit, tally->misfit_length, batch->scale,

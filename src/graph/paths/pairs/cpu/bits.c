@@ -88,9 +88,8 @@ static bool run_level(kinhop_context *context, const bits *state, uint32_t hops,
         for (uint64_t first = 0; first < count; first += VERTICES_A_TASK)
             state->loops->pull_level(level, (uint32_t)first,
                                      (uint32_t)kh_min(first + VERTICES_A_TASK, count), &own);
-#pragma omp critical(kh_bits_arrived)
         for (int word = 0; word < KH_GROUP_WORDS; word++)
-            arrived.words[word] |= own.words[word];
+            __atomic_fetch_or(&arrived.words[word], own.words[word], __ATOMIC_RELAXED);
     }
     level->active = arrived;
     return memcmp(&arrived, &(kh_source_set){0}, sizeof arrived) != 0;
