@@ -80,8 +80,8 @@ void kh_finish_row_cpu(const kh_pair_loops *loops, const kh_row_batch *batch, ui
 void kh_finish_rows_cpu(kinhop_context *context, const kh_pair_loops *loops,
                         const kh_row_batch *batch, kh_piece_reader *read, const void *state) {
     uint32_t pieces = kh_piece_count(batch->columns);
-    int threads = kh_threads_for(context, (uint64_t)batch->rows * batch->columns);
-#pragma omp parallel for num_threads(threads) collapse(2) schedule(static)
+#pragma omp parallel for collapse(2) schedule(static)                                              \
+    num_threads(kh_threads_for(context, (uint64_t)batch->rows * batch->columns))
     for (uint32_t piece = 0; piece < pieces; piece++)
         for (uint32_t row = 0; row < batch->rows; row++) {
             union {

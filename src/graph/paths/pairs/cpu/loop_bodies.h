@@ -13,6 +13,11 @@
 
 /* ---- Floyd-Warshall ---- */
 
+/* Unrolled, so that `row` and `i` name registers. */
+#define FOR_EACH_HELD                                                                              \
+    _Pragma("GCC unroll 8") for (int row = 0; row < HELD_ROWS; row++)                              \
+        _Pragma("GCC unroll 8") for (int i = 0; i < HELD_VECTORS; i++)
+
 /* A product is made a part at a time, which stays in registers while the factors stream past. */
 #define DEFINE_TILE_LOOPS(vector, cell)                                                            \
     enum {                                                                                         \
@@ -33,11 +38,11 @@
     INLINE void multiply_part_##vector(vector##_row *to, const vector##_cells *left,               \
                                        const vector##_row *right, int first) {                     \
         vector best[HELD_ROWS][HELD_VECTORS];                                                      \
-        FOR_EACH_HELD(row, i) best[row][i] = to[row][first + i];                                   \
+        FOR_EACH_HELD best[row][i] = to[row][first + i];                                           \
         _Pragma("GCC unroll 1") for (int via = 0; via < KH_FLOYD_TILE; via++)                      \
-            FOR_EACH_HELD(row, i) best[row][i] =                                                   \
+            FOR_EACH_HELD best[row][i] =                                                           \
                 least_##vector(best[row][i], left[row][via] + right[via][first + i]);              \
-        FOR_EACH_HELD(row, i) to[row][first + i] = best[row][i];                                   \
+        FOR_EACH_HELD to[row][first + i] = best[row][i];                                           \
     }                                                                                              \
                                                                                                    \
     static void multiply_##vector(void *to, const void *left, const void *right) {                 \
@@ -46,10 +51,6 @@
                 multiply_part_##vector((vector##_row *)to + row,                                   \
                                        (const vector##_cells *)left + row, right, first);          \
     }
-
-#define FOR_EACH_HELD(row, i)                                                                      \
-    _Pragma("GCC unroll 8") for (int row = 0; row < HELD_ROWS; row++)                              \
-        _Pragma("GCC unroll 8") for (int i = 0; i < HELD_VECTORS; i++)
 
 DEFINE_TILE_LOOPS(narrows, uint32_t)
 DEFINE_TILE_LOOPS(reals, double)
