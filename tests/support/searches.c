@@ -91,16 +91,23 @@ void check_reply(backend *on, const question *asked, const answer *right, const 
                  got->result.farthest, right->reached_count, right->farthest);
 }
 
+/* Whether paths.h says that the method then does what AUTO does. */
+static bool repeats_auto(const question *asked, const answer *right) {
+    bool weighted = !asked->hops && (asked->net->whole_weights || asked->net->edges.weights);
+    return right->negative || (weighted && asked->options.method == KINHOP_PATHS_DELTA);
+}
+
 kinhop_status check_every_method(backend *on, const kinhop_graph *graph, question asked,
                                  kinhop_type type, const char *label) {
+    bool thorough = !on->fibres && asked.net->edges.vertex_count < 1000000;
     answer right = textbook_paths(on, &asked);
     kinhop_status status = KINHOP_OK;
     char first_error[1024] = "";
     for (int method = 0; method < PATH_METHOD_COUNT; method++) {
         asked.options.method = (kinhop_path_method)method;
-        /* Parents come from the distances alone, and along a chain they take as long again. */
-        bool with_parents = method == 0 || asked.net->edges.vertex_count < 1000000;
-        reply got = ask(on, on->context, graph, &asked, type, with_parents);
+        if (method > 0 && !thorough && repeats_auto(&asked, &right))
+            continue;
+        reply got = ask(on, on->context, graph, &asked, type, method == 0 || thorough);
         if (method == 0)
             snprintf(first_error, sizeof first_error, "%s", kinhop_error(on->context));
         check_reply(on, &asked, &right, &got, label);

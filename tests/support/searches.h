@@ -28,7 +28,8 @@ reply ask(backend *on, kinhop_context *context, const kinhop_graph *graph, const
 void check_reply(backend *on, const question *asked, const answer *right, const reply *got,
                  const char *label);
 
-/* Asks by each method and checks the replies. Returns their status. */
+/* Asks by each method and checks the replies. Returns their status. Where searches are slow, on
+ * fibres or with a million vertices, no method runs under two names and parents are found once. */
 kinhop_status check_every_method(backend *on, const kinhop_graph *graph, question asked,
                                  kinhop_type type, const char *label);
 

@@ -64,23 +64,29 @@ static atlas list_arcs(backend *on, const question *asked) {
 typedef struct ring {
     uint32_t *vertices;
     bool *holds;
-    uint32_t capacity;
-    uint64_t head;
-    uint64_t tail;
+    uint32_t last; /* it has one place more than there are vertices */
+    uint32_t head;
+    uint32_t tail;
 } ring;
 
 static ring make_ring(backend *on, uint32_t count) {
-    return (ring){ALLOCATE(on, uint32_t, count), ALLOCATE(on, bool, count), count, 0, 0};
+    return (ring){ALLOCATE(on, uint32_t, count + 1), ALLOCATE(on, bool, count), count, 0, 0};
+}
+
+static uint32_t advance(const ring *queue, uint32_t *end) {
+    uint32_t place = *end;
+    *end = place == queue->last ? 0 : place + 1;
+    return place;
 }
 
 static void enqueue(ring *queue, uint32_t vertex) {
     if (!queue->holds[vertex])
-        queue->vertices[queue->tail++ % queue->capacity] = vertex;
+        queue->vertices[advance(queue, &queue->tail)] = vertex;
     queue->holds[vertex] = true;
 }
 
 static uint32_t dequeue(ring *queue) {
-    uint32_t vertex = queue->vertices[queue->head++ % queue->capacity];
+    uint32_t vertex = queue->vertices[advance(queue, &queue->head)];
     queue->holds[vertex] = false;
     return vertex;
 }
@@ -93,7 +99,7 @@ static bool bellman_ford(backend *on, const atlas *map, answer *found) {
         found->reached[map->asked->sources[i]] = true;
         enqueue(&queue, map->asked->sources[i]);
     }
-    while (queue.head < queue.tail) {
+    while (queue.head != queue.tail) {
         uint32_t from = dequeue(&queue);
         for (const arc *out = map->first[from]; out; out = out->next) {
             amount offer = plus(found->distances[from], weight_of(map->asked, out->edge));
@@ -140,7 +146,7 @@ static void choose_parents(backend *on, const atlas *map, answer *found) {
     for (uint32_t v = 0; v < map->count; v++)
         if (rounds[v])
             enqueue(&queue, v);
-    while (queue.head < queue.tail) {
+    while (queue.head != queue.tail) {
         uint32_t from = dequeue(&queue);
         for (const arc *out = map->first[from]; out; out = out->next) {
             bool placed = rounds[out->target] && rounds[out->target] <= rounds[from];
@@ -182,6 +188,7 @@ static void apply_limits(const atlas *map, answer *found) {
 answer textbook_paths(backend *on, const question *asked) {
     atlas map = list_arcs(on, asked);
     answer found = {.real = !asked->hops && asked->net->edges.weights,
+                    .negative = map.negative,
                     .distances = ALLOCATE(on, amount, map.count),
                     .reached = ALLOCATE(on, bool, map.count),
                     .parents = ALLOCATE(on, uint32_t, map.count),
@@ -202,7 +209,7 @@ static bool is_reachable(backend *on, const atlas *map, uint32_t vertex) {
     ring queue = make_ring(on, map->count);
     for (uint32_t i = 0; i < map->asked->source_count; i++)
         enqueue(&queue, map->asked->sources[i]);
-    for (uint64_t i = 0; i < queue.tail; i++)
+    for (uint32_t i = 0; i < queue.tail; i++)
         for (const arc *out = map->first[queue.vertices[i]]; out; out = out->next)
             enqueue(&queue, out->target);
     return queue.holds[vertex];

@@ -21,6 +21,7 @@ typedef struct question {
 
 typedef struct answer {
     bool real;
+    bool negative;       /* some weight is */
     bool negative_cycle; /* if so, the rest means nothing */
     /* With negative weights, a distance that overflows may lead on to ones within the cutoff. */
     bool overflow_on_the_way;
