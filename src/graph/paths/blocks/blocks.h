@@ -14,13 +14,13 @@
 
 KH_BEGIN_C
 
-/* A visit moves about as much memory as so many scattered flags. */
-#define KH_WAKES_A_VISIT 16
+/* With so many flags set for each block, few are still asleep. */
+#define KH_WAKES_A_BLOCK 16
 
 /* How many flags a worker may set in a sweep. Past that, as behind a hub or when most rows change,
- * it wakes all blocks at once, since its share of visiting them costs no more. */
+ * it wakes all blocks at once, since its share of the visits is then in proportion. */
 KH_SHARED uint64_t kh_wake_budget(const kh_blocks *blocks, unsigned workers) {
-    return KH_WAKES_A_VISIT * kh_divide_up(blocks->block_count, workers);
+    return KH_WAKES_A_BLOCK * kh_divide_up(blocks->block_count, workers);
 }
 
 /* The rest takes lengths as they are stored: narrow ones are not widened. */
