@@ -128,6 +128,28 @@ static void scan(solver *run, uint32_t vertex) {
     }
 }
 
+/* Adds the waiting sources that `root` leads to before the front of the queue, in reverse
+ * postorder. It borrows the cycle as its stack, and a source's length as its place in its row. */
+static void order_from(solver *run, uint32_t root) {
+    const kh_rows *rows = run->rows;
+    uint32_t *stack = run->cycle.vertices;
+    uint32_t height = 0;
+    stack[height++] = root;
+    run->standings[root] = IDLE;
+    while (height > 0) {
+        uint32_t vertex = stack[height - 1];
+        uint64_t arc = rows->offsets[vertex] + run->lengths[vertex]++;
+        if (arc == rows->offsets[vertex + 1]) {
+            run->queue[--run->front] = stack[--height];
+        } else if (run->standings[rows->targets[arc]] == DUE) {
+            stack[height++] = rows->targets[arc];
+            run->standings[rows->targets[arc]] = IDLE;
+        }
+    }
+}
+
+/* Sources are queued so that arcs between them lead forwards where they can. With every vertex as
+ * a source, an acyclic graph then takes one pass however it is numbered. */
 static void start(solver *run, const kh_search *search) {
     for (uint32_t vertex = 0; vertex < run->head; vertex++) {
         run->lengths[vertex] = KH_UNREACHED;
@@ -135,10 +157,17 @@ static void start(solver *run, const kh_search *search) {
         run->standings[vertex] = IDLE;
     }
     run->nodes[run->head] = (node){run->head, run->head, 0};
-    run->front = run->queued = run->cycle.length = 0;
+    run->front = run->head;
+    run->queued = run->cycle.length = 0;
+    for (uint32_t i = 0; i < search->source_count; i++) {
+        run->lengths[search->sources[i]] = 0;
+        run->standings[search->sources[i]] = DUE;
+    }
     for (uint32_t i = 0; i < search->source_count; i++)
-        if (run->standings[search->sources[i]] == IDLE)
-            attach(run, search->sources[i], run->head, 0);
+        if (run->standings[search->sources[i]] == DUE)
+            order_from(run, search->sources[i]);
+    for (uint32_t place = run->front; place < run->head; place++)
+        attach(run, run->queue[place], run->head, 0);
 }
 
 static kinhop_status solve(kinhop_context *context, solver *run, const kh_search *search) {

@@ -4,6 +4,7 @@
 
 enum {
     SHARED_VERTICES = 4096,  /* fewer are not worth waking threads for */
+    ARCS_AHEAD = 16,         /* about as many misses as a core can wait for at once */
     CLAIMED_VERTICES = 256,  /* few enough to even out the hubs */
     SLICE_VERTICES = 1 << 19 /* between reports of progress */
 };
@@ -27,7 +28,7 @@ static inline int64_t length_of(const family *tree, uint32_t vertex) {
 }
 
 static inline bool is_tight(const family *tree, int64_t from, uint64_t arc, int64_t to) {
-    return to <= tree->limit && kh_add_arc(&tree->search->rows, from, arc) <= to;
+    return (to <= tree->limit) & (kh_add_arc(&tree->search->rows, from, arc) <= to);
 }
 
 /* Returns whether this is the child's first offer. */
@@ -64,10 +65,17 @@ static void offer_to_farther(family *tree, uint32_t vertex) {
     int64_t length = length_of(tree, vertex);
     if (length >= tree->limit)
         return;
+    const char *lengths = tree->search->lengths;
     for (uint64_t arc = rows->offsets[vertex]; arc < rows->offsets[vertex + 1]; arc++) {
-        int64_t farther = length_of(tree, rows->targets[arc]);
-        if (is_tight(tree, length, arc, farther) && length < farther)
-            offer_parent(tree, rows->targets[arc], vertex);
+        uint32_t ahead = rows->targets[kh_min(arc + ARCS_AHEAD, rows->arc_count - 1)];
+        __builtin_prefetch(lengths + ahead * kh_length_size(tree->search->scale));
+        __builtin_prefetch(tree->parents + ahead);
+        /* Any one of these would often be mispredicted, but all three seldom hold. */
+        uint32_t child = rows->targets[arc];
+        int64_t farther = length_of(tree, child);
+        bool smaller = vertex < __atomic_load_n(&tree->parents[child], __ATOMIC_RELAXED);
+        if (is_tight(tree, length, arc, farther) & (length < farther) & smaller)
+            offer_parent(tree, child, vertex);
     }
 }
 
