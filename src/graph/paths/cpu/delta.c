@@ -187,5 +187,5 @@ kinhop_status kh_search_delta_cpu(kinhop_context *context, kh_pool *scratch, kh_
     KH_TRY(kh_wave_create(context, scratch, search, &run.wave));
     run.wave.lists_far = true;
     set_step(&run, search->mean_weight / (double)run.wave.mean_degree);
-    return kh_team_lead(&run.wave.team, lead, &run);
+    return kh_wave_lead(&run.wave, scratch, lead, &run);
 }

@@ -206,6 +206,6 @@ kinhop_status kh_search_levels_cpu(kinhop_context *context, kh_pool *scratch, kh
     run.found = KH_NEW(context, scratch, uint64_t, run.wave.word_count);
     if (!run.closed || !run.found)
         return KINHOP_NO_MEMORY;
-    KH_TRY(kh_team_lead(&run.wave.team, lead, &run));
+    KH_TRY(kh_wave_lead(&run.wave, scratch, lead, &run));
     return run.wished_to_pull ? kh_wish_to_pull(context, search->graph) : KINHOP_OK;
 }

@@ -56,6 +56,15 @@ kinhop_status kh_wave_create(kinhop_context *context, kh_pool *pool, kh_search *
     return search->lengths && wave->marks && wave->parts ? KINHOP_OK : KINHOP_NO_MEMORY;
 }
 
+kinhop_status kh_wave_lead(kh_wave *wave, kh_pool *pool, void (*lead)(void *job), void *job) {
+    KH_TRY(kh_team_lead(&wave->team, lead, job));
+    for (size_t i = 0; i < KH_COUNT_OF(wave->piles); i++) {
+        kh_free(pool, wave->piles[i].heap);
+        kh_free(pool, wave->piles[i].trays);
+    }
+    return KINHOP_OK;
+}
+
 static void fill_part(void *job, int part) {
     kh_wave *wave = job;
     void *lengths = wave->search->lengths;

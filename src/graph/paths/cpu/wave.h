@@ -71,6 +71,9 @@ typedef struct kh_wave {
 kinhop_status kh_wave_create(kinhop_context *context, kh_pool *pool, kh_search *search,
                              kh_wave *wave);
 
+/* As kh_team_lead. It then frees the piles, to leave room for what follows the search. */
+kinhop_status kh_wave_lead(kh_wave *wave, kh_pool *pool, void (*lead)(void *job), void *job);
+
 /* The rest is for the team's leader. */
 
 /* Sets every length, and puts the sources on the near pile. */
