@@ -63,7 +63,8 @@ typedef struct kinhop_path_result {
  * zero, and ties go to the smaller id. They cost another pass over the edges.
  *
  * Time is about linear in the graph, and at worst vertices times edges. Working memory is at most
- * 32 bytes a vertex; on the GPU the context keeps it for the next call. */
+ * 32 bytes a vertex; on the GPU the context keeps it for the next call. BLOCKS also needs a length
+ * for every three edges. */
 KINHOP_API kinhop_status kinhop_sssp(kinhop_context *context, const kinhop_graph *graph,
                                      const kinhop_array *sources,
                                      const kinhop_path_options *options,
@@ -132,7 +133,11 @@ typedef struct kinhop_apsp_result {
 
 /* Finds the distances from each source to every vertex, in batches of rows, so the matrix need not
  * fit any memory. Negative weights are first removed by Johnson's reweighting. `options` and
- * `result` may be NULL. Time is about sources times edges, or vertices cubed for FLOYD. */
+ * `result` may be NULL. Time is about sources times edges, or vertices cubed for FLOYD.
+ *
+ * FLOYD fails with KINHOP_NO_MEMORY if the matrix cannot fit, and gives way to SEARCH for distances
+ * from 2^53, or 2^969 for floats. An overflow in reweighting, or in the sum of a row of floats, is
+ * KINHOP_TOO_LARGE. */
 KINHOP_API kinhop_status kinhop_apsp(kinhop_context *context, const kinhop_graph *graph,
                                      const kinhop_apsp_options *options,
                                      const kinhop_apsp_output *output, kinhop_apsp_result *result);

@@ -1,7 +1,8 @@
 /* Shares the arcs of up to 32 rows evenly among a warp's lanes, whatever the rows' lengths.
  *
  * The rows are laid end to end and walked 32 arcs at a time. One vote marks where rows begin among
- * those, so a lane finds its row by counting bits, and neighbouring lanes read neighbouring arcs. */
+ * those, so a lane finds its row by counting bits, and neighbouring lanes read neighbouring arcs.
+ */
 #ifndef KH_GRAPH_GPU_ARCS_CUH
 #define KH_GRAPH_GPU_ARCS_CUH
 
@@ -20,11 +21,7 @@ struct kh_arcs {
  * have their own search all read the same arcs. */
 template <typename Team, typename Value>
 static __device__ Value kh_read_arc(const Value *value) {
-#ifdef K_LDG
-    return __ldg(value);
-#else
     return Team::IS_GRID ? __ldcs(value) : __ldg(value);
-#endif
 }
 
 template <typename Note>
@@ -37,8 +34,8 @@ struct alignas(8) kh_laid_row {
  * been seen. Returns how many there were, which must be under 2^32. */
 template <typename Team, int WIDTH, typename Note, typename Visit>
 static __device__ unsigned kh_visit_arcs(uint64_t first, unsigned count, Note note, Visit visit) {
-    kh_laid_row<Note> *rows = kh_shared_array<kh_laid_row<Note>, Team::MAX_THREADS>() +
-                              kh_warp_in_block() * KH_WARP;
+    kh_laid_row<Note> *rows =
+        kh_shared_array<kh_laid_row<Note>, Team::MAX_THREADS>() + kh_warp_in_block() * KH_WARP;
     unsigned total = 0;
     unsigned start = kh_warp_scan(count, &total);
     unsigned rank = kh_lanes_before(__ballot_sync(KH_ALL_LANES, count > 0));

@@ -189,8 +189,8 @@ static __device__ inline void kh_write_pieces(kh_piece *pieces, uint64_t place, 
  * rows into pieces. Returns this thread's part of their arcs. The meeting that follows calls
  * kh_count_pieces. */
 template <typename Team, typename Choose>
-static __device__ float kh_take(const Team &team, const kh_frontier &frontier,
-                                const kh_round &last, Choose choose) {
+static __device__ float kh_take(const Team &team, const kh_frontier &frontier, const kh_round &last,
+                                Choose choose) {
     const int EACH = KH_LIST_VERTICES / KH_WARP;
     float arcs = 0;
     auto take_word = [&](uint32_t word) {
@@ -200,28 +200,30 @@ static __device__ float kh_take(const Team &team, const kh_frontier &frontier,
             frontier.waiting[word] = bits & ~taken;
         return taken;
     };
-    kh_gather(team, frontier.chunks, take_word, [&](const uint32_t *list, unsigned count, bool all) {
-        uint32_t vertices[EACH];
-        unsigned counts[EACH];
-        unsigned own = 0;
+    kh_gather(
+        team, frontier.chunks, take_word, [&](const uint32_t *list, unsigned count, bool all) {
+            uint32_t vertices[EACH];
+            unsigned counts[EACH];
+            unsigned own = 0;
 #pragma unroll
-        for (int i = 0; i < EACH; i++) {
-            bool present = i * KH_WARP + kh_lane() < count;
-            vertices[i] = present ? list[i * KH_WARP + kh_lane()] : 0;
-            const uint64_t *row = frontier.offsets + vertices[i];
-            uint64_t degree = row[present] - row[0];
-            arcs += (float)degree;
-            own += counts[i] = (degree + (1u << frontier.piece_bits) - 1) >> frontier.piece_bits;
-        }
-        unsigned total = 0;
-        uint64_t place = kh_warp_scan(own, &total);
-        place += kh_reserve_pieces<Team>(frontier, total, all) - (last.first + last.count);
+            for (int i = 0; i < EACH; i++) {
+                bool present = i * KH_WARP + kh_lane() < count;
+                vertices[i] = present ? list[i * KH_WARP + kh_lane()] : 0;
+                const uint64_t *row = frontier.offsets + vertices[i];
+                uint64_t degree = row[present] - row[0];
+                arcs += (float)degree;
+                own += counts[i] =
+                    (degree + (1u << frontier.piece_bits) - 1) >> frontier.piece_bits;
+            }
+            unsigned total = 0;
+            uint64_t place = kh_warp_scan(own, &total);
+            place += kh_reserve_pieces<Team>(frontier, total, all) - (last.first + last.count);
 #pragma unroll
-        for (int i = 0; i < EACH; i++) {
-            kh_write_pieces(frontier.pieces, place, vertices[i], counts[i]);
-            place += counts[i];
-        }
-    });
+            for (int i = 0; i < EACH; i++) {
+                kh_write_pieces(frontier.pieces, place, vertices[i], counts[i]);
+                place += counts[i];
+            }
+        });
     return arcs;
 }
 
@@ -249,15 +251,18 @@ static __device__ inline kh_span kh_open_piece(const kh_frontier &frontier, kh_p
     return {begin + skipped, (unsigned)kh_min(degree - skipped, 1u << frontier.piece_bits), degree};
 }
 
-/* Deals the pieces like cards, so that each hand has its share of a hub, and has a warp call
- * `play(piece, present)` for each hand. A hand has at least `least` pieces if there are so many. */
+/* Whether a round of so many arcs would be all barrier and latency. */
+static __device__ inline bool kh_is_narrow(float arcs, unsigned warps) {
+    return arcs <= 2 * KH_WARP * warps;
+}
+
+/* Deals the pieces like cards, so that each hand has its share of a hub and each warp as many
+ * hands. A warp calls `play(piece, present)` for each of its own. */
 template <typename Team, typename Play>
 static __device__ void kh_deal(const Team &team, const kh_frontier &frontier, uint64_t count,
-                               unsigned least, Play play) {
-    uint64_t hands = count < (uint64_t)least * team.warps()
-                         ? ((unsigned)count + least - 1) / least
-                         : team.warps() * (uint64_t)(((unsigned)(count / KH_WARP) + team.warps()) /
-                                                     team.warps());
+                               Play play) {
+    unsigned hands_a_warp = (unsigned)(count / KH_WARP) / team.warps() + 1;
+    uint64_t hands = kh_min(count, (uint64_t)hands_a_warp * team.warps());
     for (uint64_t hand = team.warp(); kh_uniform(hand < hands); hand += team.warps()) {
         uint64_t place = hand + kh_lane() * hands;
         play(place < count ? frontier.pieces[place] : kh_piece{0, 0}, place < count);

@@ -10,7 +10,7 @@
  *
  * A rule says what the arcs offer. It has a type `Length`, with its greatest value `UNREACHED`, and
  *   leave(vertex, length)       what the vertex's arcs need to know of it
- *   fetch(arc)                  what is read of an arc beside its target
+ *   fetch<Team>(arc)            what is read of an arc beside its target
  *   offer(note, fetched, end)   the length offered, which a smaller length never makes greater
  *   raise(length, step)         the length that is so much farther */
 #ifndef KH_GRAPH_GPU_RELAX_CUH
@@ -18,7 +18,17 @@
 
 #include "graph/gpu/frontier.cuh"
 
-struct kh_knobs { float spare, useful, grow, shrink, cap, capmin, narrow; unsigned steps, hand, widehand; };
+/* Measured on an H100, on R-MAT, random and road graphs. Halving or doubling any one costs under a
+ * sixth. Those for a warp scale with the team. */
+enum {
+    KH_CHASE_STEPS = 32,        /* warps that have run out wait for the longest chase */
+    KH_SPARE_ARCS_A_WARP = 128, /* take no longer than a round's two meetings */
+    KH_WIDE_ARCS_A_WARP = 1024, /* make those meetings a small part of a round */
+    KH_WIDE_ROUNDS = 16         /* fewer take too much of a graph's core too early */
+};
+#define KH_WASTE_A_USEFUL_ARC 0.25f
+#define KH_STEP_GROWTH 1.5
+#define KH_STEP_SHRINKAGE 0.6
 
 /* What a block steers by. It outlives a launch. */
 struct kh_course {
@@ -33,11 +43,10 @@ struct kh_course {
 
     int64_t threshold; /* of this round */
     bool chase;
-    bool has_room; /* the round could have had twice the arcs */
+    bool has_room;  /* the round could have had twice the arcs */
     bool left_some; /* that a longer step would have taken */
     bool finished;
     kh_round round;
-    unsigned nrounds, nchase; float narcs, nwaste;
 };
 
 template <typename Rule>
@@ -48,7 +57,6 @@ struct kh_relaxation {
     uint32_t *relaxed; /* a bit for each vertex whose row has been */
     float arc_count;
     uint32_t target; /* whose length bounds the others, or KINHOP_NONE */
-    kh_knobs k;
 };
 
 /* A warp's part in the second half of a round. */
@@ -163,7 +171,7 @@ struct kh_relaxer {
     /* Goes on until nothing near is left or its steps are spent; what is left then waits. */
     __device__ void chase(kh_piece piece, bool present) {
         for (unsigned steps = 0;;) {
-            if (steps < job.k.steps)
+            if (steps < KH_CHASE_STEPS)
                 steps += 1 + relax<true>(piece, present, steps > 0) / (4 * KH_WARP);
             else if (present)
                 make_wait(piece.vertex, fresh_length(piece.vertex));
@@ -194,9 +202,9 @@ template <typename Rule>
 static __device__ void kh_plan_round(const kh_relaxation<Rule> &job, unsigned warps,
                                      const kh_tally &taken, kh_course *course) {
     float arcs = taken.sums[0];
-    float most = fmaxf(job.arc_count * job.k.cap, job.k.capmin * warps);
+    float most = fmaxf(job.arc_count / KH_WIDE_ROUNDS, KH_WIDE_ARCS_A_WARP * warps);
     kh_count_pieces(job.frontier, &course->round);
-    course->chase = arcs <= job.k.narrow * warps;
+    course->chase = kh_is_narrow(arcs, warps);
     course->has_room = 2 * arcs < most;
     course->left_some = taken.least != INT64_MAX;
     if (arcs > most)
@@ -209,16 +217,18 @@ static __device__ void kh_review_round(const kh_relaxation<Rule> &job, unsigned 
                                        const kh_tally &relaxed, kh_course *course) {
     float arcs = relaxed.sums[0];
     float wasted = relaxed.sums[1];
-    float allowed = job.k.spare * warps + job.k.useful * (arcs - wasted);
+    float allowed = KH_SPARE_ARCS_A_WARP * warps + KH_WASTE_A_USEFUL_ARC * (arcs - wasted);
     course->least = relaxed.least < course->least ? relaxed.least : course->least;
     course->finished = course->least > course->bound;
     course->rounds_left--;
     course->arcs_left -= arcs;
-    course->nrounds++; course->nchase += course->chase; course->narcs += arcs; course->nwaste += wasted;
     bool held_back = course->left_some || course->least > course->threshold;
     bool grow = held_back && course->has_room && 2 * wasted < allowed;
     if (!course->finished)
-        kh_set_step(job.rule, course, wasted > allowed ? job.k.shrink : grow ? job.k.grow : 1);
+        kh_set_step(job.rule, course,
+                    wasted > allowed ? KH_STEP_SHRINKAGE
+                    : grow           ? KH_STEP_GROWTH
+                                     : 1);
 }
 
 /* ---- Rounds ---- */
@@ -234,7 +244,8 @@ static __device__ void kh_take_near(Team &team, const kh_relaxation<Rule> &job, 
     Length threshold = (Length)course->threshold;
     Length least = Rule::UNREACHED;
     float arcs = kh_take(team, job.frontier, course->round, [&](uint32_t word, uint32_t bits) {
-        return kh_sift(word, bits, [&](uint32_t vertex) { return job.lengths[vertex]; }, [&](Length length, bool present) {
+        auto read = [&](uint32_t vertex) { return job.lengths[vertex]; };
+        return kh_sift(word, bits, read, [&](Length length, bool present) {
             least = present && length > threshold && length < least ? length : least;
             return length <= threshold;
         });
@@ -253,10 +264,10 @@ static __device__ void kh_relax_taken(Team &team, const kh_relaxation<Rule> &job
     using Length = typename Rule::Length;
     kh_relaxer<Team, Rule> warp = {job, (Length)course->threshold, (Length)course->bound};
     if (kh_uniform(course->chase))
-        kh_deal(team, job.frontier, course->round.count, job.k.hand,
+        kh_deal(team, job.frontier, course->round.count,
                 [&](kh_piece piece, bool present) { warp.chase(piece, present); });
     else
-        kh_deal(team, job.frontier, course->round.count, job.k.widehand, [&](kh_piece piece, bool present) {
+        kh_deal(team, job.frontier, course->round.count, [&](kh_piece piece, bool present) {
             warp.template relax<false>(piece, present, false);
         });
     kh_meet(team, {kh_tally_length<Rule>(warp.least), {warp.arcs, warp.wasted}},
@@ -288,13 +299,6 @@ static __global__ void __launch_bounds__(KH_RESIDENT_THREADS, 1)
         *end = *course;
 }
 
-#include <stdlib.h>
-#include <stdio.h>
-static inline float kh_knob(const char *name, float value) { const char *s = getenv(name); return s ? atof(s) : value; }
-static inline kh_knobs kh_read_knobs() {
-    return {kh_knob("K_SPARE", 128), kh_knob("K_USEFUL", .25), kh_knob("K_GROW", 1.5), kh_knob("K_SHRINK", .6), kh_knob("K_CAP", 1./32), kh_knob("K_CAPMIN", 1024), kh_knob("K_NARROW", 64), (unsigned)kh_knob("K_STEPS", 32), (unsigned)kh_knob("K_HAND", 1), (unsigned)kh_knob("K_WIDEHAND", 1)};
-}
-
 /* Runs at most so many rounds, and for no more than about a tenth of a second. `course` is in
  * pinned memory. */
 template <typename Rule>
@@ -308,7 +312,6 @@ static kinhop_status kh_relax_awhile(kinhop_context *context, kh_grid_team team,
     KH_TRY(kh_launch_resident(context, kh_relax_on_grid<Rule>, kh_resident_grid(context), team, job,
                               *course, course));
     KH_TRY(kh_gpu_wait(context));
-    if (getenv("K_TRACE")) fprintf(stderr, "[r%u c%u a%.3g w%.3g s%.3g] ", course->nrounds, course->nchase, course->narcs, course->nwaste, course->step);
     return course->finished ? KINHOP_OK : kh_progress(context, 0, 0);
 }
 

@@ -95,9 +95,9 @@ static kinhop_status search_by_blocks(kinhop_context *context, kh_pool *scratch,
     size_t shared_bytes =
         2 * all.words * sizeof(uint32_t) + rows->vertex_count * kh_length_size(search->scale);
     all.in_shared =
-        shared_bytes + STATIC_SHARED_BYTES <= context->gpu->shared_bytes / kh_knob("K_FIT", BLOCKS_A_PROCESSOR);
-    kh_grid grid = {kh_min(all.count, kh_knob("K_BLOCKS", BLOCKS_A_PROCESSOR) * context->gpu->multiprocessors),
-                    (unsigned)kh_knob("K_THREADS", kh_min(KH_BLOCK_THREADS, context->gpu->processor_threads)),
+        shared_bytes + STATIC_SHARED_BYTES <= context->gpu->shared_bytes / BLOCKS_A_PROCESSOR;
+    kh_grid grid = {kh_min(all.count, BLOCKS_A_PROCESSOR * context->gpu->multiprocessors),
+                    (unsigned)kh_min(KH_BLOCK_THREADS, context->gpu->processor_threads),
                     all.in_shared ? shared_bytes : 0};
 
     kh_carver carver = {};
@@ -128,7 +128,8 @@ static kinhop_status search_in_turn(kinhop_context *context, const kh_search *se
         kh_search one = *search;
         one.sources += i;
         one.source_count = 1;
-        KH_TRY(by_levels ? kh_search_levels_gpu(context, &one) : kh_search_delta_gpu(context, &one));
+        KH_TRY(by_levels ? kh_search_levels_gpu(context, &one)
+                         : kh_search_delta_gpu(context, &one));
         KH_TRY(kh_gpu_copy(context, lengths + i * row_bytes, KINHOP_GPU, one.lengths, KINHOP_GPU,
                            row_bytes));
     }

@@ -2,9 +2,9 @@
  * kernel.
  *
  * A level first settles the waiting vertices: they get their length and count as visited. A small
- * level then pushes along its arcs. For a large one, each vertex not yet visited looks for a visited
- * one among its arcs in, and stops at the first. A graph that proves deep goes on by steps, whose
- * warps run many levels ahead between barriers. */
+ * level then pushes along its arcs. For a large one, each vertex not yet visited looks for a
+ * visited one among its arcs in, and stops at the first. A graph that proves deep goes on by steps,
+ * whose warps run many levels ahead between barriers. */
 #include "graph/paths/gpu/hints.cuh"
 #include "graph/paths/gpu/room.cuh"
 
@@ -16,8 +16,6 @@ struct level_job {
     uint32_t target;
     int32_t bound;
     float mean_degree;
-    float alpha, beta; unsigned deep, probe;
-    unsigned long long *trace;
 };
 
 enum level_outcome {
@@ -36,9 +34,14 @@ struct level_plan {
     kh_round round;
 };
 
-/* A level of so many arcs for each warp, or fewer, is all barrier and latency. */
-#define NARROW_ARCS_A_WARP 64
-#define LEVELS_A_LAUNCH 64
+/* Measured on an H100, on R-MAT and random graphs; from half to twice these, little changes. */
+enum {
+    PULL_GAIN = 24,      /* a pull reads so small a part of the arcs that it might */
+    PULL_AGAIN_GAIN = 4, /* the same for a level whose arcs are only guessed */
+    FIRST_ARCS_PULLED = 4,
+    DEEP_LEVELS = 16, /* narrow ones in a row; a small world has a few at either end */
+    LEVELS_A_LAUNCH = 64
+};
 
 static __device__ void settle(const level_job &job, int32_t level, uint32_t word, uint32_t bits) {
     if (bits)
@@ -64,7 +67,7 @@ static __device__ void settle_all(const kh_grid_team &team, const level_job &job
 
 static __device__ void push(const kh_grid_team &team, const level_job &job, uint64_t pieces) {
     const int WIDTH = 4;
-    kh_deal(team, job.frontier, pieces, 1, [&](kh_piece piece, bool present) {
+    kh_deal(team, job.frontier, pieces, [&](kh_piece piece, bool present) {
         kh_span span = kh_open_piece(job.frontier, piece, present);
         kh_visit_arcs<kh_grid_team, WIDTH>(span.first, span.count, 0u, [&](const auto &batch) {
             uint32_t ends[WIDTH];
@@ -92,7 +95,7 @@ static __device__ void pull_rows(const level_job &job, uint32_t vertex, bool pre
     uint64_t degree = job.hints.offsets[vertex + present] - next;
     uint64_t left = degree;
     bool found = false;
-    for (unsigned most = job.probe; __any_sync(KH_ALL_LANES, left > 0);
+    for (unsigned most = FIRST_ARCS_PULLED; __any_sync(KH_ALL_LANES, left > 0);
          most = min(2 * most, 1u << KH_MOST_PIECE_BITS)) {
         unsigned count = (unsigned)kh_min(left, most);
         unsigned finders = 0;
@@ -121,7 +124,8 @@ static __device__ kh_tally pull(const kh_grid_team &team, const level_job &job) 
     auto ask_hints = [&](uint32_t word) {
         uint32_t sought = job.hints.with_arcs[word] & ~job.visited[word];
         uint32_t with_more = job.hints.with_more[word];
-        uint32_t found = kh_sift(word, sought, [&](uint32_t vertex) { return job.hints.of_vertices[vertex]; }, [&](kh_hint hint, bool) {
+        auto read = [&](uint32_t vertex) { return job.hints.of_vertices[vertex]; };
+        uint32_t found = kh_sift(word, sought, read, [&](kh_hint hint, bool) {
             bool first = kh_has_bit(job.visited, hint.first);
             return first | kh_has_bit(job.visited, first ? 0 : hint.second);
         });
@@ -131,12 +135,13 @@ static __device__ kh_tally pull(const kh_grid_team &team, const level_job &job) 
         tally.sums[1] += (float)__popc(sought & ~found & ~with_more);
         return sought & ~found & with_more;
     };
-    kh_gather(team, job.frontier.chunks, ask_hints, [&](const uint32_t *list, unsigned count, bool) {
-        for (unsigned first = 0; first < count; first += KH_WARP) {
-            bool present = first + kh_lane() < count;
-            pull_rows(job, present ? list[first + kh_lane()] : 0, present, &tally);
-        }
-    });
+    kh_gather(team, job.frontier.chunks, ask_hints,
+              [&](const uint32_t *list, unsigned count, bool) {
+                  for (unsigned first = 0; first < count; first += KH_WARP) {
+                      bool present = first + kh_lane() < count;
+                      pull_rows(job, present ? list[first + kh_lane()] : 0, present, &tally);
+                  }
+              });
     return tally;
 }
 
@@ -163,10 +168,9 @@ static __device__ void settle_and_plan(kh_grid_team &team, const level_job &job,
         float arcs = total.sums[0];
         kh_count_pieces(job.frontier, &plan->round);
         plan->outcome = arcs == 0 || has_arrived(job, plan) ? FINISHED : UNDER_WAY;
-        plan->pull = arcs * job.alpha > plan->unexplored;
+        plan->pull = arcs * PULL_GAIN > plan->unexplored;
         plan->unexplored -= arcs;
-        bool narrow = arcs <= NARROW_ARCS_A_WARP * team.warps();
-        plan->narrow_levels = narrow ? plan->narrow_levels + 1 : 0;
+        plan->narrow_levels = kh_is_narrow(arcs, team.warps()) ? plan->narrow_levels + 1 : 0;
     });
 }
 
@@ -180,19 +184,11 @@ static __device__ void advance(kh_grid_team &team, const level_job &job, level_p
         plan->level++;
         if (plan->pull) {
             plan->unexplored = total.sums[1];
-            plan->pull = total.sums[0] * job.mean_degree * job.beta > total.sums[1];
+            plan->pull = total.sums[0] * job.mean_degree * PULL_AGAIN_GAIN > total.sums[1];
         }
-        if (plan->narrow_levels >= job.deep)
+        if (plan->narrow_levels >= DEEP_LEVELS)
             plan->outcome = DEEP;
     });
-}
-
-static __device__ void stamp(const level_job &job, const level_plan *plan, int *n) {
-#ifdef __CUDACC__
-    if (job.trace && blockIdx.x == 0 && threadIdx.x == 0) { job.trace[++*n] = clock64() * 2 + plan->pull; job.trace[0] = *n; }
-#else
-    (void)job; (void)plan; (void)n;
-#endif
 }
 
 static __global__ void __launch_bounds__(KH_RESIDENT_THREADS, 1)
@@ -201,13 +197,11 @@ static __global__ void __launch_bounds__(KH_RESIDENT_THREADS, 1)
     if (threadIdx.x == 0)
         *plan = start;
     __syncthreads();
-    int n = 0; stamp(job, plan, &n);
-    for (int level = 0; level < LEVELS_A_LAUNCH && kh_uniform(plan->outcome == UNDER_WAY); level++) {
+    for (int level = 0; level < LEVELS_A_LAUNCH && kh_uniform(plan->outcome == UNDER_WAY);
+         level++) {
         settle_and_plan(team, job, plan);
-        stamp(job, plan, &n);
         if (kh_uniform(plan->outcome == UNDER_WAY))
             advance(team, job, plan);
-        stamp(job, plan, &n);
     }
     if (kh_uniform(plan->outcome == DEEP))
         settle_all(team, job, plan->level, true);
@@ -227,9 +221,7 @@ kinhop_status kh_search_levels_gpu(kinhop_context *context, kh_search *search) {
                      room.search.visited,
                      search->target,
                      kh_narrow_bound(search->bound),
-                     (float)rows->arc_count / (float)rows->vertex_count,
-                     kh_knob("K_ALPHA", 24), kh_knob("K_BETA", 4), (unsigned)kh_knob("K_DEEP", 16), (unsigned)kh_knob("K_PROBE", 4),
-                     getenv("K_TRACE") ? (unsigned long long *)(room.mailbox->answer + 1024) : NULL};
+                     (float)rows->arc_count / (float)rows->vertex_count};
     level_plan *plan = (level_plan *)room.mailbox->answer;
     *plan = {};
     plan->unexplored = (double)rows->arc_count;
@@ -241,10 +233,9 @@ kinhop_status kh_search_levels_gpu(kinhop_context *context, kh_search *search) {
             break;
         KH_TRY(kh_progress(context, 0, 0));
     }
-    if (job.trace) { for (unsigned i = 2; i <= job.trace[0]; i++) fprintf(stderr, "%s%.0f", i % 2 ? (job.trace[i-1] & 1 ? "+L" : "+S") : " ", (job.trace[i] - job.trace[i-1]) / 2 / 1980.); fprintf(stderr, "\n"); }
     if (plan->outcome == FINISHED)
         return KINHOP_OK;
     room.search.course->least = plan->level;
-    room.search.course->step = job.deep;
+    room.search.course->step = KH_CHASE_STEPS;
     return kh_finish_by_steps(context, search, &room);
 }

@@ -54,8 +54,9 @@ static __global__ void __launch_bounds__(KH_RESIDENT_THREADS, 1)
     kh_meet(team, {}, [](const kh_tally &) {});
     int64_t limit = found.limit();
     kh_take(team, frontier, *round, [&](uint32_t word, uint32_t) {
-        return kh_sift(word, kh_vertices_of_word(word, found.count),
-                       [&](uint32_t vertex) { return found.at(vertex); }, [&](int64_t length, bool) { return length <= limit; });
+        auto read = [&](uint32_t vertex) { return found.at(vertex); };
+        return kh_sift(word, kh_vertices_of_word(word, found.count), read,
+                       [&](int64_t length, bool) { return length <= limit; });
     });
     kh_meet(team, {}, [&](const kh_tally &) { kh_count_pieces(frontier, round); });
 
@@ -64,7 +65,7 @@ static __global__ void __launch_bounds__(KH_RESIDENT_THREADS, 1)
         uint32_t vertex;
     };
     const int WIDTH = 2;
-    kh_deal(team, frontier, round->count, 1, [&](kh_piece piece, bool present) {
+    kh_deal(team, frontier, round->count, [&](kh_piece piece, bool present) {
         kh_span span = kh_open_piece(frontier, piece, present);
         note from = {found.at(piece.vertex), piece.vertex};
         kh_visit_arcs<kh_grid_team, WIDTH>(span.first, span.count, from, [&](const auto &batch) {
@@ -129,7 +130,7 @@ static kinhop_status count_tight_hops(kinhop_context *context, const kh_search *
     kh_course *course = room->tight.course;
     *course = {};
     course->bound = KH_NARROW_TOO_FAR;
-    course->step = course->least_step = 0.5;
+    course->step = course->least_step = KH_CHASE_STEPS / 2;
     auto job = kh_relaxation_of(search, &room->tight, tight_rule{{}, found}, KINHOP_NONE);
     while (!course->finished)
         KH_TRY(kh_relax_awhile(context, room->team, job, UINT32_MAX, course));

@@ -54,7 +54,7 @@ static kh_relaxation<Rule> kh_relaxation_of(const kh_search *search, const kh_tr
             (typename Rule::Length *)traversal->lengths,
             traversal->visited,
             (float)search->rows.arc_count,
-            target, kh_read_knobs()};
+            target};
 }
 
 /* Steps on to the end from the search's course, its lengths and its waiting vertices. */

@@ -75,8 +75,8 @@ static inline kh_course kh_first_course(const kh_search *search) {
     kh_course course = {};
     course.bound = search->scale == KH_NARROW ? kh_narrow_bound(search->bound) : search->bound;
     course.least_step = search->scale == KH_REAL ? 1e-300 : 0.5;
-    course.step = search->mean_weight /
-                  fmax((double)rows->arc_count / (double)rows->vertex_count, 1);
+    course.step =
+        search->mean_weight / fmax((double)rows->arc_count / (double)rows->vertex_count, 1);
     return course;
 }
 
