@@ -115,6 +115,27 @@ def test_without_weights_hops_are_counted(kinhop):
     assert "no weights, so distances count hops" in done.stderr
 
 
+@pytest.mark.parametrize(
+    ("text", "columns"),
+    [
+        ("u,v,key,osmid,length\n1,2,0,34,5\n", "1,2,5"),
+        ("target,source,capacity,Cost\n2,1,90,5\n", "2,1,4"),
+        ("from,to,road,travel_time\n1,2,A1,5\n", "1,2,4"),
+        ("source,target,id,km\n1,2,9,5\n", "1,2,4"),
+        ("source,target,distance,cost\n1,2,5,9\n", None),
+        ("source,target,length,weight\n1,2,9,5\n", None),
+    ],
+)
+def test_a_length_that_is_passed_over_gets_a_warning(kinhop, text, columns):
+    line = ["-", "--source", 1, "-q"]
+    assert kinhop("bfs", *line, stdin=text).stderr == ""
+    if columns:
+        assert f"give --columns {columns} if" in kinhop("sssp", *line, stdin=text).stderr
+        line += ["--columns", columns]
+    done = kinhop("sssp", *line, stdin=text)
+    assert (rows_of(done), done.stderr) == (["1 0", "2 5 1"], "")
+
+
 def test_unusable_weights_matter_only_to_sssp(kinhop, tmp_path):
     (tmp_path / "g.txt").write_text("1 2 5\n2 3 NaN\n")
     kinhop("convert", "g.txt", "g.khg", cwd=tmp_path)

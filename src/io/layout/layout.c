@@ -7,6 +7,8 @@
 #include <inttypes.h>
 
 static const char weight_headings[] = "weight|weights|edgeweight|wt";
+static const char length_headings[] =
+    "distance|dist|length|lengthm|cost|duration|traveltime|km|meters|metres|miles|minutes";
 
 /* Returns how many of the wanted columns the row has, before the first that it lacks. */
 static uint32_t locate_wanted(const kh_sample *sample, uint32_t row,
@@ -204,6 +206,21 @@ static void doubt_commented_header(const kh_text *text, const kh_sample *sample,
                 kh_show(kh_sample_line(&comment, 0)).text, columns[0] + 1, columns[1] + 1);
 }
 
+/* OSMnx, for one, has a key in the third column, and the length further on. */
+static void doubt_unnamed_weight(const kh_text *text, const kh_sample *sample, uint32_t header,
+                                 const kh_layout *layout) {
+    const uint32_t *columns = layout->table.columns;
+    uint32_t length = kh_find_heading(sample, header, length_headings);
+    if (layout->weight_is_named || length == KINHOP_NONE || length == columns[KH_WEIGHT] ||
+        !is_free(columns, length))
+        return;
+    kh_warn(text->context,
+            "%s: the column \"%s\" is not read as the weight, which is the one so named or else "
+            "the third; give --columns %u,%u,%u if it should be.",
+            text->source->name, kh_show(kh_sample_field(sample, header, length)).text,
+            columns[KH_SOURCE] + 1, columns[KH_TARGET] + 1, length + 1);
+}
+
 /* For a first part whose columns were not given. */
 static kinhop_status check_guess(const kh_text *text, const kh_sample *sample, kh_table_top top,
                                  const kh_layout *layout) {
@@ -282,6 +299,8 @@ kinhop_status kh_find_layout(const kh_text *text, const kinhop_read_options *opt
         follow_first_part(first, layout);
     else if (wanted.count == 0)
         KH_TRY(check_guess(text, &sample, top, layout));
+    if (!first && wanted.count == 0 && top.has_header && options->weights)
+        doubt_unnamed_weight(text, &sample, top.first_row - 1, layout);
     top.first_row += top.has_header && is_rule(&sample, top.first_row);
     if (top.first_row > 0)
         layout->body = sample.rows[top.first_row - 1].next;
