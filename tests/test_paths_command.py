@@ -165,6 +165,22 @@ def test_whole_numbers_are_exact(kinhop, device, cutoff, distances):
     assert list(kinhop.paths("sssp", "-", *options, stdin=text)[0].values()) == distances
 
 
+@pytest.mark.parametrize(
+    ("weights", "line"),
+    [
+        ([HUGE, "inf"], 1),
+        ([1, "2.0", 2**63 - 1], 3),
+        ([1, -(10**19) - 1], 2),
+        ([HUGE, 1], None),
+        ([2**60, 0.5, "1e30"], None),
+    ],
+)
+def test_a_whole_weight_is_not_rounded_in_silence(kinhop, weights, line):
+    text = text_of((0, vertex, weight) for vertex, weight in enumerate(weights, 1))
+    said = kinhop("sssp", "-", "--source", 0, "-q", stdin=text).stderr
+    assert f"line {line}: the weight {weights[line - 1]} is rounded" in said if line else not said
+
+
 def test_a_distance_past_int64_is_refused(kinhop):
     done = kinhop("sssp", "-", "--source", 0, stdin=f"0 1 {2**62}\n1 2 {2**62}\n", status=1)
     assert "past the range of int64" in done.stderr

@@ -13,6 +13,7 @@ typedef enum kh_remark_kind {
     KH_WEIGHT_FAULT,
     KH_UNCLEAR_COMMA, /* a weight such as 1,500 */
     KH_UNCLEAR_POINT, /* and one such as 1.500 */
+    KH_WIDE_WEIGHT,   /* a whole number that float64 would round */
     KH_EXTRA_FIELDS,
     KH_REPEATED_HEADER,
     KH_ROW_AS_COMMENT,

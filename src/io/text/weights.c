@@ -1,6 +1,8 @@
 /* A weight is a number, or the entry 'weight' of a dictionary as NetworkX writes it. */
 #include "io/text/weights.h"
 
+#include <float.h>
+
 static const int64_t quiet_nan = 0x7FF8000000000000;
 
 /* Gives the dictionary itself if it has no weight. */
@@ -32,6 +34,18 @@ static void remark_on_fault(const kh_chunk *chunk, uint64_t line, kh_string fiel
                   "the weight \"%s\" is not a number%s.", kh_show(field).text, advice);
 }
 
+/* Digits alone make a KH_REAL only past int64. */
+static bool is_wide(kh_string field, kh_number_form form, kh_value value) {
+    if (form == KH_WHOLE) {
+        double real = (double)value.whole;
+        return real == 0x1p63 || (int64_t)real != value.whole;
+    }
+    for (size_t i = 1; form == KH_REAL && i < field.length; i++)
+        if (!kh_is_digit(field.bytes[i]))
+            return false;
+    return form == KH_REAL;
+}
+
 kh_number_form kh_parse_weight(const kh_chunk *chunk, uint64_t line, kh_string field,
                                const char *advice, kh_value *value) {
     if (field.length > 0 && *field.bytes == '{')
@@ -51,6 +65,11 @@ kh_number_form kh_parse_weight(const kh_chunk *chunk, uint64_t line, kh_string f
                   "the comma in the weight \"%s\" may mark decimals or thousands; write the "
                   "weights with a decimal point, or without the comma.",
                   kh_show(field).text);
+    } else if (is_wide(field, form, *value)) {
+        KH_REMARK(chunk->text, chunk->thread, KH_WIDE_WEIGHT, line,
+                  "the weight %s is rounded to float64; weights stay exact only if all are "
+                  "written as whole numbers that fit int64.",
+                  kh_show(field).text);
     }
     return form;
 }
@@ -60,7 +79,8 @@ static void make_real(kh_value *values, size_t count) {
         values[i].real = (double)values[i].whole;
 }
 
-/* Converts the plain whole numbers that the column starts with, and returns how many. */
+/* Converts the plain whole numbers that the column starts with, and returns how many. Wide
+ * ones are left to kh_parse_weight. */
 static size_t parse_wholes(const kh_batch *batch, kh_value *values) {
     uint64_t wholes[KH_BATCH_ROWS];
     size_t count = batch->chunk->text->scanner->parse_wholes(
@@ -70,7 +90,7 @@ static size_t parse_wholes(const kh_batch *batch, kh_value *values) {
         bits |= wholes[i];
         values[i].whole = (int64_t)wholes[i];
     }
-    return bits <= INT64_MAX ? count : 0;
+    return bits >> DBL_MANT_DIG == 0 ? count : 0;
 }
 
 void kh_parse_weights(const kh_batch *batch, const char *advice, kh_forms *forms,
