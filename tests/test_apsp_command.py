@@ -3,6 +3,7 @@
 import gzip
 import math
 import os
+import re
 import resource
 import signal
 import subprocess
@@ -98,11 +99,14 @@ def old(tmp_path):
 @pytest.mark.parametrize("name", ["D.npy", "D.tsv"])
 def test_what_cannot_fit_the_disk_is_refused(kinhop, old, name):
     disk = os.statvfs(old.parent)
-    count = math.isqrt(disk.f_bavail * disk.f_frsize)
-    if not 0 < count < 10**7:
+    count = 10**6
+    if not 0 < disk.f_bavail * disk.f_frsize < count**2:
         pytest.skip("the disk has no size that a small graph could pass")
     line = ["apsp", "-", "--vertices", count, "-o", old.parent / name]
-    assert "would take at least" in kinhop(*line, stdin="0 1\n", status=1).stderr
+    said = kinhop(*line, stdin="0 1\n", status=1).stderr
+    sizes = re.search(r"at least (\S+) (.)iB, and its disk has (\S+) (.)iB free", said)
+    assert all(1 <= float(sizes[group]) <= 1024 for group in (1, 3))
+    assert float(sizes[1]) * 1024 ** " KMGTPE".index(sizes[2]) > 4 * count**2
 
 
 def test_a_failed_search_leaves_the_old_files(kinhop, old):

@@ -2,6 +2,8 @@
  * folder and renamed over its destination, so that no one ever sees half of it. */
 #include "io/output.h"
 
+#include "io/spell.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -158,6 +160,20 @@ kinhop_status kh_output_close(kh_output *output, kinhop_status status) {
     return kh_output_close_all(output, 1, status);
 }
 
+typedef struct spelled_size {
+    char text[KH_NUMBER_BYTES];
+} spelled_size;
+
+static spelled_size spell_size(double bytes) {
+    const char *prefix = "KMGTPE";
+    double count = bytes / 0x1p10;
+    for (; count >= 0x1p10 && prefix[1]; prefix++)
+        count /= 0x1p10;
+    spelled_size size;
+    snprintf(size.text, sizeof size.text, "%.1f %ciB", count, *prefix);
+    return size;
+}
+
 kinhop_status kh_output_check_room(const kh_output *output, double bytes, const char *advice) {
     struct stat file;
     struct statvfs disk;
@@ -170,8 +186,8 @@ kinhop_status kh_output_check_room(const kh_output *output, double bytes, const 
     if (needed <= room)
         return KINHOP_OK;
     return KH_FAIL(output->context, KINHOP_IO_ERROR,
-                   "%s would take at least %.1f GiB, and its disk has %.1f GiB free; %s.",
-                   output->name, needed / 0x1p30, room / 0x1p30, advice);
+                   "%s would take at least %s, and its disk has %s free; %s.", output->name,
+                   spell_size(needed).text, spell_size(room).text, advice);
 }
 
 kinhop_status kh_output_rewind(kh_output *output) {
