@@ -1,7 +1,9 @@
 /* kinhop apsp: the distances between all pairs, streamed to a file or summed up for each source. */
 #include "cli.h"
 
+#include <errno.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 /* What one run holds. */
 typedef struct job {
@@ -95,6 +97,13 @@ static int run(kinhop_context *context, const settings *given) {
     if (is_standard_input(given->source_file) &&
         (is_standard_input(given->operands[0]) || is_standard_input(given->read.vertex_file)))
         return complain(EXIT_USAGE, "Only one input can come from standard input.");
+    /* Found now, not after a long read, since --source of bfs suggests giving a vertex here. */
+    if (given->source_file && !is_standard_input(given->source_file) &&
+        access(given->source_file, F_OK) != 0 && errno == ENOENT)
+        return complain(EXIT_FAILED,
+                        "%s does not exist; --sources takes a file with a vertex a line, or - for "
+                        "standard input.",
+                        given->source_file);
 
     job work = {.options = given->pairs, .result = {.size = sizeof work.result}};
     work.options.cutoff = given->paths.cutoff;

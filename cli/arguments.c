@@ -98,7 +98,8 @@ static bool take_option(const command *chosen, char ***arguments, settings *give
         return found->read(found, NULL, given);
     const char *value = attached ? attached + 1 : *++*arguments;
     if (!value || !*value || (!attached && strncmp(value, "--", 2) == 0))
-        return reject("--%s needs a value: %s.", found->name, found->value);
+        return reject("--%s needs a value: %s%s", found->name, found->value,
+                      found->is_list ? "" : ".");
     bool taken = found->read(found, value, given);
     while (taken && found->is_list && !attached && !ends_list((*arguments)[1])) {
         *spare = &given->list[given->list_length];

@@ -96,7 +96,8 @@ static int search(kinhop_context *context, const settings *given, job *work) {
     }
     if (status == KINHOP_OK && work->weighted &&
         kinhop_graph_weight_type(work->graph) == KINHOP_NO_TYPE)
-        caution("The graph has no weights, so distances count hops, as in kinhop bfs.");
+        caution("The graph has no weights, so distances count hops, as in kinhop bfs. In a table, "
+                "--columns S,T,W picks them.");
     return conclude_search(context, status, work->graph, &work->cycle, work->result.cycle_length);
 }
 

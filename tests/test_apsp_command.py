@@ -201,12 +201,21 @@ def test_a_header_that_is_a_vertex_too_gets_a_warning(sources_in):
         ("1\n#DIV/0!\n", 'no vertex "#DIV/0!"'),
         ("1\t2\t3\n", "one a line"),
         ("p,q\n", 'no vertex "p,q"'),
+        ("depot\nx\n", "if that is a header, change it to vertex"),
+        ("x\ndepot\n", "its first are"),
+        ("x;\n1;\n", 'did you mean "x"?'),
+        ("'#tag\n", 'did you mean "#tag"?'),
         ("vertex\n", "lists no vertices"),
         (b"\x93NUMPY\1\0", "must be text"),
     ],
 )
 def test_bad_lists(sources_in, text, words):
     assert words in sources_in(text, status=1)[1]
+
+
+def test_a_vertex_in_place_of_the_list_is_explained_before_reading(kinhop, tmp_path):
+    done = kinhop("apsp", "-", "--sources", "alice", status=1, cwd=tmp_path)
+    assert "alice does not exist; --sources takes a file" in done.stderr
 
 
 # ---- Against NetworkX ----

@@ -112,7 +112,7 @@ def test_an_undirected_negative_edge_is_a_cycle(kinhop):
 def test_without_weights_hops_are_counted(kinhop):
     done = kinhop("sssp", "-", "--source", 1, "-q", stdin="1 2\n2 3\n")
     assert rows_of(done) == ["1 0", "2 1 1", "3 2 2"]
-    assert "no weights, so distances count hops" in done.stderr
+    assert re.search("no weights, so distances count hops.*--columns", done.stderr)
 
 
 @pytest.mark.parametrize(

@@ -46,7 +46,7 @@ GRAPH = "1 2\n2 3\n3 1\n3 2\n"
         ("convert g h.parquet", ".khg, .mtx"),
         ("bfs g", "--source is missing"),
         ("sssp --source a", "GRAPH is missing"),
-        ("bfs g --source --target b", "--source needs a value"),
+        ("bfs g --source --target b", "--source needs a value: V...\n"),
         ("bfs g --source=a b", '"b" is one argument too many'),
         ("bfs g --source a --target b --target c", "--target takes one vertex"),
         ("bfs g --source a --cutoff 1,5", "--cutoff must be a number"),

@@ -29,14 +29,16 @@ static kh_excerpt show_vertex(const kinhop_graph *graph, uint32_t vertex) {
     return kh_show(name_of(graph, vertex, &buffer));
 }
 
-/* Without what typing and spreadsheets add to a name or take from it: blanks, 007 and 7.0. */
+/* Without what typing and spreadsheets add to a name or take from it: blanks, a separator before an
+ * empty column, the apostrophe in '=A1, 007 and 7.0. */
 static kh_string gist(kh_string name) {
     const char *start = name.bytes, *end = start + name.length;
-    while (start < end && kh_is_blank(end[-1]))
+    while (start < end && (kh_is_blank(end[-1]) || end[-1] == ',' || end[-1] == ';'))
         end--;
     if (end - start > 2 && memcmp(end - 2, ".0", 2) == 0)
         end -= 2;
-    while (end - start > 1 && (kh_is_blank(*start) || (*start == '0' && kh_is_digit(start[1]))))
+    while (end - start > 1 &&
+           (kh_is_blank(*start) || *start == '\'' || (*start == '0' && kh_is_digit(start[1]))))
         start++;
     return (kh_string){start, (size_t)(end - start)};
 }
@@ -91,14 +93,16 @@ static kh_hint describe_names(const kinhop_graph *graph) {
                 graph->names.kind == KH_NAMES_NUMBERS ? ", with gaps" : "");
 }
 
-kh_hint kh_hint_for_name(const kinhop_graph *graph, kh_string name) {
+kh_hint kh_hint_for_name(const kinhop_graph *graph, kh_string name, bool may_be_header) {
     uint32_t similar = find_similar(graph, name);
     if (similar != KINHOP_NONE)
         return hint("; did you mean \"%s\"?", show_vertex(graph, similar).text);
-    if (heads_an_end(graph, name))
+    if (!may_be_header && heads_an_end(graph, name))
         return hint("; that heads a column, and --no-header reads its row as an edge.");
     if (starts_list(graph, name))
         return hint("; if that is several, give each as an argument or a line of its own.");
+    if (may_be_header && graph->names.kind == KH_NAMES_TEXT)
+        return hint("; if that is a header, change it to vertex.");
     return describe_names(graph);
 }
 
@@ -111,7 +115,7 @@ static kinhop_status resolve(kinhop_context *context, const kinhop_graph *graph,
     if (*vertex != KINHOP_NONE)
         return KINHOP_OK;
     return KH_FAIL(context, KINHOP_BAD_INPUT, "The graph has no vertex \"%s\"%s",
-                   kh_show(name).text, kh_hint_for_name(graph, name).text);
+                   kh_show(name).text, kh_hint_for_name(graph, name, false).text);
 }
 
 kinhop_status kinhop_graph_resolve(kinhop_context *context, const kinhop_graph *graph,

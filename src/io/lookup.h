@@ -9,6 +9,6 @@ typedef struct kh_hint {
 } kh_hint;
 
 /* The end of a sentence that has named it, such as `; did you mean "7"?`. Linear time. */
-kh_hint kh_hint_for_name(const kinhop_graph *graph, kh_string name);
+kh_hint kh_hint_for_name(const kinhop_graph *graph, kh_string name, bool may_be_header);
 
 #endif

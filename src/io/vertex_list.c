@@ -28,8 +28,9 @@ static kinhop_status parse_batch(void *user, const kh_batch *batch) {
         KH_TRY(find(reader, name, &vertex));
         if (vertex == KINHOP_NONE) {
             if (!kh_is_list_comment(name))
-                KH_REMARK_ON_ROW(batch, row, KH_FAULT, "the graph has no vertex \"%s\"%s",
-                                 kh_show(name).text, kh_hint_for_name(reader->graph, name).text);
+                KH_REMARK_ON_ROW(
+                    batch, row, KH_FAULT, "the graph has no vertex \"%s\"%s", kh_show(name).text,
+                    kh_hint_for_name(reader->graph, name, batch->line + row == 1).text);
             continue;
         }
         uint32_t *vertices = kh_make_room(reader->text.context, reader->text.scratch,
