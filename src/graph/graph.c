@@ -72,27 +72,6 @@ kinhop_type kinhop_graph_weight_type(const kinhop_graph *graph) {
     return kh_type_is_float(graph->rows.weight_type) ? KINHOP_FLOAT64 : KINHOP_INT64;
 }
 
-kinhop_status kh_graph_require_weights(kinhop_context *context, const kinhop_graph *graph) {
-    if (graph->weight_fault)
-        return KH_FAIL(context, KINHOP_BAD_INPUT, "%s", graph->weight_fault);
-    if (graph->rows.weight_type == KINHOP_NO_TYPE)
-        return KH_FAIL(context, KINHOP_BAD_INPUT, "The job uses weights, and the graph has none.");
-    return KINHOP_OK;
-}
-
-kinhop_status kh_name_edge_of_weight(kinhop_context *context, const kinhop_graph *graph,
-                                     double weight, kh_edge_names *names) {
-    const kh_rows *rows = NULL;
-    KH_TRY(kh_graph_rows(context, graph, KINHOP_HOST, &rows));
-    uint64_t arc = 0;
-    while (kh_double_at(rows->weights, rows->weight_type, arc) != weight)
-        arc++;
-    uint32_t source = (uint32_t)kh_last_at_most(rows->offsets, rows->vertex_count, arc);
-    names->source = kinhop_graph_name(graph, source, &names->buffers[0], NULL);
-    names->target = kinhop_graph_name(graph, rows->targets[arc], &names->buffers[1], NULL);
-    return KINHOP_OK;
-}
-
 static int holder_at(const kinhop_context *context, kinhop_location location) {
     return location == KINHOP_GPU ? context->options.gpu : KH_ON_HOST;
 }

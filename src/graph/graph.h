@@ -2,6 +2,7 @@
 #ifndef KH_GRAPH_GRAPH_H
 #define KH_GRAPH_GRAPH_H
 
+#include "gpu/values.h"
 #include "graph/names.h"
 #include "graph/rows.h"
 
@@ -59,6 +60,10 @@ bool kh_graph_has_rows_in(kinhop_context *context, const kinhop_graph *graph,
 
 /* Fails, with the reason, unless the graph has weights to use. */
 kinhop_status kh_graph_require_weights(kinhop_context *context, const kinhop_graph *graph);
+
+/* The bounds and the sum of the weights, which it must have; a form, found at `location`. */
+kinhop_status kh_graph_weight_profile(kinhop_context *context, const kinhop_graph *graph,
+                                      kinhop_location location, const kh_profile **profile);
 
 typedef struct kh_edge_names {
     const char *source;

@@ -99,12 +99,9 @@ static kinhop_status refuse_weight(kinhop_context *context, const kinhop_graph *
 
 static kinhop_status check_weights(kinhop_context *context, const kinhop_graph *graph,
                                    kinhop_location location) {
-    const kh_rows *rows = NULL;
-    kh_profile profile;
-    KH_TRY(kh_graph_rows(context, graph, location, &rows));
-    KH_TRY(kh_profile_vector(context, rows->weights, rows->weight_type, rows->arc_count, location,
-                             &profile));
-    return are_amounts(&profile) ? KINHOP_OK : refuse_weight(context, graph, worst_value(&profile));
+    const kh_profile *profile = NULL;
+    KH_TRY(kh_graph_weight_profile(context, graph, location, &profile));
+    return are_amounts(profile) ? KINHOP_OK : refuse_weight(context, graph, worst_value(profile));
 }
 
 /* Brings a value a vertex to the device, scaled to sum to 1 if `normalize`. */

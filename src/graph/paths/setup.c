@@ -69,34 +69,9 @@ int64_t kh_bound_for(double cutoff, int64_t whole_cutoff, bool real) {
     return bound < KH_TOO_FAR ? bound : KH_TOO_FAR;
 }
 
-static kinhop_status profile_at(kinhop_context *context, const kinhop_graph *graph,
-                                kinhop_location location, kh_profile *profile) {
-    const kh_rows *rows = NULL;
-    KH_TRY(kh_graph_rows(context, graph, location, &rows));
-    return kh_profile_vector(context, rows->weights, rows->weight_type, rows->arc_count, location,
-                             profile);
-}
-
-static kinhop_status profile_on_host(kinhop_context *context, const kinhop_graph *graph,
-                                     kh_pool *scratch, kh_pool *home, void *form) {
-    (void)scratch;
-    (void)home;
-    return profile_at(context, graph, KINHOP_HOST, form);
-}
-
-static kinhop_status profile_on_gpu(kinhop_context *context, const kinhop_graph *graph,
-                                    kh_pool *scratch, kh_pool *home, void *form) {
-    (void)scratch;
-    (void)home;
-    return profile_at(context, graph, KINHOP_GPU, form);
-}
-
 static kinhop_status weigh(kinhop_context *context, kh_search *search) {
-    static const kh_form_kind profiles[] = {{sizeof(kh_profile), KINHOP_HOST, profile_on_host},
-                                            {sizeof(kh_profile), KINHOP_GPU, profile_on_gpu}};
-    const void *form = NULL;
-    KH_TRY(kh_graph_form(context, search->graph, &profiles[search->location], &form));
-    const kh_profile *profile = form;
+    const kh_profile *profile = NULL;
+    KH_TRY(kh_graph_weight_profile(context, search->graph, search->location, &profile));
     if (profile->min < -DBL_MAX) {
         kh_edge_names edge;
         KH_TRY(kh_name_edge_of_weight(context, search->graph, profile->min, &edge));

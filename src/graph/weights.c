@@ -1,0 +1,56 @@
+/* What jobs ask about a graph's weights before they use them. */
+#include "gpu/array.h"
+#include "graph/graph.h"
+
+kinhop_status kh_graph_require_weights(kinhop_context *context, const kinhop_graph *graph) {
+    if (graph->weight_fault)
+        return KH_FAIL(context, KINHOP_BAD_INPUT, "%s", graph->weight_fault);
+    if (graph->rows.weight_type == KINHOP_NO_TYPE)
+        return KH_FAIL(context, KINHOP_BAD_INPUT, "The job uses weights, and the graph has none.");
+    return KINHOP_OK;
+}
+
+kinhop_status kh_name_edge_of_weight(kinhop_context *context, const kinhop_graph *graph,
+                                     double weight, kh_edge_names *names) {
+    const kh_rows *rows = NULL;
+    KH_TRY(kh_graph_rows(context, graph, KINHOP_HOST, &rows));
+    uint64_t arc = 0;
+    while (kh_double_at(rows->weights, rows->weight_type, arc) != weight)
+        arc++;
+    uint32_t source = (uint32_t)kh_last_at_most(rows->offsets, rows->vertex_count, arc);
+    names->source = kinhop_graph_name(graph, source, &names->buffers[0], NULL);
+    names->target = kinhop_graph_name(graph, rows->targets[arc], &names->buffers[1], NULL);
+    return KINHOP_OK;
+}
+
+static kinhop_status profile_at(kinhop_context *context, const kinhop_graph *graph,
+                                kinhop_location location, kh_profile *profile) {
+    const kh_rows *rows = NULL;
+    KH_TRY(kh_graph_rows(context, graph, location, &rows));
+    return kh_profile_vector(context, rows->weights, rows->weight_type, rows->arc_count, location,
+                             profile);
+}
+
+static kinhop_status profile_on_host(kinhop_context *context, const kinhop_graph *graph,
+                                     kh_pool *scratch, kh_pool *home, void *form) {
+    (void)scratch;
+    (void)home;
+    return profile_at(context, graph, KINHOP_HOST, form);
+}
+
+static kinhop_status profile_on_gpu(kinhop_context *context, const kinhop_graph *graph,
+                                    kh_pool *scratch, kh_pool *home, void *form) {
+    (void)scratch;
+    (void)home;
+    return profile_at(context, graph, KINHOP_GPU, form);
+}
+
+kinhop_status kh_graph_weight_profile(kinhop_context *context, const kinhop_graph *graph,
+                                      kinhop_location location, const kh_profile **profile) {
+    static const kh_form_kind profiles[] = {{sizeof(kh_profile), KINHOP_HOST, profile_on_host},
+                                            {sizeof(kh_profile), KINHOP_GPU, profile_on_gpu}};
+    const void *form = NULL;
+    KH_TRY(kh_graph_form(context, graph, &profiles[location], &form));
+    *profile = form;
+    return KINHOP_OK;
+}
