@@ -2,6 +2,7 @@
 #ifndef KINHOP_KINHOP_H
 #define KINHOP_KINHOP_H
 
+#include <kinhop/components.h>
 #include <kinhop/core.h>
 #include <kinhop/graph.h>
 #include <kinhop/index.h>
