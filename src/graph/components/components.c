@@ -1,0 +1,130 @@
+/* The front end of weak and strong components: checks the arguments, picks the device, and hands
+ * the labels over. */
+#include "graph/components/components.h"
+
+#include "gpu/array.h"
+
+/* For choosing the device: what a vertex or an arc costs on one Xeon thread and on an H100. */
+typedef struct unit_cost {
+    double cpu_seconds;
+    double gpu_seconds;
+    uint64_t vertex_bytes; /* of working memory on the GPU, with the labels */
+} unit_cost;
+
+/* Weak components skip most arcs; strong ones search both ways. */
+static const unit_cost weak_cost = {2e-9, 0.01e-9, 4};
+static const unit_cost strong_cost = {10e-9, 0.05e-9, 40};
+#define GPU_SECONDS_AT_LEAST 1e-3
+/* At the peak of sorting a transpose. */
+#define TRANSPOSE_BYTES_AN_ARC 24
+
+typedef struct component_call {
+    const kinhop_graph *graph;
+    bool strong;
+    const kinhop_component_options *options;
+    const kinhop_array *labels;
+} component_call;
+
+void kinhop_component_options_init(kinhop_component_options *options, size_t size) {
+    kinhop_component_options defaults = {.method = KINHOP_COMPONENTS_AUTO};
+    kh_export_struct(options, size, &defaults, sizeof defaults);
+}
+
+static kinhop_status check_call(kinhop_context *context, const component_call *call,
+                                kinhop_component_options *options) {
+    if (!call->graph)
+        return KH_FAIL(context, KINHOP_BAD_ARGUMENT, "The graph is NULL.");
+    kinhop_component_options_init(options, sizeof *options);
+    KH_TRY(kh_import_options(context, options, call->options));
+    if ((unsigned)options->method > KINHOP_COMPONENTS_FB)
+        return KH_FAIL(context, KINHOP_BAD_ARGUMENT, "There is no method %d for components.",
+                       options->method);
+    KH_TRY(kh_check_vector(context, call->labels, "labels", call->graph->rows.vertex_count));
+    if (kh_type_is_float(call->labels->type))
+        return KH_FAIL(context, KINHOP_BAD_ARGUMENT, "The labels must be integers.");
+    return KINHOP_OK;
+}
+
+static kinhop_status choose_location(kinhop_context *context, const component_call *call,
+                                     kinhop_location *location) {
+    const kinhop_graph *graph = call->graph;
+    const unit_cost *unit = call->strong ? &strong_cost : &weak_cost;
+    uint64_t vertices = graph->rows.vertex_count;
+    uint64_t arcs = graph->rows.arc_count;
+    double work = (double)(vertices + arcs);
+    kh_job_cost cost = {.cpu_seconds = unit->cpu_seconds * work,
+                        .gpu_seconds = unit->gpu_seconds * work + GPU_SECONDS_AT_LEAST,
+                        .input_on_gpu =
+                            graph->home != KH_ON_HOST || call->labels->location == KINHOP_GPU};
+    /* Asking what is free takes longer than the job, and room for a graph's sort is room enough. */
+    if (!kh_graph_has_rows(context, graph, KINHOP_GPU)) {
+        uint64_t bytes = 8 * vertices + (4 + kh_type_size(graph->rows.weight_type)) * arcs;
+        cost.gpu_seconds += KH_SECONDS_A_BYTE_COPIED * (double)bytes;
+        cost.gpu_bytes = bytes + unit->vertex_bytes * vertices +
+                         (call->strong ? TRANSPOSE_BYTES_AN_ARC * arcs : 0);
+    }
+    return kh_choose_location(context, &cost, location);
+}
+
+static kinhop_status run_job(kinhop_context *context, kh_pool *scratch, bool strong,
+                             kinhop_location location, kh_components *job) {
+    kh_begin_phase(context, "components", location);
+    if (location == KINHOP_HOST)
+        return strong ? kh_strong_components_cpu(context, scratch, job)
+                      : kh_weak_components_cpu(context, scratch, job);
+    if (strong)
+        return KH_ON_GPU(kh_strong_components_gpu(context, scratch, job));
+    return KH_ON_GPU(kh_weak_components_gpu(context, job));
+}
+
+static kinhop_status check_and_label(kinhop_context *context, kh_pool *scratch,
+                                     const component_call *call, kinhop_component_result *result) {
+    kinhop_component_options options;
+    KH_TRY(check_call(context, call, &options));
+    KH_TRY(choose_location(context, call, &result->location));
+    const kinhop_array *labels = call->labels;
+    if (labels->rows == 0)
+        return KINHOP_OK;
+
+    kinhop_location location = result->location;
+    const kh_rows *rows = NULL;
+    KH_TRY(kh_graph_rows(context, call->graph, location, &rows));
+    kh_components job = {
+        .graph = call->graph, .rows = kh_without_weights(*rows), .method = options.method};
+    job.labels = kh_vector_is_packed(labels, KINHOP_UINT32, location)
+                     ? labels->data
+                     : KH_NEW_AT(context, scratch, location, uint32_t, labels->rows);
+    if (!job.labels)
+        return context->status;
+    KH_TRY(run_job(context, scratch, call->strong, location, &job));
+    result->components = job.count;
+    return kh_export_vector(context, job.labels, KINHOP_UINT32, location, labels, "labels");
+}
+
+static kinhop_status find_components(kinhop_context *context, const component_call *call,
+                                     kinhop_component_result *result) {
+    kh_enter(context);
+    KH_TRY(kh_check_result(context, result));
+    kh_pool scratch = {0};
+    kinhop_component_result own = {0};
+    kinhop_status status = check_and_label(context, &scratch, call, &own);
+    kh_pool_release(&scratch);
+    if (result)
+        kh_export_struct(result, result->size, &own, sizeof own);
+    return kh_leave(context, status);
+}
+
+kinhop_status kinhop_wcc(kinhop_context *context, const kinhop_graph *graph,
+                         const kinhop_component_options *options, const kinhop_array *labels,
+                         kinhop_component_result *result) {
+    component_call call = {graph, false, options, labels};
+    return find_components(context, &call, result);
+}
+
+kinhop_status kinhop_scc(kinhop_context *context, const kinhop_graph *graph,
+                         const kinhop_component_options *options, const kinhop_array *labels,
+                         kinhop_component_result *result) {
+    /* The strong components of an undirected graph are its weak ones. */
+    component_call call = {graph, graph && graph->directed, options, labels};
+    return find_components(context, &call, result);
+}
