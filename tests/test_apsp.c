@@ -266,6 +266,30 @@ static void what_reweighting_cannot_hold_is_refused(void **state) {
     }
 }
 
+/* Beside a potential of -1e17 the other weights would be lost, and so would a cycle of them. */
+static void a_huge_negative_float_swamps_no_other_weight(void **state) {
+    backend *on = backend_of(state);
+    sample edges = {4, 4, true, (uint32_t[]){0, 1, 2, 3}, (uint32_t[]){1, 2, 3, 2}, NULL};
+    const long double expected[] = {0,        -1e17,    -1e17, -1e17, INFINITY, 0,        1,  3.5,
+                                    INFINITY, INFINITY, 0,     2.5,   INFINITY, INFINITY, -2, 0};
+    for (int trial = 0; trial < 4; trial++) {
+        bool cyclic = trial % 2;
+        kinhop_graph *graph =
+            build_weighed(on, &edges, (long double[]){-1e17, 1, 2.5, cyclic ? -3 : -2}, true);
+        kinhop_apsp_options options =
+            apsp_options(trial < 2 ? KINHOP_APSP_SEARCH : KINHOP_APSP_FLOYD);
+        answer *got = ask_for(on, MATRIX | CALLBACK, KINHOP_FLOAT64, 4, 4, trial);
+        assert_int_equal(call_apsp(on->context, graph, &options, got),
+                         cyclic ? KINHOP_NEGATIVE_CYCLE : KINHOP_OK);
+        assert_int_equal(got->result.cycle_length, 2 * cyclic);
+        if (!cyclic) {
+            assert_rows(on, &got->matrix, expected, 0);
+            assert_rows(on, &got->streamed, expected, 0);
+        }
+        kinhop_graph_free(graph);
+    }
+}
+
 static void only_cycles_that_a_source_reaches_are_errors(void **state) {
     backend *on = backend_of(state);
     sample edges = {5, 5, true, (uint32_t[]){0, 1, 1, 2, 3}, (uint32_t[]){1, 0, 2, 3, 4}, NULL};
@@ -411,6 +435,7 @@ int main(void) {
         ON_EVERY_BACKEND(auto_follows_the_shape_of_the_graph),
         ON_EVERY_BACKEND(distances_are_exact_or_refused),
         ON_EVERY_BACKEND(what_reweighting_cannot_hold_is_refused),
+        ON_EVERY_BACKEND(a_huge_negative_float_swamps_no_other_weight),
         ON_EVERY_BACKEND(only_cycles_that_a_source_reaches_are_errors),
         ON_EVERY_BACKEND(no_vertices_or_no_sources_give_no_rows),
         ON_EVERY_BACKEND(bad_arguments_are_refused),

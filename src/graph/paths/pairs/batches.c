@@ -41,7 +41,8 @@ static kinhop_array slice(const kinhop_array *array, uint64_t first, uint64_t ro
 /* Lengths past the bound are dropped, whether or not they are right. */
 static int64_t ceiling_of(const kh_pairs *pairs) {
     kh_scale scale = pairs->search.scale;
-    int64_t ceiling = pairs->potentials ? KH_TOO_FAR : KH_UNREACHED;
+    /* Negative weights may lead back within the cutoff from a length that overflowed. */
+    int64_t ceiling = pairs->potentials || pairs->search.negative ? KH_TOO_FAR : KH_UNREACHED;
     if (pairs->method == KINHOP_APSP_FLOYD)
         ceiling = kh_floyd_ceiling(scale);
     else if (scale == KH_NARROW)

@@ -7,6 +7,10 @@
 #include "graph/buckets.h"
 #include "graph/paths/pairs/pairs.h"
 
+/* Float distances are rounded as finely as the greatest potential is. A weight so many times
+ * smaller would keep only seven digits. */
+#define SWAMPING_RATIO 0x1p30
+
 static kinhop_type weight_type_for(kh_scale scale) {
     if (scale == KH_REAL)
         return KINHOP_FLOAT64;
@@ -20,12 +24,13 @@ kinhop_status kh_refuse_reweighting(kinhop_context *context, kh_scale scale) {
                    kh_type_name(weight_type_for(scale)));
 }
 
-static kinhop_status search_from_all(kinhop_context *context, kh_pool *scratch, kh_search search,
-                                     const kinhop_array *cycle, uint32_t *cycle_length,
-                                     int64_t *potentials) {
+static kinhop_status search_from_all(kinhop_context *context, kh_pool *scratch,
+                                     const kh_pairs *pairs, int64_t *potentials) {
+    kh_search search = pairs->search;
     uint32_t count = search.rows.vertex_count;
     kh_begin_phase(context, "potentials", search.location);
-    KH_TRY(kh_run_search(context, scratch, &search, KINHOP_PATHS_AUTO, cycle, cycle_length));
+    KH_TRY(kh_run_search(context, scratch, &search, KINHOP_PATHS_AUTO, pairs->cycle,
+                         pairs->cycle_length));
     KH_TRY(kh_copy(context, potentials, KINHOP_HOST, search.lengths, search.location,
                    count * sizeof *potentials));
     for (uint32_t vertex = 0; vertex < count; vertex++)
@@ -35,19 +40,43 @@ static kinhop_status search_from_all(kinhop_context *context, kh_pool *scratch, 
     return KINHOP_OK;
 }
 
-kinhop_status kh_find_potentials(kinhop_context *context, kh_pool *pool, kh_pairs *pairs,
-                                 const kinhop_array *cycle, uint32_t *cycle_length) {
+/* A few tiny weights do not count, since sums that cancel leave such crumbs in ordinary data. */
+static bool swamps_most_weights(const kh_rows *rows, const int64_t *potentials) {
+    double greatest = 0;
+    for (uint32_t vertex = 0; vertex < rows->vertex_count; vertex++)
+        if (potentials[vertex] != KH_UNREACHED)
+            greatest = fmax(greatest, fabs(kh_real_of_length(potentials[vertex])));
+    int64_t majority = 0;
+    for (uint32_t vertex = 0; vertex < rows->vertex_count; vertex++) {
+        if (potentials[vertex] == KH_UNREACHED)
+            continue;
+        for (uint64_t arc = rows->offsets[vertex]; arc < rows->offsets[vertex + 1]; arc++) {
+            double size = fabs(kh_double_at(rows->weights, rows->weight_type, arc));
+            if (size > 0 && isfinite(size))
+                majority += size * SWAMPING_RATIO < greatest ? 1 : -1;
+        }
+    }
+    return majority > 0;
+}
+
+kinhop_status kh_find_potentials(kinhop_context *context, kh_pool *pool, kh_pairs *pairs) {
     kh_search *search = &pairs->search;
     uint32_t count = search->rows.vertex_count;
     int64_t *potentials = KH_NEW(context, pool, int64_t, count);
     if (!potentials)
         return context->status;
     kh_pool scratch = {0};
-    kinhop_status status =
-        search_from_all(context, &scratch, *search, cycle, cycle_length, potentials);
+    kinhop_status status = search_from_all(context, &scratch, pairs, potentials);
     kh_pool_release(&scratch);
     KH_TRY(status);
 
+    const kh_rows *rows = NULL;
+    KH_TRY(kh_graph_rows(context, search->graph, KINHOP_HOST, &rows));
+    if (search->scale == KH_REAL && swamps_most_weights(rows, potentials)) {
+        kh_free(pool, potentials);
+        pairs->method = KINHOP_APSP_SEARCH;
+        return KINHOP_OK;
+    }
     search->negative = false;
     if (search->rows.weight_type == KINHOP_INT32)
         search->scale = KH_NARROW;

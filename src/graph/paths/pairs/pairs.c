@@ -127,12 +127,14 @@ static kinhop_status solve(kinhop_context *context, kh_pool *scratch, const kinh
                                     &result->location));
     kh_pairs pairs = {.method = result->method,
                       .chosen = options->method == KINHOP_APSP_AUTO,
-                      .bound = kh_bound_for(options->cutoff, options->whole_cutoff, real)};
+                      .bound = kh_bound_for(options->cutoff, options->whole_cutoff, real),
+                      .cycle = options->cycle,
+                      .cycle_length = &result->cycle_length};
     KH_TRY(kh_set_up_search(context, graph, weighted, result->location, &pairs.search));
     pairs.search.sources = sources;
     pairs.search.source_count = rows;
     if (pairs.search.negative)
-        KH_TRY(kh_find_potentials(context, scratch, &pairs, options->cycle, &result->cycle_length));
+        KH_TRY(kh_find_potentials(context, scratch, &pairs));
     else
         pairs.search.bound = pairs.bound > 0 ? pairs.bound : 0;
 

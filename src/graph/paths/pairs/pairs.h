@@ -11,14 +11,19 @@
 KH_BEGIN_C
 
 typedef struct kh_pairs {
-    kh_search search;          /* with a source a row, and weights that are not negative */
+    kh_search search;          /* with a source a row */
     kinhop_apsp_method method; /* not AUTO */
     bool chosen;               /* by AUTO, so BITS gives up on a deep graph */
     int64_t bound;             /* on distances; it may be negative */
 
-    /* Johnson's, on the host and at the search's location; NULL unless some weight is negative. */
+    /* Johnson's, on the host and at the search's location; NULL unless some weight is negative.
+     * Where they cannot serve, the search stays negative, and each row is a Bellman-Ford. */
     const int64_t *host_potentials;
     const int64_t *potentials;
+
+    /* Where a negative cycle goes, as for kh_run_search. */
+    const kinhop_array *cycle;
+    uint32_t *cycle_length;
 } kh_pairs;
 
 /* ---- Planning ---- */
@@ -43,9 +48,9 @@ kinhop_status kh_check_floyd_fits(kinhop_context *context, const kh_search *sear
 
 /* ---- Johnson's reweighting ---- */
 
-/* Sets the potentials, given a search with negative weights, or fails as kh_run_search does. */
-kinhop_status kh_find_potentials(kinhop_context *context, kh_pool *pool, kh_pairs *pairs,
-                                 const kinhop_array *cycle, uint32_t *cycle_length);
+/* Given a search with negative weights, sets the potentials or, if rounding beside them would
+ * swamp most weights, the method SEARCH. Fails as kh_run_search does. */
+kinhop_status kh_find_potentials(kinhop_context *context, kh_pool *pool, kh_pairs *pairs);
 
 /* Gives the search, at its scale, weights that are not negative. */
 kinhop_status kh_reweight(kinhop_context *context, kh_pool *pool, kh_pairs *pairs);

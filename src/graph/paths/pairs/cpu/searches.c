@@ -111,13 +111,13 @@ static const void *read_piece(const void *lengths, const kh_row_batch *batch, ui
 }
 
 /* For a batch of one row. */
-static kinhop_status make_row_together(kinhop_context *context, const crew *all,
+static kinhop_status make_row_together(kinhop_context *context, const kh_engine *engine,
                                        const kh_row_batch *batch) {
+    const crew *all = engine->state;
     kh_search search = search_from(all, batch->sources);
     kh_pool scratch = {0};
-    uint32_t cycle_length = 0;
-    kinhop_status status =
-        kh_run_search(context, &scratch, &search, KINHOP_PATHS_AUTO, NULL, &cycle_length);
+    kinhop_status status = kh_run_search(context, &scratch, &search, KINHOP_PATHS_AUTO,
+                                         engine->pairs->cycle, engine->pairs->cycle_length);
     if (status == KINHOP_OK)
         kh_finish_rows_cpu(context, all->loops, batch, read_piece, search.lengths);
     kh_pool_release(&scratch);
@@ -138,7 +138,7 @@ kinhop_status kh_open_searches_cpu(kinhop_context *context, kh_engine *engine) {
     all->context = context;
     all->search = search;
     all->loops = kh_pick_pair_loops();
-    if (should_share(context, search)) {
+    if (search->negative || should_share(context, search)) {
         engine->batch_rows = 1;
         return KINHOP_OK;
     }
@@ -163,7 +163,7 @@ kinhop_status kh_fill_searches_cpu(kinhop_context *context, kh_engine *engine,
                                    const kh_row_batch *batch) {
     crew *all = engine->state;
     if (!all->searchers)
-        return make_row_together(context, all, batch);
+        return make_row_together(context, engine, batch);
     all->next_row = 0;
     all->rows_done = batch->first;
 #pragma omp parallel num_threads(all->threads)

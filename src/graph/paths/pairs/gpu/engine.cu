@@ -120,7 +120,7 @@ static kinhop_status size_batches(kinhop_context *context, kh_engine *engine) {
     const kh_pairs *pairs = engine->pairs;
     uint64_t total = pairs->search.source_count;
     uint64_t processors = context->gpu->multiprocessors;
-    uint64_t rows = kh_min(total, MOST_ROWS * processors);
+    uint64_t rows = pairs->search.negative ? 1 : kh_min(total, MOST_ROWS * processors);
     if (pairs->method == KINHOP_APSP_SEARCH)
         rows = kh_min(rows, (uint64_t)(WORK_A_BATCH / kh_search_work(&pairs->search.rows)) + 1);
     if (pairs->method == KINHOP_APSP_BITS)
@@ -167,6 +167,18 @@ kinhop_status kh_open_pairs_gpu(kinhop_context *context, kh_engine *engine) {
     return KINHOP_OK;
 }
 
+/* For a batch of one row. */
+static kinhop_status run_bellman_ford(kinhop_context *context, const kh_pairs *pairs,
+                                      kh_search *search, char *lengths) {
+    kh_pool scratch = {};
+    kinhop_status status = kh_run_search(context, &scratch, search, KINHOP_PATHS_BELLMAN_FORD,
+                                         pairs->cycle, pairs->cycle_length);
+    kh_pool_release(&scratch);
+    KH_TRY(status);
+    return kh_copy(context, lengths, KINHOP_GPU, search->lengths, KINHOP_GPU,
+                   search->rows.vertex_count * kh_length_size(search->scale));
+}
+
 static kinhop_status find_lengths(kinhop_context *context, kh_engine *engine,
                                   const kh_row_batch *batch, char *lengths) {
     const workspace *work = (const workspace *)engine->state;
@@ -177,7 +189,8 @@ static kinhop_status find_lengths(kinhop_context *context, kh_engine *engine,
     kh_search search = engine->pairs->search;
     search.sources += batch->first;
     search.source_count = batch->rows;
-    return kh_search_each_gpu(context, &search, lengths);
+    return search.negative ? run_bellman_ford(context, engine->pairs, &search, lengths)
+                           : kh_search_each_gpu(context, &search, lengths);
 }
 
 kinhop_status kh_fill_batch_gpu(kinhop_context *context, kh_engine *engine,
