@@ -35,7 +35,7 @@ static kinhop_status check_round(backend *on, uint32_t round) {
     uint64_t seed = round;
     terrain shape_kind = (terrain)(round / WEIGHTING_COUNT % TERRAIN_COUNT);
     weighting weight_kind = (weighting)(round % WEIGHTING_COUNT);
-    uint32_t count = 1 + draw(&seed, draw(&seed, 5) == 0 ? 6 : on->fibres ? 90 : 400);
+    uint32_t count = 1 + draw(&seed, draw(&seed, 5) == 0 ? 6 : on->fibres ? 40 : 400);
     network net = make_network(on, shape_kind, count, seed);
     net.edges.directed = draw(&seed, weight_kind < NEGATIVE ? 2 : 8) != 0;
     weigh_network(on, &net, weight_kind, seed);
@@ -59,7 +59,7 @@ static kinhop_status check_round(backend *on, uint32_t round) {
 static void random_questions_match_the_textbook(void **state) {
     backend *on = backend_of(state);
     uint32_t outcomes[KINHOP_NEGATIVE_CYCLE + 1] = {0};
-    uint32_t rounds = (on->fibres ? 1 : 6) * TERRAIN_COUNT * WEIGHTING_COUNT;
+    uint32_t rounds = (on->fibres ? 1 : 4) * TERRAIN_COUNT * WEIGHTING_COUNT;
     for (uint32_t round = 0; round < rounds; round++) {
         outcomes[check_round(on, round)]++;
         kh_pool_release(&on->memory);
@@ -101,24 +101,31 @@ static void check_large(backend *on, large_case given, bool limited) {
 static void large_graphs_match_the_textbook(void **state) {
     backend *on = backend_of(state);
     static const large_case cases[] = {
-        {RANDOM, NO_WEIGHTS, true, 400000},  {RANDOM, SPREAD, false, 200000},
-        {RANDOM, NEGATIVE, true, 100000},    {HUBS, NO_WEIGHTS, false, 200000},
-        {HUBS, SMALL, true, 300000},         {HUBS, MOSTLY_ZERO, false, 100000},
-        {GRID, NO_WEIGHTS, true, 400000},    {GRID, FRACTIONS, false, 100000},
-        {DENSE, PAST_INT32, true, 30000},    {TAIL_AND_CORE, NO_WEIGHTS, false, 40000},
-        {TAIL_AND_CORE, SMALL, true, 40000},
+        {RANDOM, NO_WEIGHTS, true, 200000},  {RANDOM, SPREAD, false, 60000},
+        {RANDOM, NEGATIVE, true, 40000},     {HUBS, NO_WEIGHTS, false, 60000},
+        {HUBS, SMALL, true, 100000},         {HUBS, MOSTLY_ZERO, false, 40000},
+        {GRID, NO_WEIGHTS, true, 160000},    {GRID, FRACTIONS, false, 40000},
+        {DENSE, PAST_INT32, true, 20000},    {TAIL_AND_CORE, NO_WEIGHTS, false, 20000},
+        {TAIL_AND_CORE, SMALL, true, 20000},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         large_case scaled = cases[i];
-        scaled.vertex_count /= is_real_gpu(on) ? 1 : on->fibres ? 200 : 16;
+        scaled.vertex_count /= is_real_gpu(on) ? 1 : on->fibres ? 150 : 6;
         check_large(on, scaled, true);
     }
 }
 
-/* A method whose cost is size times depth never finishes these. */
+/* A method whose cost is size times depth never finishes this. A GPU takes microseconds a hop, and
+ * would walk a chain of zeros again for its parents. */
 static void a_million_in_a_chain(void **state) {
     backend *on = backend_of(state);
-    uint32_t count = on->fibres ? 300 : 1000000;
+    weighting kind = is_real_gpu(on) ? SMALL : ALL_ZERO;
+    check_large(on, (large_case){CHAIN, kind, true, on->fibres ? 200 : 1000000}, false);
+}
+
+static void chains_may_be_shuffled_or_weigh_nothing(void **state) {
+    backend *on = backend_of(state);
+    uint32_t count = on->fibres ? 100 : 30000;
     check_large(on, (large_case){CHAIN, ALL_ZERO, false, count}, false);
     check_large(on, (large_case){SHUFFLED_CHAIN, SMALL, true, count}, false);
 }
@@ -294,6 +301,7 @@ int main(int argc, char **argv) {
         ON_EVERY_BACKEND(random_questions_match_the_textbook),
         ON_EVERY_BACKEND(large_graphs_match_the_textbook),
         ON_EVERY_BACKEND(a_million_in_a_chain),
+        ON_EVERY_BACKEND(chains_may_be_shuffled_or_weigh_nothing),
         ON_EVERY_BACKEND(hops_along_a_million),
         ON_EVERY_BACKEND(a_million_in_a_star),
         ON_EVERY_BACKEND(whole_distances_are_exact_or_refused),

@@ -29,7 +29,7 @@ void check_reply(backend *on, const question *asked, const answer *right, const 
                  const char *label);
 
 /* Asks by each method and checks the replies. Returns their status. Where searches are slow, on
- * fibres or with a million vertices, no method runs under two names and parents are found once. */
+ * fibres or in a large graph, no method runs under two names and parents are found once. */
 kinhop_status check_every_method(backend *on, const kinhop_graph *graph, question asked,
                                  kinhop_type type, const char *label);
 

@@ -20,41 +20,55 @@ bool distance_fits(amount distance, bool real, kinhop_type type) {
     return type == KINHOP_INT64 || (__int128)(double)distance.whole == distance.whole;
 }
 
-/* ---- Arcs, in a linked list for each vertex ---- */
+/* ---- Arcs, side by side for each vertex ---- */
 
 typedef struct arc {
-    const struct arc *next;
     uint32_t target;
-    uint32_t edge;
+    int64_t whole;
+    double real;
 } arc;
 
 typedef struct atlas {
     const question *asked;
     uint32_t count;
-    const arc **first;
+    arc **first; /* of each vertex's arcs, and then the end of all */
     bool negative;
 } atlas;
 
-static amount weight_of(const question *asked, uint32_t edge) {
+static amount weight_of(const arc *out) {
+    return (amount){out->whole, out->real};
+}
+
+/* Arcs past the last edge are the edges reversed. */
+static arc arc_of(const question *asked, uint64_t index, uint32_t *source) {
     const network *net = asked->net;
+    bool reversed = index >= net->edges.edge_count;
+    uint64_t edge = reversed ? index - net->edges.edge_count : index;
+    const uint32_t ends[] = {net->edges.sources[edge], net->edges.targets[edge]};
+    *source = ends[reversed];
     if (!asked->hops && net->edges.weights)
-        return (amount){0, net->edges.weights[edge]};
-    return (amount){!asked->hops && net->whole_weights ? net->whole_weights[edge] : 1, 0};
+        return (arc){ends[!reversed], 0, net->edges.weights[edge]};
+    return (arc){ends[!reversed], !asked->hops && net->whole_weights ? net->whole_weights[edge] : 1,
+                 0};
 }
 
 static atlas list_arcs(backend *on, const question *asked) {
     const sample *edges = &asked->net->edges;
-    atlas map = {asked, edges->vertex_count, ALLOCATE(on, const arc *, edges->vertex_count), false};
-    int ways = edges->directed ? 1 : 2;
-    arc *spare = ALLOCATE(on, arc, ways * edges->edge_count);
-    for (uint32_t edge = 0; edge < edges->edge_count; edge++) {
-        const uint32_t ends[] = {edges->sources[edge], edges->targets[edge]};
-        amount weight = weight_of(asked, edge);
-        map.negative |= less(weight, (amount){0, 0});
-        for (int way = 0; way < ways && weight.real != INFINITY; way++) {
-            *spare = (arc){map.first[ends[way]], ends[1 - way], edge};
-            map.first[ends[way]] = spare++;
-        }
+    uint64_t most = edges->directed ? edges->edge_count : 2 * edges->edge_count;
+    atlas map = {asked, edges->vertex_count, ALLOCATE(on, arc *, edges->vertex_count + 1), false};
+    uint32_t *degrees = ALLOCATE(on, uint32_t, map.count + 1);
+    uint32_t source = 0;
+    for (uint64_t i = 0; i < most; i++)
+        if (arc_of(asked, i, &source).real != INFINITY)
+            degrees[source]++;
+    arc *end = ALLOCATE(on, arc, most);
+    for (uint32_t v = 0; v <= map.count; v++)
+        map.first[v] = end += degrees[v];
+    for (uint64_t i = 0; i < most; i++) {
+        arc out = arc_of(asked, i, &source);
+        map.negative |= less(weight_of(&out), (amount){0, 0});
+        if (out.real != INFINITY)
+            *--map.first[source] = out;
     }
     return map;
 }
@@ -101,8 +115,8 @@ static bool bellman_ford(backend *on, const atlas *map, answer *found) {
     }
     while (queue.head != queue.tail) {
         uint32_t from = dequeue(&queue);
-        for (const arc *out = map->first[from]; out; out = out->next) {
-            amount offer = plus(found->distances[from], weight_of(map->asked, out->edge));
+        for (const arc *out = map->first[from]; out < map->first[from + 1]; out++) {
+            amount offer = plus(found->distances[from], weight_of(out));
             if (found->reached[out->target] && !less(offer, found->distances[out->target]))
                 continue;
             found->reached[out->target] = true;
@@ -118,8 +132,8 @@ static bool bellman_ford(backend *on, const atlas *map, answer *found) {
 
 /* ---- Parents, by the rule of search.h ---- */
 
-static bool is_tight(const atlas *map, const answer *found, uint32_t from, const arc *out) {
-    amount offer = plus(found->distances[from], weight_of(map->asked, out->edge));
+static bool is_tight(const answer *found, uint32_t from, const arc *out) {
+    amount offer = plus(found->distances[from], weight_of(out));
     return found->reached[from] && !less(found->distances[out->target], offer);
 }
 
@@ -135,8 +149,8 @@ static void choose_parents(backend *on, const atlas *map, answer *found) {
         if (!less(found->distances[map->asked->sources[i]], (amount){0, 0}))
             rounds[map->asked->sources[i]] = 1;
     for (uint32_t v = 0; v < map->count && !map->negative; v++) {
-        for (const arc *out = map->first[v]; out; out = out->next) {
-            if (is_tight(map, found, v, out) &&
+        for (const arc *out = map->first[v]; out < map->first[v + 1]; out++) {
+            if (is_tight(found, v, out) &&
                 less(found->distances[v], found->distances[out->target])) {
                 rounds[out->target] = 1;
                 offer_parent(found, out->target, v);
@@ -148,9 +162,9 @@ static void choose_parents(backend *on, const atlas *map, answer *found) {
             enqueue(&queue, v);
     while (queue.head != queue.tail) {
         uint32_t from = dequeue(&queue);
-        for (const arc *out = map->first[from]; out; out = out->next) {
+        for (const arc *out = map->first[from]; out < map->first[from + 1]; out++) {
             bool placed = rounds[out->target] && rounds[out->target] <= rounds[from];
-            if (placed || !is_tight(map, found, from, out))
+            if (placed || !is_tight(found, from, out))
                 continue;
             rounds[out->target] = rounds[from] + 1;
             offer_parent(found, out->target, from);
@@ -210,7 +224,8 @@ static bool is_reachable(backend *on, const atlas *map, uint32_t vertex) {
     for (uint32_t i = 0; i < map->asked->source_count; i++)
         enqueue(&queue, map->asked->sources[i]);
     for (uint32_t i = 0; i < queue.tail; i++)
-        for (const arc *out = map->first[queue.vertices[i]]; out; out = out->next)
+        for (const arc *out = map->first[queue.vertices[i]];
+             out < map->first[queue.vertices[i] + 1]; out++)
             enqueue(&queue, out->target);
     return queue.holds[vertex];
 }
@@ -218,10 +233,10 @@ static bool is_reachable(backend *on, const atlas *map, uint32_t vertex) {
 static amount lightest_arc(const atlas *map, uint32_t from, uint32_t to) {
     bool exists = false;
     amount lightest = {0, 0};
-    for (const arc *out = map->first[from]; out; out = out->next) {
-        if (out->target == to && (!exists || less(weight_of(map->asked, out->edge), lightest))) {
+    for (const arc *out = map->first[from]; out < map->first[from + 1]; out++) {
+        if (out->target == to && (!exists || less(weight_of(out), lightest))) {
             exists = true;
-            lightest = weight_of(map->asked, out->edge);
+            lightest = weight_of(out);
         }
     }
     if (!exists)
