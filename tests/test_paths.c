@@ -283,6 +283,25 @@ static void rounding_makes_no_negative_cycle(void **state) {
     assert_true(falling_laps > 0);
 }
 
+/* The cycle 1, 2, 3 is met first from far, where a lap falls, and later from 0, where it does not.
+ * Rounding sums up would show at vertex 9, and on one device only. */
+static void a_lap_that_falls_only_on_the_way_changes_no_bit(void **state) {
+    backend *on = backend_of(state);
+    double far = 1;
+    while (!(far + 0.1 + 0.2 - 0.3 < far))
+        far++;
+    network net = {.edges = {10, 11, true, (uint32_t[]){0, 1, 2, 3, 0, 4, 5, 6, 7, 0, 8},
+                             (uint32_t[]){1, 2, 3, 1, 4, 5, 6, 7, 1, 8, 9},
+                             (double[]){far, 0.1, 0.2, -0.3, 0, 0, 0, 0, 0, 0.1, 0.7}}};
+    kinhop_graph *graph = build_network(on, &net);
+    question asked = question_about(&net);
+    reply got = ask(on, on->context, graph, &asked, KINHOP_FLOAT64, false);
+    ASSERT_OK(on->context, got.status);
+    const double expected[] = {0, 0, 0.1, 0.1 + 0.2, 0, 0, 0, 0, 0.1, 0.1 + 0.7};
+    assert_memory_equal(got.distances.data, expected, sizeof expected);
+    kinhop_graph_free(graph);
+}
+
 /* Pins the rule by hand, as the textbook's version of it is no simpler than the library's. */
 static void parents_form_a_tree_across_a_cycle_of_zeros(void **state) {
     backend *on = backend_of(state);
@@ -312,6 +331,7 @@ int main(int argc, char **argv) {
         ON_EVERY_BACKEND(only_a_cycle_that_is_reached_is_an_error),
         ON_EVERY_BACKEND(a_cycle_of_huge_weights_is_found),
         ON_EVERY_BACKEND(rounding_makes_no_negative_cycle),
+        ON_EVERY_BACKEND(a_lap_that_falls_only_on_the_way_changes_no_bit),
         ON_EVERY_BACKEND(parents_form_a_tree_across_a_cycle_of_zeros),
     };
     if (argc > 1)

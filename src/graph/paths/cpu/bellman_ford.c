@@ -2,11 +2,15 @@
  *
  * The tree of the paths so far is kept as a list in preorder. When a vertex improves, all that
  * hangs from it is about to improve too, so that is taken out of the tree and not scanned until it
- * has. If the vertex that made the offer is among them, the offer has closed a negative cycle. */
+ * has. If the vertex that made the offer is among them, the offer has closed a negative cycle.
+ *
+ * Or else rounding has made a lap of floats fall. Such an offer is passed over, as the final
+ * lengths may not make it: the GPU judges by those alone, and must get the same bits. */
 #include "graph/paths/cpu/cycle_sum.h"
 
 enum {
-    REPORTED_WORK = 1 << 20 /* arcs and vertices between reports: some milliseconds' worth */
+    REPORTED_WORK = 1 << 20, /* arcs and vertices between reports: some milliseconds' worth */
+    MOST_PASSED_OVER = 64    /* each may cost a walk through the whole tree */
 };
 
 typedef struct node {
@@ -25,6 +29,7 @@ typedef struct solver {
     const kh_rows *rows;
     int64_t *lengths;
     bool rounds_up;
+    int passed_over;
     node *nodes;   /* one a vertex, and the head */
     uint32_t head; /* the parent of the roots */
 
@@ -100,7 +105,8 @@ static void trace_cycle(solver *run, uint32_t top, uint32_t bottom) {
             run->cycle.vertices[--left] = bottom;
 }
 
-/* Stops at a cycle, unless it is only that a length has stuck at the bottom of the range. */
+/* Stops at a cycle, unless it is only that a length has stuck at the bottom of the range, or the
+ * offer is passed over. */
 static void scan(solver *run, uint32_t vertex) {
     const kh_rows *rows = run->rows;
     int64_t length = run->lengths[vertex];
@@ -115,9 +121,12 @@ static void scan(solver *run, uint32_t vertex) {
             continue;
         if (in_tree && descends_from(run, vertex, target)) {
             trace_cycle(run, target, vertex);
-            if (offer != KH_TOO_LOW || kh_cycle_is_negative(rows, run->cycle))
+            if (kh_cycle_is_negative(rows, run->cycle) ||
+                (offer != KH_TOO_LOW && run->passed_over++ >= MOST_PASSED_OVER))
                 return;
             run->cycle.length = 0;
+            if (offer != KH_TOO_LOW)
+                continue;
             detach_subtree(run, target);
             attach(run, target, run->head, offer);
             return; /* this vertex is detached, and will be reached again from the target */
@@ -192,6 +201,24 @@ static kinhop_status solve(kinhop_context *context, solver *run, const kh_search
     return KINHOP_OK;
 }
 
+static bool some_arc_offers_less(const solver *run) {
+    const kh_rows *rows = run->rows;
+    for (uint32_t vertex = 0; vertex < run->head; vertex++) {
+        int64_t length = run->lengths[vertex];
+        for (uint64_t arc = rows->offsets[vertex];
+             length != KH_UNREACHED && arc < rows->offsets[vertex + 1]; arc++)
+            if (offer_over(run, length, arc) < run->lengths[rows->targets[arc]])
+                return true;
+    }
+    return false;
+}
+
+static bool rounding_makes_a_cycle(const solver *run) {
+    if (run->cycle.length > 0)
+        return !kh_cycle_is_negative(run->rows, run->cycle);
+    return run->passed_over > 0 && some_arc_offers_less(run);
+}
+
 kinhop_status kh_bellman_ford_cpu(kinhop_context *context, kh_pool *scratch, kh_search *search,
                                   kh_cycle *cycle) {
     uint32_t vertex_count = search->rows.vertex_count;
@@ -208,7 +235,7 @@ kinhop_status kh_bellman_ford_cpu(kinhop_context *context, kh_pool *scratch, kh_
         return KINHOP_NO_MEMORY;
     search->lengths = run.lengths;
     KH_TRY(solve(context, &run, search));
-    if (run.cycle.length > 0 && !kh_cycle_is_negative(run.rows, run.cycle)) {
+    if (rounding_makes_a_cycle(&run)) {
         run.rounds_up = true;
         KH_TRY(solve(context, &run, search));
     }
