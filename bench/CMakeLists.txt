@@ -8,8 +8,11 @@ target_link_libraries(bench_text PRIVATE bench_support)
 add_executable(bench_pagerank pagerank.c residual.c buffers.c)
 target_link_libraries(bench_pagerank PRIVATE bench_support kinhop_static)
 
-add_executable(bench_paths paths.c proof.c buffers.c)
+add_executable(bench_paths paths.c harness.c proof.c buffers.c)
 target_link_libraries(bench_paths PRIVATE bench_support kinhop_static)
+
+add_executable(bench_components components.c harness.c serial.c buffers.c)
+target_link_libraries(bench_components PRIVATE bench_support kinhop_static)
 
 add_executable(bench_knn knn.c answers.c truth.c buffers.c)
 target_link_libraries(bench_knn PRIVATE bench_support kinhop_static)
@@ -21,7 +24,8 @@ if(gpu STREQUAL cuda)
   find_package(CUDAToolkit REQUIRED)
   add_executable(bench_blocks_ablation blocks_ablation.cu proof.c buffers.c)
   target_link_libraries(bench_blocks_ablation PRIVATE bench_support kinhop_static)
-  foreach(program bench_pagerank bench_paths bench_blocks_ablation bench_knn bench_index)
+  foreach(program bench_pagerank bench_paths bench_blocks_ablation bench_components bench_knn
+                  bench_index)
     target_compile_definitions(${program} PRIVATE BENCH_CUDA)
     target_link_libraries(${program} PRIVATE CUDA::cudart_static)
   endforeach()

@@ -6,22 +6,24 @@ from collections.abc import Iterator
 
 import path_targets as targets
 from results import Figures
-from tables import ABSENT, APART, Records, Table, judge_cost, number, peer_cell, speed_up
+from tables import (
+    ABSENT,
+    GPU_PEER_COLUMNS,
+    Records,
+    Table,
+    against_gpu_peer,
+    judge_cost,
+    number,
+    peer_cell,
+    speed_up,
+)
 
 DEVICES = ("gpu", "cpu")
 TIME_COLUMNS = ("kinhop, ms", "Slowest source, ms")
-GPU_PEER_COLUMNS = ("Fastest peer, ms", "Speed-up", "Target, ms", "Verdict")
 
 
 def times(own: Figures) -> list[str]:
     return [f"**{number(own['ms'])}**", number(own["slowest_ms"])]
-
-
-def against_gpu_peer(task: str, graph: str, own: Figures) -> list[str]:
-    if (task, graph) not in targets.GPU:
-        return [""] * len(GPU_PEER_COLUMNS)
-    peer, ms, target = targets.GPU[task, graph]
-    return [f"{peer} {ms}{APART}", f"**{ms / own['ms']:.1f}**", *judge_cost(own["ms"], target)]
 
 
 class PathReport(Records):
@@ -32,7 +34,7 @@ class PathReport(Records):
     def gpu_table(self) -> Table:
         yield ["Job", "Graph", *TIME_COLUMNS, *GPU_PEER_COLUMNS, "Machine"]
         for graph, job, own in self.searches("gpu"):
-            peer = against_gpu_peer(job, graph, own)
+            peer = against_gpu_peer(own, targets.GPU.get((job, graph)))
             yield [job.upper(), graph, *times(own), *peer, self.machine(own)]
 
     def cpu_table(self) -> Table:
@@ -145,6 +147,8 @@ class PathReport(Records):
                     f"**{number(own['ms'])}**",
                     number(own["first_ms"]),
                     number(own["bytes_a_vertex"] * own["vertices"] / 1e6),
-                    *against_gpu_peer(task if device == "gpu" else "", graph, own),
+                    *against_gpu_peer(
+                        own, targets.GPU.get((task, graph)) if device == "gpu" else None
+                    ),
                     self.machine(own),
                 ]

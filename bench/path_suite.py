@@ -65,9 +65,13 @@ def time_rungs(setup: Setup, graph: str) -> Rows:
 # ---- GAP ----
 
 
+def gap_trial_ms(output: str) -> list[float]:
+    return [1000 * float(seconds) for seconds in re.findall(r"Trial Time:\s*(\S+)", output)]
+
+
 def read_gap_trials(output: str, reached: int | None) -> list[float]:
     """Milliseconds. Where `reached` is not known, GAP must have verified each trial itself."""
-    trials = [1000 * float(seconds) for seconds in re.findall(r"Trial Time:\s*(\S+)", output)]
+    trials = gap_trial_ms(output)
     if reached is None:
         right = len(re.findall(r"Verification:\s*PASS", output)) == len(trials)
     else:

@@ -1,9 +1,8 @@
 /* Times shortest paths on one device, with the graph, the source and the int64 distances on that
  * device. Each task prints a line of JSON, and gives up if any call's distances are wrong. */
 #include "buffers.h"
+#include "harness.h"
 #include "proof.h"
-
-#include <kinhop/kinhop.h>
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -60,101 +59,17 @@ typedef struct bench {
     kinhop_apsp_method chosen;
 } bench;
 
-static void check(const bench *run, kinhop_status status) {
-    if (status != KINHOP_OK)
-        give_up("%s", kinhop_error(run->context));
-}
-
 /* ---- Input ---- */
-
-static int find_word(const char *word, size_t length, const char *const *words, int count) {
-    for (int i = 0; i < count; i++)
-        if (strlen(words[i]) == length && memcmp(words[i], word, length) == 0)
-            return i;
-    give_up("%s", USAGE);
-}
 
 static task parse_task(const char *name) {
     size_t length = strcspn(name, ":");
-    int job = find_word(name, length, JOBS, sizeof JOBS / sizeof *JOBS);
+    int job = find_word(name, length, JOBS, sizeof JOBS / sizeof *JOBS, USAGE);
     task parsed = {.name = name, .all_pairs = job >= 2, .weighted = job % 2 == 1};
     const char *method = name[length] ? name + length + 1 : "auto";
-    parsed.method = find_word(method, strlen(method),
-                              parsed.all_pairs ? APSP_METHODS : SEARCH_METHODS, METHOD_COUNT);
+    parsed.method =
+        find_word(method, strlen(method), parsed.all_pairs ? APSP_METHODS : SEARCH_METHODS,
+                  METHOD_COUNT, USAGE);
     return parsed;
-}
-
-static void note_phase(void *user, const kinhop_phase *phase) {
-    if (strcmp(phase->name, "prepare") == 0 || strcmp(phase->name, "transpose") == 0)
-        ((bench *)user)->prepare_ms += 1000 * phase->seconds;
-}
-
-static void open_context(bench *run, kinhop_allocator allocator) {
-    kinhop_context_options options;
-    kinhop_context_options_init(&options, sizeof options);
-    options.device = run->location == KINHOP_GPU ? KINHOP_DEVICE_GPU : KINHOP_DEVICE_CPU;
-    options.allocator = allocator;
-    options.user = run;
-    options.phase_done = note_phase;
-    check(run, kinhop_context_create(&options, &run->context));
-}
-
-/* The offsets of the edges: of every arc or, in a symmetric graph, of those to a greater id. */
-static uint64_t *count_edges(const workload *input) {
-    uint64_t *offsets = allocate((input->vertex_count + 1) * sizeof *offsets);
-#pragma omp parallel for schedule(dynamic, 16384)
-    for (uint64_t vertex = 0; vertex < input->vertex_count; vertex++) {
-        uint64_t count = 0;
-        for (uint64_t arc = input->offsets[vertex]; arc < input->offsets[vertex + 1]; arc++)
-            count += !input->symmetric || input->targets[arc] > vertex;
-        offsets[vertex + 1] = count;
-    }
-    offsets[0] = 0;
-    for (uint64_t vertex = 0; vertex < input->vertex_count; vertex++)
-        offsets[vertex + 1] += offsets[vertex];
-    return offsets;
-}
-
-/* Takes the edges' values from the arcs'. Rows are in order, so the edges are the end of each. */
-static kinhop_array gather_edges(const workload *input, const uint64_t *offsets,
-                                 const int32_t *of_arcs) {
-    uint64_t count = offsets[input->vertex_count];
-    int32_t *values = allocate(count * sizeof *values);
-#pragma omp parallel for schedule(dynamic, 16384)
-    for (uint64_t vertex = 0; vertex < input->vertex_count; vertex++) {
-        uint64_t kept = offsets[vertex + 1] - offsets[vertex];
-        memcpy(values + offsets[vertex], of_arcs + input->offsets[vertex + 1] - kept,
-               kept * sizeof *values);
-    }
-    return kinhop_vector(values, KINHOP_INT32, count, KINHOP_HOST);
-}
-
-static void move_array(kinhop_array *array, size_t value_bytes, kinhop_location location) {
-    array->data = move_to(location, array->data, array->rows * value_bytes);
-    array->location = location;
-}
-
-static void build_graph(bench *run, bool weighted) {
-    const workload *input = &run->input;
-    kinhop_graph_options options;
-    kinhop_graph_options_init(&options, sizeof options);
-    options.directed = !input->symmetric;
-
-    kinhop_array offsets =
-        kinhop_vector(count_edges(input), KINHOP_UINT64, input->vertex_count + 1, KINHOP_HOST);
-    kinhop_array targets = gather_edges(input, offsets.data, (const int32_t *)input->targets);
-    kinhop_array weights = {0};
-    if (weighted) {
-        weights = gather_edges(input, offsets.data, input->weights);
-        move_array(&weights, sizeof(int32_t), run->location);
-        options.weights = &weights;
-    }
-    move_array(&offsets, sizeof(uint64_t), run->location);
-    move_array(&targets, sizeof(int32_t), run->location);
-    check(run, kinhop_graph_from_csr(run->context, &offsets, &targets, &options, &run->graph));
-    free_buffer(offsets.data, offsets.location);
-    free_buffer(targets.data, targets.location);
-    free_buffer(weights.data, weights.location);
 }
 
 static void place_sources(bench *run) {
@@ -200,7 +115,7 @@ static double time_call(bench *run, int turn) {
     spoil_buffer(run->distances, run->value_count * sizeof(int64_t), run->location);
     run->prepare_ms = 0;
     double start = now_ms();
-    check(run, run->job.all_pairs ? search_all_pairs(run) : search_from(run, turn));
+    check(run->context, run->job.all_pairs ? search_all_pairs(run) : search_from(run, turn));
     return now_ms() - start;
 }
 
@@ -243,7 +158,7 @@ static double median_call(bench *run, int turn, bool is_proved) {
 static size_t count_working_bytes(const bench *timed) {
     tally counts = {0};
     bench run = *timed;
-    open_context(&run, counting_allocator(&counts));
+    run.context = open_context(run.location, counting_allocator(&counts), &run.prepare_ms);
     time_call(&run, 0);
     compare_with_proved(&run);
     kinhop_context_free(run.context);
@@ -310,9 +225,9 @@ int main(int argc, char **argv) {
 
     bench run = {.location = is_second(argv[2], "cpu", "gpu", USAGE) ? KINHOP_GPU : KINHOP_HOST,
                  .input = open_workload(argv[1])};
-    open_context(&run, (kinhop_allocator){0});
+    run.context = open_context(run.location, (kinhop_allocator){0}, &run.prepare_ms);
     place_sources(&run);
-    build_graph(&run, weighted);
+    run.graph = build_graph(run.context, &run.input, run.location, weighted);
     for (int i = first_task; i < argc; i++)
         run_task(&run, parse_task(argv[i]), profile);
     free_buffer(run.sources, run.location);

@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from component_report import ComponentReport
 from index_report import IndexReport
 from path_report import PathReport
 from plots import plot_curves, plot_speed_ups
@@ -185,6 +186,7 @@ def render(results: Results, page: Path) -> None:
     report = Report(results)
     index = IndexReport(results)
     paths = PathReport(results)
+    components = ComponentReport(results)
     parts = {
         "machines": markdown(report.machine_table()),
         "pagerank-gpu": markdown(report.gpu_table()),
@@ -198,6 +200,9 @@ def render(results: Results, page: Path) -> None:
         "paths-blocks": markdown(paths.blocks_table()),
         "paths-ablation": markdown(paths.ablation_table()),
         "apsp": markdown(paths.apsp_table()),
+        "components-gpu": markdown(components.gpu_table()),
+        "components-cpu": markdown(components.cpu_table()),
+        "components-costs": markdown(components.cost_table()),
         "knn-gpu": markdown(report.knn_gpu_table()),
         "knn-cpu": markdown(report.knn_cpu_table()),
         "index-gpu-rates": markdown(index.gpu_rate_table()),

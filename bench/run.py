@@ -36,10 +36,14 @@ def parse_arguments() -> argparse.Namespace:
         "--graphs",
         nargs="+",
         default=["kron22", "urand22", "road24", "kron24"],
-        help="for pagerank-* and paths-*",
+        help="for pagerank-*, paths-* and components-*",
     )
     add("--text-graph", default="kron20", help="for load-text, load-names and load-two-cores")
-    add("--large-graph", default="kron24", help="for build-*, load-large and load-gzip; no SSSP")
+    add(
+        "--large-graph",
+        default="kron24",
+        help="for build-*, load-large and load-gzip; no SSSP or components",
+    )
     add("--precisions", nargs="+", choices=["float32", "float64"], default=["float32", "float64"])
     add("--devices", nargs="+", choices=["auto", "cpu", "gpu"], default=["auto"], help="for load-*")
     add("--peers", nargs="*", choices=PEERS, default=PEERS, help="default: all; alone: none")

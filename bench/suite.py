@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from component_suite import components
 from path_suite import all_pairs, blocks_ablation, blocks_search, searches
 from plan import Measurement, Rows, Setup, require_packages
 from processes import (
@@ -195,6 +196,8 @@ BENCHMARKS: dict[str, Callable[[Setup], Iterator[Measurement]]] = {
     "paths-ablation": blocks_ablation,
     "apsp-gpu": partial(all_pairs, "gpu"),
     "apsp-cpu": partial(all_pairs, "cpu"),
+    "components-gpu": partial(components, "gpu"),
+    "components-cpu": partial(components, "cpu"),
     "knn-exact": knn_exact,
     "index-gpu": partial(index, "gpu"),
     "index-large": index_large,

@@ -13,6 +13,7 @@ APART_NOTE = (
     f"{APART} From a separate run on the same card or processor, not measured beside kinhop."
 )
 ABSENT = "not run"
+GPU_PEER_COLUMNS = ("Fastest peer, ms", "Speed-up", "Target, ms", "Verdict")
 
 Table = Iterator[list[str]]  # the header, then the rows
 
@@ -46,7 +47,18 @@ def judge_cost(cost: float, target: float | None) -> list[str]:
     """The cells for a target that is an upper bound, and for the verdict."""
     if target is None:
         return ["", ""]
-    return [f"{target:.3g}", "met" if cost <= target else f"missed: {cost / target:.2f} times"]
+    return [
+        number(target) if target >= 999.5 else f"{target:.3g}",
+        "met" if cost <= target else f"missed: {cost / target:.2f} times",
+    ]
+
+
+def against_gpu_peer(own: Figures, goal: tuple[str, float, float] | None) -> list[str]:
+    """`goal` is the fastest peer, its time in a separate run, and the target."""
+    if goal is None:
+        return [""] * len(GPU_PEER_COLUMNS)
+    peer, ms, target = goal
+    return [f"{peer} {ms:,}{APART}", f"**{ms / own['ms']:.1f}**", *judge_cost(own["ms"], target)]
 
 
 def markdown(table: Table) -> str:
