@@ -13,8 +13,9 @@ KH_BEGIN_C
 typedef struct kh_search {
     const kinhop_graph *graph; /* for its forms */
     kinhop_location location;
-    kh_rows rows;       /* at `location`; without weights, hops are counted */
-    bool negative;      /* some weight is; there is then no target and no bound */
+    kh_rows rows;           /* at `location`; without weights, hops are counted */
+    const kh_rows *rows_in; /* for levels on the CPU: if `rows` are no graph's, their transpose */
+    bool negative;          /* some weight is; there is then no target and no bound */
     double mean_weight; /* where a step may start from: finite and above 0, and no more is known */
     kh_scale scale;
 

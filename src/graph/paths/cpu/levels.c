@@ -199,7 +199,9 @@ static void lead(void *job) {
 
 kinhop_status kh_search_levels_cpu(kinhop_context *context, kh_pool *scratch, kh_search *search) {
     sweeper run = {.arcs_left = search->rows.arc_count};
-    KH_TRY(kh_get_inward(context, search->graph, &run.inward));
+    run.inward.rows = search->rows_in;
+    if (search->graph)
+        KH_TRY(kh_get_inward(context, search->graph, &run.inward));
     KH_TRY(kh_wave_create(context, scratch, search, &run.wave));
     run.wave.by_levels = true;
     run.closed = KH_NEW(context, scratch, uint64_t, run.wave.word_count);
@@ -207,5 +209,6 @@ kinhop_status kh_search_levels_cpu(kinhop_context *context, kh_pool *scratch, kh
     if (!run.closed || !run.found)
         return KINHOP_NO_MEMORY;
     KH_TRY(kh_wave_lead(&run.wave, scratch, lead, &run));
-    return run.wished_to_pull ? kh_wish_to_pull(context, search->graph) : KINHOP_OK;
+    return search->graph && run.wished_to_pull ? kh_wish_to_pull(context, search->graph)
+                                               : KINHOP_OK;
 }
