@@ -1,0 +1,75 @@
+/* Passes over the vertices, which threads share in chunks, and the bitmaps that they keep. */
+#ifndef KH_GRAPH_COMPONENTS_CPU_SWEEP_H
+#define KH_GRAPH_COMPONENTS_CPU_SWEEP_H
+
+#include "graph/paths/cpu/team.h"
+#include "graph/rows.h"
+
+/* Once it has failed, its passes do nothing, so only a job's last one needs checking. */
+typedef struct kh_sweeper {
+    kinhop_context *context;
+    uint32_t vertex_count;
+    int threads;
+    uint64_t chunk;
+    pthread_t caller;
+    _Atomic kinhop_status status;
+} kh_sweeper;
+
+/* With as many threads as the rows are worth. */
+kh_sweeper kh_sweeper_for(kinhop_context *context, const kh_rows *rows);
+
+/* A chunk begins at a multiple of 64, so its thread owns those words of any bitmap. */
+typedef uint64_t kh_chunk_task(void *job, kh_range vertices);
+
+/* Hands the chunks out in rising order, and returns the sum of what the task does. */
+uint64_t kh_sweep(kh_sweeper *sweeper, kh_chunk_task *task, void *job);
+uint64_t kh_sweep_by(kh_sweeper *sweeper, uint64_t chunk, kh_chunk_task *task, void *job);
+
+/* A task that makes each vertex its own label. */
+kh_chunk_task kh_label_alone;
+
+/* Whether to go on. Any thread may ask; the calling one also reports progress. */
+bool kh_sweep_goes_on(kh_sweeper *sweeper, uint64_t done);
+
+enum {
+    KH_SAMPLED_ARCS = 256 /* tell a share to within a few hundredths */
+};
+
+/* The same arcs each time, spread over all of them; there must be one. */
+static inline uint64_t kh_sampled_arc(const kh_rows *rows, uint64_t index) {
+    return ((index + 1) * 0x9E3779B97F4A7C15U >> 16) % rows->arc_count;
+}
+
+static inline uint64_t kh_words_for(uint64_t bits) {
+    return kh_divide_up(bits, 64);
+}
+
+/* The bits of a word that stand for vertices below `end`, as its first must. */
+static inline uint64_t kh_bits_before(uint64_t end, uint64_t word) {
+    return UINT64_MAX >> (64 - kh_min(end - 64 * word, 64));
+}
+
+static inline uint32_t kh_first_vertex(uint64_t word, uint64_t bits) {
+    return (uint32_t)(64 * word + __builtin_ctzll(bits));
+}
+
+static inline bool kh_has_bit(const uint64_t *bitmap, uint32_t vertex) {
+    return __atomic_load_n(&bitmap[vertex / 64], __ATOMIC_RELAXED) >> vertex % 64 & 1;
+}
+
+/* For a word that other threads may be reading. */
+static inline void kh_publish_word(uint64_t *bitmap, uint64_t word, uint64_t bits) {
+    uint64_t *place = &bitmap[word];
+    if (*place != bits)
+        __atomic_store_n(place, bits, __ATOMIC_RELAXED);
+}
+
+static inline void kh_lower_to(uint32_t *least, uint32_t value) {
+    uint32_t *place = least;
+    uint32_t old = __atomic_load_n(place, __ATOMIC_RELAXED);
+    while (value < old && !__atomic_compare_exchange_n(place, &old, value, true, __ATOMIC_RELAXED,
+                                                       __ATOMIC_RELAXED))
+        continue;
+}
+
+#endif
