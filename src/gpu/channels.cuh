@@ -21,4 +21,17 @@ struct kh_channel {
 kinhop_status kh_open_channels(kinhop_context *context, int count, size_t pinned_bytes,
                                size_t gpu_bytes, kh_channel *channels);
 
+/* The same as kh_carve_block on a lone channel's memory, and a struct in its pinned memory. */
+template <typename Pinned, typename Carve>
+static kinhop_status kh_carve_channel(kinhop_context *context, Pinned **pinned, Carve carve) {
+    kh_carver carver = {};
+    kh_channel channel;
+    carve(&carver);
+    KH_TRY(kh_open_channels(context, 1, kh_round_up(sizeof(Pinned), 256), carver.used, &channel));
+    carver = {channel.on_gpu, 0};
+    carve(&carver);
+    *pinned = (Pinned *)channel.pinned;
+    return KINHOP_OK;
+}
+
 #endif

@@ -89,6 +89,17 @@ static Value *kh_carve(kh_carver *carver, uint64_t count) {
     return carver->block ? (Value *)(carver->block + start) : NULL;
 }
 
+/* Calls `carve(carver)` to count, and again on a new block of `pool`. */
+template <typename Carve>
+static kinhop_status kh_carve_block(kinhop_context *context, kh_pool *pool, Carve carve) {
+    kh_carver carver = {};
+    carve(&carver);
+    KH_TRY(kh_gpu_new(context, pool, carver.used, &carver.block));
+    carver.used = 0;
+    carve(&carver);
+    return KINHOP_OK;
+}
+
 /* ---- Launches ---- */
 
 enum {

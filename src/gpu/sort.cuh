@@ -22,6 +22,16 @@ struct kh_sorter {
  * NULL `work` it only sets `work_bytes`. */
 kinhop_status kh_run_sorter(kinhop_context *context, kh_sorter *sorter, uint64_t count);
 
+/* The work that a sorter needs for any bits of so many keys. */
+static inline kinhop_status kh_sorter_work_bytes(kinhop_context *context, uint64_t count,
+                                                 bool with_values, size_t *bytes) {
+    uint64_t unread = 0;
+    kh_sorter sorter = {NULL, with_values ? &unread : NULL, NULL, NULL, 0, 64, NULL, 0};
+    KH_TRY(kh_run_sorter(context, &sorter, count));
+    *bytes = sorter.work_bytes;
+    return KINHOP_OK;
+}
+
 /* Gives the rest of its room to a sorter that has its keys, values and bits. */
 static inline kinhop_status kh_equip_sorter(kinhop_context *context, kh_pool *pool,
                                             kh_sorter *sorter, uint64_t count) {

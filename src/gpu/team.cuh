@@ -28,6 +28,10 @@ struct kh_grid_team {
     }
 };
 
+static inline kh_grid_team kh_carve_team(const kinhop_context *context, kh_carver *carver) {
+    return {kh_carve<kh_tally>(carver, 2 * kh_resident_grid(context).blocks), 0};
+}
+
 struct kh_block_team {
     static constexpr unsigned MAX_THREADS = KH_BLOCK_THREADS;
     static constexpr bool IS_GRID = false;
@@ -37,6 +41,19 @@ struct kh_block_team {
     }
     __device__ unsigned warps() const {
         return blockDim.x / KH_WARP;
+    }
+};
+
+/* An ordinary grid, which shares work out as a team does, but cannot meet. */
+struct kh_loose_team {
+    static constexpr unsigned MAX_THREADS = KH_BLOCK_THREADS;
+    static constexpr bool IS_GRID = true;
+
+    __device__ unsigned warp() const {
+        return blockDim.x / KH_WARP * blockIdx.x + kh_uniform(kh_warp_in_block());
+    }
+    __device__ unsigned warps() const {
+        return blockDim.x / KH_WARP * gridDim.x;
     }
 };
 

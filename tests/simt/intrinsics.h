@@ -105,6 +105,12 @@ inline float __uint_as_float(unsigned bits) {
     return value;
 }
 
+inline unsigned __float_as_uint(float value) {
+    unsigned bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
 inline double __longlong_as_double(long long bits) {
     double value;
     memcpy(&value, &bits, sizeof value);
@@ -152,6 +158,19 @@ template <typename Value>
 Value atomicMax(Value *to, Value value) {
     Value old = *to;
     *to = value > old ? value : old;
+    return old;
+}
+
+template <typename Value>
+Value atomicExch(Value *to, Value value) {
+    Value old = *to;
+    *to = value;
+    return old;
+}
+
+inline unsigned atomicCAS(unsigned *to, unsigned expected, unsigned value) {
+    unsigned old = *to;
+    *to = old == expected ? value : old;
     return old;
 }
 

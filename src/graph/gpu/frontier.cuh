@@ -64,13 +64,6 @@ static __device__ inline bool kh_has_bit(const uint32_t *bits, uint32_t vertex) 
     return bits[vertex / KH_WARP] >> vertex % KH_WARP & 1;
 }
 
-/* The bits of a word whose vertices exist. */
-static __device__ inline uint32_t kh_vertices_of_word(uint32_t word, uint32_t vertex_count) {
-    if (word != vertex_count / KH_WARP)
-        return word < vertex_count / KH_WARP ? KH_ALL_LANES : 0;
-    return (1u << vertex_count % KH_WARP) - 1;
-}
-
 /* Returns the word as it was. */
 static __device__ inline uint32_t kh_set_bit(uint32_t *bits, uint32_t vertex) {
     return atomicOr(&bits[vertex / KH_WARP], 1u << vertex % KH_WARP);

@@ -30,6 +30,16 @@ enum {
 #define KH_STEP_GROWTH 1.5
 #define KH_STEP_SHRINKAGE 0.6
 
+/* A start for rules whose lengths are whole numbers of 32 bits. */
+struct kh_narrow_lengths {
+    using Length = int32_t;
+    static constexpr Length UNREACHED = INT32_MAX;
+
+    static __device__ int64_t raise(int64_t length, double step) {
+        return length + (int64_t)fmin(step, (double)UNREACHED);
+    }
+};
+
 /* What a block steers by. It outlives a launch. */
 struct kh_course {
     /* Set before the first launch. */
@@ -146,7 +156,7 @@ struct kh_relaxer {
         unsigned total =
             kh_visit_arcs<Team, WIDTH>(span.first, span.count, note, [&](const auto &batch) {
                 uint32_t ends[WIDTH];
-                decltype(job.rule.fetch(0)) fetched[WIDTH];
+                decltype(job.rule.template fetch<Team>(0)) fetched[WIDTH];
                 Length offers[WIDTH];
 #pragma unroll
                 for (int i = 0; i < WIDTH; i++) {

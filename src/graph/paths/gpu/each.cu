@@ -74,16 +74,6 @@ static void carve_searches(kh_carver *carver, uint64_t blocks, searches *all) {
     all->pieces = kh_carve<kh_piece>(carver, blocks * all->most_pieces);
 }
 
-static kinhop_status find_memory(kinhop_context *context, kh_pool *scratch, size_t bytes,
-                                 char **memory) {
-    if (bytes > MOST_KEPT_BYTES)
-        return kh_gpu_new(context, scratch, bytes, memory);
-    kh_channel channel;
-    KH_TRY(kh_open_channels(context, 1, 0, bytes, &channel));
-    *memory = channel.on_gpu;
-    return KINHOP_OK;
-}
-
 static kinhop_status search_by_blocks(kinhop_context *context, kh_pool *scratch,
                                       const kh_search *search, void *lengths) {
     const kh_rows *rows = &search->rows;
@@ -100,11 +90,11 @@ static kinhop_status search_by_blocks(kinhop_context *context, kh_pool *scratch,
                     (unsigned)kh_min(KH_BLOCK_THREADS, context->gpu->processor_threads),
                     all.in_shared ? shared_bytes : 0};
 
-    kh_carver carver = {};
-    carve_searches(&carver, grid.blocks, &all);
-    KH_TRY(find_memory(context, scratch, carver.used, &carver.block));
-    carver.used = 0;
-    carve_searches(&carver, grid.blocks, &all);
+    auto carve = [&](kh_carver *carver) { carve_searches(carver, grid.blocks, &all); };
+    kh_mailbox *unused = NULL;
+    KH_TRY(grid.blocks * all.most_pieces * sizeof(kh_piece) > MOST_KEPT_BYTES
+               ? kh_carve_block(context, scratch, carve)
+               : kh_carve_channel(context, &unused, carve));
     KH_TRY(kh_gpu_zero(context, all.taken, 1));
     KH_TRY(kh_upload(context, all.sources, search->sources, all.count));
 

@@ -1,5 +1,6 @@
 /* Finds parents from lengths, as search.h defines them. The rounds of adoption are hops over tight
  * arcs, so a search counts them, and one more pass picks among the vertices with fewer. */
+#include "graph/gpu/sweep.cuh"
 #include "graph/paths/gpu/room.cuh"
 
 /* The lengths that a search has found. */
@@ -42,42 +43,28 @@ struct tight_rule : kh_narrow_lengths {
     }
 };
 
-/* One round through all the vertices that are reached. With `hops`, those decide who is nearer. */
-static __global__ void __launch_bounds__(KH_RESIDENT_THREADS, 1)
-    choose_parents(kh_grid_team team, kh_frontier frontier, found_lengths found,
-                   const int32_t *hops, uint32_t *parents) {
-    kh_round *round = kh_shared_array<kh_round, 1>();
-    if (threadIdx.x == 0) {
-        *round = {};
-        kh_count_pieces(frontier, round);
-    }
-    kh_meet(team, {}, [](const kh_tally &) {});
-    int64_t limit = found.limit();
-    kh_take(team, frontier, *round, [&](uint32_t word, uint32_t) {
-        auto read = [&](uint32_t vertex) { return found.at(vertex); };
-        return kh_sift(word, kh_vertices_of_word(word, found.count), read,
-                       [&](int64_t length, bool) { return length <= limit; });
-    });
-    kh_meet(team, {}, [&](const kh_tally &) { kh_count_pieces(frontier, round); });
-
+/* With `hops`, those decide who is nearer. */
+static __global__ void choose_parents(kh_rows rows, found_lengths found, const int32_t *hops,
+                                      uint32_t *parents) {
+    const int WIDTH = 2;
     struct note {
         int64_t length;
         uint32_t vertex;
     };
-    const int WIDTH = 2;
-    kh_deal(team, frontier, round->count, [&](kh_piece piece, bool present) {
-        kh_span span = kh_open_piece(frontier, piece, present);
-        note from = {found.at(piece.vertex), piece.vertex};
-        kh_visit_arcs<kh_grid_team, WIDTH>(span.first, span.count, from, [&](const auto &batch) {
+    int64_t limit = found.limit();
+    auto leave = [&](uint32_t vertex, note *from) {
+        *from = {found.at(vertex), vertex};
+        return from->length <= limit;
+    };
+    kh_sweep_rows<WIDTH, note>(rows, leave, [&](const auto &batch) {
 #pragma unroll
-            for (int i = 0; i < WIDTH; i++) {
-                note start = batch.note[i];
-                uint32_t end = frontier.targets[batch.arc[i]];
-                if (found.is_tight(start.length, found.arcs.fetch(batch.arc[i]), end) &&
-                    (hops ? hops[start.vertex] < hops[end] : start.length < found.at(end)))
-                    atomicMin(&parents[end], start.vertex);
-            }
-        });
+        for (int i = 0; i < WIDTH; i++) {
+            note from = batch.note[i];
+            uint32_t end = rows.targets[batch.arc[i]];
+            if (found.is_tight(from.length, found.arcs.fetch(batch.arc[i]), end) &&
+                (hops ? hops[from.vertex] < hops[end] : from.length < found.at(end)))
+                atomicMin(&parents[end], from.vertex);
+        }
     });
 }
 
@@ -153,8 +140,8 @@ kinhop_status kh_find_parents_gpu(kinhop_context *context, const kh_search *sear
     found_lengths found = lengths_of(search, bound);
     kh_grid each_vertex = kh_grid_for(context, found.count);
     auto choose = [&](const void *hops) {
-        return kh_launch_resident(context, choose_parents, kh_resident_grid(context), room.team,
-                                  room.tight.frontier, found, (const int32_t *)hops, parents);
+        return kh_launch(context, choose_parents, kh_grid_for_sweep(context, &search->rows),
+                         search->rows, found, (const int32_t *)hops, parents);
     };
     KH_TRY(kh_gpu_fill(context, parents, 0xff, found.count * sizeof *parents));
     KH_TRY(kh_clear_traversal(context, &room.tight, KH_NARROW, found.count));

@@ -15,26 +15,19 @@ static void carve_room(const kinhop_context *context, kh_carver *carver, const k
     kh_frontier frontier = kh_frontier_for(rows);
     frontier.cut = kh_carve<unsigned long long>(carver, 1);
     frontier.pieces = kh_carve<kh_piece>(carver, kh_most_pieces(rows));
-    room->team = {kh_carve<kh_tally>(carver, 2 * kh_resident_grid(context).blocks), 0};
+    room->team = kh_carve_team(context, carver);
     room->search = carve_traversal(carver, frontier, rows->vertex_count, sizeof(int64_t));
     room->tight = carve_traversal(carver, frontier, rows->vertex_count, sizeof(int32_t));
 }
 
 kinhop_status kh_open_mailbox(kinhop_context *context, kh_mailbox **mailbox) {
-    kh_channel channel;
-    KH_TRY(kh_open_channels(context, 1, sizeof(kh_mailbox), 0, &channel));
-    *mailbox = (kh_mailbox *)channel.pinned;
-    return KINHOP_OK;
+    return kh_carve_channel(context, mailbox, [](kh_carver *) {});
 }
 
 kinhop_status kh_open_room(kinhop_context *context, const kh_search *search, kh_room *room) {
-    kh_carver carver = {};
-    kh_channel channel;
-    carve_room(context, &carver, &search->rows, room);
-    KH_TRY(kh_open_channels(context, 1, sizeof(kh_mailbox), carver.used, &channel));
-    carver = {channel.on_gpu, 0};
-    carve_room(context, &carver, &search->rows, room);
-    room->mailbox = (kh_mailbox *)channel.pinned;
+    KH_TRY(kh_carve_channel(context, &room->mailbox, [&](kh_carver *carver) {
+        carve_room(context, carver, &search->rows, room);
+    }));
     room->search.course = &room->mailbox->courses[0];
     room->tight.course = &room->mailbox->courses[1];
     return KINHOP_OK;

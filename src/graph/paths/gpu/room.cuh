@@ -57,10 +57,6 @@ static kh_relaxation<Rule> kh_relaxation_of(const kh_search *search, const kh_tr
             target};
 }
 
-/* Steps on to the end from the search's course, its lengths and its waiting vertices. */
-kinhop_status kh_finish_by_steps(kinhop_context *context, const kh_search *search,
-                                 const kh_room *room);
-
 /* Whether some vertex has a length that no tight path from a root explains. Only a negative cycle
  * causes that, and one soon does. The search's own traversal is left as it is. */
 kinhop_status kh_find_unexplained(kinhop_context *context, const kh_search *search,

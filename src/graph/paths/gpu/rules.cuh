@@ -5,15 +5,6 @@
 #include "graph/gpu/relax.cuh"
 #include "graph/paths/search.h"
 
-struct kh_narrow_lengths {
-    using Length = int32_t;
-    static constexpr Length UNREACHED = KH_NARROW_UNREACHED;
-
-    static __device__ int64_t raise(int64_t length, double step) {
-        return length + (int64_t)fmin(step, (double)UNREACHED);
-    }
-};
-
 struct kh_narrow_rule : kh_narrow_lengths {
     const int32_t *weights; /* or NULL */
 

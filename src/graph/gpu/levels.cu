@@ -3,36 +3,8 @@
  *
  * A level first settles the waiting vertices: they get their length and count as visited. A small
  * level then pushes along its arcs. For a large one, each vertex not yet visited looks for a
- * visited one among its arcs in, and stops at the first. A graph that proves deep goes on by steps,
- * whose warps run many levels ahead between barriers. */
-#include "graph/paths/gpu/hints.cuh"
-#include "graph/paths/gpu/room.cuh"
-
-struct level_job {
-    kh_frontier frontier;
-    kh_hints hints;
-    int32_t *lengths;
-    uint32_t *visited;
-    uint32_t target;
-    int32_t bound;
-    float mean_degree;
-};
-
-enum level_outcome {
-    UNDER_WAY,
-    FINISHED,
-    DEEP
-};
-
-/* What a block steers by. It outlives a launch. */
-struct level_plan {
-    int32_t level;     /* of the waiting vertices */
-    double unexplored; /* the most arcs that a pull could read */
-    unsigned narrow_levels;
-    bool pull;
-    level_outcome outcome;
-    kh_round round;
-};
+ * visited one among its arcs in, and stops at the first. */
+#include "graph/gpu/levels.cuh"
 
 /* Measured on an H100, on R-MAT and random graphs; from half to twice these, little changes. */
 enum {
@@ -43,9 +15,11 @@ enum {
     LEVELS_A_LAUNCH = 64
 };
 
-static __device__ void settle(const level_job &job, int32_t level, uint32_t word, uint32_t bits) {
+static __device__ void settle(const kh_levels &job, int32_t level, uint32_t word, uint32_t bits) {
     if (bits)
         job.visited[word] |= bits;
+    if (!job.lengths)
+        return;
     for (unsigned left = __ballot_sync(KH_ALL_LANES, bits != 0); left; left &= left - 1) {
         unsigned holder = __ffs(left) - 1;
         if (__shfl_sync(KH_ALL_LANES, bits, holder) >> kh_lane() & 1)
@@ -54,7 +28,7 @@ static __device__ void settle(const level_job &job, int32_t level, uint32_t word
 }
 
 /* For when no pieces are wanted. The vertices go on waiting if `keep`. */
-static __device__ void settle_all(const kh_grid_team &team, const level_job &job, int32_t level,
+static __device__ void settle_all(const kh_grid_team &team, const kh_levels &job, int32_t level,
                                   bool keep) {
     for (uint32_t chunk = team.warp(); chunk < job.frontier.chunks; chunk += team.warps()) {
         uint32_t word = chunk * KH_WARP + kh_lane();
@@ -65,7 +39,7 @@ static __device__ void settle_all(const kh_grid_team &team, const level_job &job
     }
 }
 
-static __device__ void push(const kh_grid_team &team, const level_job &job, uint64_t pieces) {
+static __device__ void push(const kh_grid_team &team, const kh_levels &job, uint64_t pieces) {
     const int WIDTH = 4;
     kh_deal(team, job.frontier, pieces, [&](kh_piece piece, bool present) {
         kh_span span = kh_open_piece(job.frontier, piece, present);
@@ -88,7 +62,7 @@ static __device__ void push(const kh_grid_team &team, const level_job &job, uint
 
 /* A lane a row. The warp reads the first few arcs of each, then twice as many of those that are
  * still looking, and so on. */
-static __device__ void pull_rows(const level_job &job, uint32_t vertex, bool present,
+static __device__ void pull_rows(const kh_levels &job, uint32_t vertex, bool present,
                                  kh_tally *tally) {
     const int WIDTH = 4;
     uint64_t next = job.hints.offsets[vertex];
@@ -119,7 +93,7 @@ static __device__ void pull_rows(const level_job &job, uint32_t vertex, bool pre
 }
 
 /* Tallies the vertices found, and the arcs into those that are not. */
-static __device__ kh_tally pull(const kh_grid_team &team, const level_job &job) {
+static __device__ kh_tally pull(const kh_grid_team &team, const kh_levels &job) {
     kh_tally tally;
     auto ask_hints = [&](uint32_t word) {
         uint32_t sought = job.hints.with_arcs[word] & ~job.visited[word];
@@ -145,17 +119,18 @@ static __device__ kh_tally pull(const kh_grid_team &team, const level_job &job) 
     return tally;
 }
 
-static __device__ bool has_arrived(const level_job &job, const level_plan *plan) {
+static __device__ bool has_arrived(const kh_levels &job, const kh_level_plan *plan) {
     return plan->level >= job.bound ||
            (job.target != KINHOP_NONE && kh_has_bit(job.visited, job.target));
 }
 
-static __device__ void settle_and_plan(kh_grid_team &team, const level_job &job, level_plan *plan) {
+static __device__ void settle_and_plan(kh_grid_team &team, const kh_levels &job,
+                                       kh_level_plan *plan) {
     int32_t level = plan->level;
     if (kh_uniform(plan->pull)) {
         settle_all(team, job, level, false);
         kh_meet(team, {}, [&](const kh_tally &) {
-            plan->outcome = has_arrived(job, plan) ? FINISHED : UNDER_WAY;
+            plan->outcome = has_arrived(job, plan) ? KH_LEVELS_FINISHED : KH_LEVELS_UNDER_WAY;
         });
         return;
     }
@@ -167,14 +142,15 @@ static __device__ void settle_and_plan(kh_grid_team &team, const level_job &job,
     kh_meet(team, taken, [&](const kh_tally &total) {
         float arcs = total.sums[0];
         kh_count_pieces(job.frontier, &plan->round);
-        plan->outcome = arcs == 0 || has_arrived(job, plan) ? FINISHED : UNDER_WAY;
+        plan->outcome =
+            arcs == 0 || has_arrived(job, plan) ? KH_LEVELS_FINISHED : KH_LEVELS_UNDER_WAY;
         plan->pull = arcs * PULL_GAIN > plan->unexplored;
         plan->unexplored -= arcs;
         plan->narrow_levels = kh_is_narrow(arcs, team.warps()) ? plan->narrow_levels + 1 : 0;
     });
 }
 
-static __device__ void advance(kh_grid_team &team, const level_job &job, level_plan *plan) {
+static __device__ void advance(kh_grid_team &team, const kh_levels &job, kh_level_plan *plan) {
     kh_tally tally;
     if (kh_uniform(plan->pull))
         tally = pull(team, job);
@@ -184,58 +160,42 @@ static __device__ void advance(kh_grid_team &team, const level_job &job, level_p
         plan->level++;
         if (plan->pull) {
             plan->unexplored = total.sums[1];
-            plan->pull = total.sums[0] * job.mean_degree * PULL_AGAIN_GAIN > total.sums[1];
+            plan->pull = total.sums[0] * plan->mean_degree * PULL_AGAIN_GAIN > total.sums[1];
         }
         if (plan->narrow_levels >= DEEP_LEVELS)
-            plan->outcome = DEEP;
+            plan->outcome = KH_LEVELS_DEEP;
     });
 }
 
 static __global__ void __launch_bounds__(KH_RESIDENT_THREADS, 1)
-    search_levels(kh_grid_team team, level_job job, level_plan start, level_plan *end) {
-    level_plan *plan = kh_shared_array<level_plan, 1>();
+    search_levels(kh_grid_team team, kh_levels job, kh_level_plan start, kh_level_plan *end) {
+    kh_level_plan *plan = kh_shared_array<kh_level_plan, 1>();
     if (threadIdx.x == 0)
         *plan = start;
     __syncthreads();
-    for (int level = 0; level < LEVELS_A_LAUNCH && kh_uniform(plan->outcome == UNDER_WAY);
+    for (int level = 0; level < LEVELS_A_LAUNCH && kh_uniform(plan->outcome == KH_LEVELS_UNDER_WAY);
          level++) {
         settle_and_plan(team, job, plan);
-        if (kh_uniform(plan->outcome == UNDER_WAY))
+        if (kh_uniform(plan->outcome == KH_LEVELS_UNDER_WAY))
             advance(team, job, plan);
     }
-    if (kh_uniform(plan->outcome == DEEP))
+    if (kh_uniform(plan->outcome == KH_LEVELS_DEEP))
         settle_all(team, job, plan->level, true);
     if (blockIdx.x == 0 && threadIdx.x == 0)
         *end = *plan;
 }
 
-kinhop_status kh_search_levels_gpu(kinhop_context *context, kh_search *search) {
-    const kh_hints *hints = NULL;
-    kh_room room;
-    KH_TRY(kh_graph_hints(context, search->graph, &hints));
-    KH_TRY(kh_start_search(context, search, &room));
-    const kh_rows *rows = &search->rows;
-    level_job job = {room.search.frontier,
-                     *hints,
-                     (int32_t *)search->lengths,
-                     room.search.visited,
-                     search->target,
-                     kh_narrow_bound(search->bound),
-                     (float)rows->arc_count / (float)rows->vertex_count};
-    level_plan *plan = (level_plan *)room.mailbox->answer;
+kinhop_status kh_run_levels(kinhop_context *context, kh_grid_team team, const kh_rows *rows,
+                            const kh_levels &job, kh_level_plan *plan) {
     *plan = {};
+    plan->mean_degree = (float)rows->arc_count / (float)rows->vertex_count;
     plan->unexplored = (double)rows->arc_count;
     while (true) {
-        KH_TRY(kh_launch_resident(context, search_levels, kh_resident_grid(context), room.team, job,
+        KH_TRY(kh_launch_resident(context, search_levels, kh_resident_grid(context), team, job,
                                   *plan, plan));
         KH_TRY(kh_gpu_wait(context));
-        if (plan->outcome != UNDER_WAY)
-            break;
+        if (plan->outcome != KH_LEVELS_UNDER_WAY)
+            return KINHOP_OK;
         KH_TRY(kh_progress(context, 0, 0));
     }
-    if (plan->outcome == FINISHED)
-        return KINHOP_OK;
-    room.search.course->least = plan->level;
-    room.search.course->step = KH_CHASE_STEPS;
-    return kh_finish_by_steps(context, search, &room);
 }

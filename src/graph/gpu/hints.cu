@@ -1,4 +1,4 @@
-#include "graph/paths/gpu/hints.cuh"
+#include "graph/gpu/hints.cuh"
 
 /* A vertex with more arcs in is itself reached early, and any of them will do. */
 #define MOST_COMPARED 128
@@ -34,12 +34,13 @@ static __global__ void find_hints(kh_hints hints, const uint64_t *offsets_out, u
     }
 }
 
+template <kh_direction DIRECTION>
 static kinhop_status build(kinhop_context *context, const kinhop_graph *graph, kh_pool *,
                            kh_pool *home, void *form) {
     const kh_rows *out = NULL;
     const kh_rows *in = NULL;
-    KH_TRY(kh_graph_rows(context, graph, KINHOP_GPU, &out));
-    KH_TRY(kh_graph_rows_in(context, graph, KINHOP_GPU, &in));
+    KH_TRY(kh_graph_rows(context, graph, KINHOP_GPU, DIRECTION == KH_ALONG_ARCS ? &out : &in));
+    KH_TRY(kh_graph_rows_in(context, graph, KINHOP_GPU, DIRECTION == KH_ALONG_ARCS ? &in : &out));
     kh_begin_phase(context, "prepare", KINHOP_GPU);
     kh_hints *hints = (kh_hints *)form;
     uint64_t words = kh_bitmap_words(in->vertex_count);
@@ -48,15 +49,17 @@ static kinhop_status build(kinhop_context *context, const kinhop_graph *graph, k
     KH_TRY(kh_gpu_new(context, home, in->vertex_count, &hints->of_vertices));
     KH_TRY(kh_gpu_new_zeroed(context, home, 2 * words, &hints->with_arcs));
     hints->with_more = hints->with_arcs + words;
-    KH_TRY(kh_launch(context, find_hints, kh_grid_for(context, in->vertex_count), *hints,
-                     out->offsets, in->vertex_count));
-    KH_TRY(kh_gpu_wait(context));
-    kh_begin_phase(context, "search", KINHOP_GPU);
-    return KINHOP_OK;
+    return kh_launch(context, find_hints, kh_grid_for(context, in->vertex_count), *hints,
+                     out->offsets, in->vertex_count);
 }
 
 kinhop_status kh_graph_hints(kinhop_context *context, const kinhop_graph *graph,
-                             const kh_hints **hints) {
-    static const kh_form_kind kind = {sizeof(kh_hints), KINHOP_GPU, build};
-    return kh_graph_form(context, graph, &kind, (const void **)hints);
+                             kh_direction direction, const kh_hints **hints) {
+    static const kh_form_kind kinds[] = {{sizeof(kh_hints), KINHOP_GPU, build<KH_ALONG_ARCS>},
+                                         {sizeof(kh_hints), KINHOP_GPU, build<KH_AGAINST_ARCS>}};
+    kinhop_phase interrupted = context->phase;
+    KH_TRY(kh_graph_form(context, graph, &kinds[direction], (const void **)hints));
+    if (context->phase.name != interrupted.name)
+        kh_begin_phase(context, interrupted.name, interrupted.location);
+    return KINHOP_OK;
 }

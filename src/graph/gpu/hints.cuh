@@ -1,7 +1,7 @@
 /* What a search that pulls asks first: for each vertex, the two with the most arcs out among those
  * with an arc to it. Hubs are reached early, so most vertices need read no more. */
-#ifndef KH_GRAPH_PATHS_GPU_HINTS_CUH
-#define KH_GRAPH_PATHS_GPU_HINTS_CUH
+#ifndef KH_GRAPH_GPU_HINTS_CUH
+#define KH_GRAPH_GPU_HINTS_CUH
 
 #include "graph/gpu/frontier.cuh"
 #include "graph/graph.h"
@@ -19,8 +19,13 @@ struct kh_hints {
     uint32_t *with_more; /* and of those that have more than their hints */
 };
 
-/* A form of the graph. */
+enum kh_direction {
+    KH_ALONG_ARCS,
+    KH_AGAINST_ARCS
+};
+
+/* A form of the graph, for a search in that direction. */
 kinhop_status kh_graph_hints(kinhop_context *context, const kinhop_graph *graph,
-                             const kh_hints **hints);
+                             kh_direction direction, const kh_hints **hints);
 
 #endif

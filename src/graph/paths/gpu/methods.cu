@@ -1,4 +1,6 @@
-/* Searches by steps on the whole GPU. Bellman-Ford is the same with a step that has no end. */
+/* Searches on the whole GPU: by steps, by levels that turn to steps once a graph proves deep, and
+ * by Bellman-Ford, which is a step that has no end. */
+#include "graph/gpu/levels.cuh"
 #include "graph/paths/gpu/room.cuh"
 
 /* Bellman-Ford ends sooner than this on most shallow graphs. */
@@ -15,8 +17,8 @@ static kinhop_status step_awhile(kinhop_context *context, const kh_search *searc
                                       : run(kh_wide_rule_for(search));
 }
 
-kinhop_status kh_finish_by_steps(kinhop_context *context, const kh_search *search,
-                                 const kh_room *room) {
+static kinhop_status finish_by_steps(kinhop_context *context, const kh_search *search,
+                                     const kh_room *room) {
     while (!room->search.course->finished)
         KH_TRY(step_awhile(context, search, room, UINT32_MAX));
     return KINHOP_OK;
@@ -25,7 +27,23 @@ kinhop_status kh_finish_by_steps(kinhop_context *context, const kh_search *searc
 kinhop_status kh_search_delta_gpu(kinhop_context *context, kh_search *search) {
     kh_room room;
     KH_TRY(kh_start_search(context, search, &room));
-    return kh_finish_by_steps(context, search, &room);
+    return finish_by_steps(context, search, &room);
+}
+
+kinhop_status kh_search_levels_gpu(kinhop_context *context, kh_search *search) {
+    const kh_hints *hints = NULL;
+    kh_room room;
+    KH_TRY(kh_graph_hints(context, search->graph, KH_ALONG_ARCS, &hints));
+    KH_TRY(kh_start_search(context, search, &room));
+    kh_levels job = {room.search.frontier,       *hints,         room.search.visited,
+                     (int32_t *)search->lengths, search->target, kh_narrow_bound(search->bound)};
+    kh_level_plan *plan = (kh_level_plan *)room.mailbox->answer;
+    KH_TRY(kh_run_levels(context, room.team, &search->rows, job, plan));
+    if (plan->outcome == KH_LEVELS_FINISHED)
+        return KINHOP_OK;
+    room.search.course->least = plan->level;
+    room.search.course->step = KH_CHASE_STEPS;
+    return finish_by_steps(context, search, &room);
 }
 
 /* It looks for a cycle each time that the launches have doubled, which at most doubles the work. */
