@@ -148,7 +148,7 @@ static void propose(kh_walker *walker, const kh_batch *batch, uint32_t turn, not
 
     kh_probe_code(walker, row);
     uint32_t top = batch->descends ? net->layer_count - 1 : layer;
-    kh_walk(walker, layer, kh_descend(walker, 0, top, layer), &batch->width);
+    kh_walk_layer(walker, layer, kh_descend(walker, 0, top, layer), &batch->width);
     uint32_t host = kh_host_of(net, layer, row, kh_row_of(walker->beam[0]));
     uint32_t *links = kh_links_of(net, layer, row);
     links[net->degree - 1] = kh_links_of(net, layer, host)[net->degree - 1];
@@ -252,7 +252,7 @@ static void link_group(kh_walker *walker, const kh_batch *batch, uint32_t begin,
         uint32_t *links = kh_links_of(walker->net, 0, row);
         uint32_t *known = batch->known + (uint64_t)turn * batch->most_links;
         kh_probe_code(walker, row);
-        kh_walk(walker, 0, kh_descend(walker, start, 0, 0), &batch->width);
+        kh_walk_layer(walker, 0, kh_descend(walker, start, 0, 0), &batch->width);
         choose(walker, batch, batch->most_links, links);
         memcpy(known, links, batch->most_links * sizeof *known);
         if (!kh_are_twins(walker->net, row, known[0]))

@@ -15,7 +15,7 @@ static kh_outcome answer(const kh_search_job *job, kh_walker *walker, const kh_r
     if (outcome != KH_ANSWERED)
         return outcome;
     kh_candidate start = kh_descend(walker, 0, job->net.layer_count - 1, 0);
-    kh_walk(walker, 0, start, &plan->width);
+    kh_walk_layer(walker, 0, start, &plan->width);
 
     uint32_t shortlist[KINHOP_MAX_BEAM];
     uint32_t passed = 0;

@@ -165,7 +165,7 @@ static void prefetch_links(const kh_walker *walker, uint32_t layer, uint32_t pla
                     net->degree * sizeof(uint32_t));
 }
 
-void kh_walk(kh_walker *walker, uint32_t layer, kh_candidate start, const kh_width *width) {
+void kh_walk_layer(kh_walker *walker, uint32_t layer, kh_candidate start, const kh_width *width) {
     const kh_net *net = walker->net;
     walk way = {walker, width, visited_size(width->least) - 1, KH_NO_GAP,
                 width->front.lines > 0 ? width->front.lines : net->code_bytes / KH_LINE_BYTES};

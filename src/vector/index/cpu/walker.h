@@ -57,7 +57,7 @@ uint32_t kh_measure_links(const kh_walker *walker, const uint32_t *links, uint32
 kh_candidate kh_descend(const kh_walker *walker, uint32_t row, uint32_t top, uint32_t layer);
 
 /* Fills the beam. */
-void kh_walk(kh_walker *walker, uint32_t layer, kh_candidate start, const kh_width *width);
+void kh_walk_layer(kh_walker *walker, uint32_t layer, kh_candidate start, const kh_width *width);
 
 /* Puts a row in its place in the beam, and returns that, or KINHOP_NONE if it is left out. */
 uint32_t kh_admit(kh_walker *walker, kh_candidate newcomer, const kh_width *width);

@@ -85,8 +85,8 @@ static __device__ inline kh_outcome kh_answer(const kh_search_part &part, uint32
         kh_probe_vector(net.coding, kh_point_at(&part.queries, query), true, walker.probe);
     if (outcome != KH_ANSWERED)
         return outcome;
-    kh_walk<Kind>(net, walker, 0, kh_descend<Kind>(net, walker, 0, net.layer_count - 1, 0),
-                  plan.width);
+    kh_walk_layer<Kind>(net, walker, 0, kh_descend<Kind>(net, walker, 0, net.layer_count - 1, 0),
+                        plan.width);
 
     uint32_t *rows = walker.probe;
     uint32_t passed = kh_shortlist(plan, walker, part.first_query + query, rows);

@@ -123,7 +123,7 @@ static __global__ void KH_WALK_BOUNDS propose(linking_job job) {
         kh_probe_code<Kind>(net, row, walker.probe);
         kh_candidate start =
             kh_descend<Kind>(net, walker, 0, batch.descends ? net.layer_count - 1 : layer, layer);
-        kh_walk<Kind>(net, walker, layer, start, batch.width);
+        kh_walk_layer<Kind>(net, walker, layer, start, batch.width);
         uint32_t host = kh_host_of(&net, layer, row, kh_row_of(walker.beam[0]));
         host_key = kh_note_key(host, true, kh_gap_of(walker.beam[0]));
         uint32_t *links = kh_links_of(&net, layer, row);
@@ -230,7 +230,8 @@ static __global__ void __launch_bounds__(KH_WARP)
         uint32_t row = kh_row_of_turn(&batch.order, turn);
         uint32_t *links = kh_links_of(&net, 0, row);
         kh_probe_code<Kind>(net, row, walker.probe);
-        kh_walk<Kind>(net, walker, 0, kh_descend<Kind>(net, walker, start, 0, 0), batch.width);
+        kh_walk_layer<Kind>(net, walker, 0, kh_descend<Kind>(net, walker, start, 0, 0),
+                            batch.width);
         choose<Kind>(job, walker, batch.most_links, links);
         uint32_t count = walker.count;
         for (uint32_t slot = kh_lane(); slot < count; slot += KH_WARP)

@@ -118,8 +118,8 @@ static __device__ inline uint32_t kh_sift_list(const kh_net &net, const kh_walke
 
 /* Fills the beam from one candidate. */
 template <typename Kind>
-static __device__ inline void kh_walk(const kh_net &net, kh_walker &walker, uint32_t layer,
-                                      kh_candidate start, const kh_width &width) {
+static __device__ inline void kh_walk_layer(const kh_net &net, kh_walker &walker, uint32_t layer,
+                                            kh_candidate start, const kh_width &width) {
     kh_set_all_bits(walker.visited, (walker.visited_mask + 1) * sizeof(uint32_t));
     kh_empty_beam(walker);
     if (kh_lane() == 0)
