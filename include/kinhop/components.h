@@ -76,6 +76,40 @@ KINHOP_API kinhop_status kinhop_mst(kinhop_context *context, const kinhop_graph 
                                     const kinhop_array *targets, const kinhop_array *weights,
                                     kinhop_mst_result *result);
 
+/* ---- Working with the results ----
+ *
+ * These run on the CPU, in about linear time. Their arrays are integer vectors, best uint32, and
+ * `labels` are as the calls above give them: each vertex's is the smallest of its component. */
+
+/* Numbers the components from 0, largest first and ties by their smallest vertex. `numbers` gets
+ * each vertex's, and may be `labels` itself. `sizes` needs at least a row a component, and gets
+ * their vertex counts, by number. Any of the three outputs may be NULL. */
+KINHOP_API kinhop_status kinhop_number_components(kinhop_context *context,
+                                                  const kinhop_array *labels,
+                                                  const kinhop_array *numbers,
+                                                  const kinhop_array *sizes, uint32_t *count);
+
+/* Numbers strong components in topological order, so that edges lead only to higher numbers, and
+ * makes the directed graph of them: a vertex a number, and one edge without a weight wherever any
+ * leads from one to another. The same graph always gets the same order. `numbers` and `sizes` are
+ * as above, and any output may be NULL. Labels that leave a cycle are KINHOP_BAD_INPUT. */
+KINHOP_API kinhop_status kinhop_condense(kinhop_context *context, const kinhop_graph *graph,
+                                         const kinhop_array *labels, const kinhop_array *numbers,
+                                         const kinhop_array *sizes, kinhop_graph **condensed);
+
+/* Makes the graph of some vertices and all the edges among them, with their names, weights, repeats
+ * and direction. The list may be in any order and have repeats: the vertices keep the order that
+ * they have in `graph`, and are numbered afresh from 0. */
+KINHOP_API kinhop_status kinhop_subgraph(kinhop_context *context, const kinhop_graph *graph,
+                                         const kinhop_array *vertices, kinhop_graph **subgraph);
+
+/* Cuts a forest's last edges to leave `clusters` trees, from 1 to the vertices, and writes `labels`
+ * for them. The ends are the rows that kinhop_mst wrote. A forest with more trees is left as it is;
+ * `count`, which may be NULL, gets how many there are. */
+KINHOP_API kinhop_status kinhop_single_linkage(kinhop_context *context, const kinhop_array *sources,
+                                               const kinhop_array *targets, uint32_t clusters,
+                                               const kinhop_array *labels, uint32_t *count);
+
 #ifdef __cplusplus
 }
 #endif

@@ -1,0 +1,178 @@
+/* The subgraph of some vertices. They keep their order, so the rows need filtering but no sort. */
+#include "graph/components/numbering.h"
+
+#include "gpu/array.h"
+
+#include <string.h>
+
+enum {
+    ROWS_PER_TASK = 1 << 10 /* small enough to even out skewed degrees */
+};
+
+typedef struct selection {
+    uint32_t count;
+    uint32_t *old_ids; /* by new vertex, rising */
+    uint32_t *new_ids; /* by old vertex, or KINHOP_NONE */
+} selection;
+
+static kinhop_status select_vertices(kinhop_context *context, kh_pool *scratch,
+                                     const kinhop_array *vertices, uint32_t vertex_count,
+                                     selection *kept) {
+    const uint32_t *listed = NULL;
+    KH_TRY(kh_import_vertices(context, scratch, vertices, "vertices", vertex_count, &listed));
+    *kept = (selection){
+        .old_ids = KH_NEW(context, scratch, uint32_t, kh_min(vertices->rows, vertex_count)),
+        .new_ids = KH_NEW(context, scratch, uint32_t, vertex_count)};
+    if (!kept->old_ids || !kept->new_ids)
+        return KINHOP_NO_MEMORY;
+    KH_TRY(kh_fill(context, kept->new_ids, KINHOP_HOST, 0xff, vertex_count * sizeof(uint32_t)));
+    for (uint64_t i = 0; i < vertices->rows; i++)
+        kept->new_ids[listed[i]] = 0;
+    for (uint32_t vertex = 0; vertex < vertex_count; vertex++)
+        if (kept->new_ids[vertex] != KINHOP_NONE) {
+            kept->new_ids[vertex] = kept->count;
+            kept->old_ids[kept->count++] = vertex;
+        }
+    return KINHOP_OK;
+}
+
+/* ---- Names ---- */
+
+static kinhop_status copy_text(kinhop_context *context, const kh_names *names,
+                               const selection *kept, kinhop_graph *subgraph) {
+    uint64_t *offsets = KH_NEW(context, &subgraph->memory, uint64_t, kept->count + 1ULL);
+    if (!offsets)
+        return KINHOP_NO_MEMORY;
+    offsets[0] = 0;
+    for (uint32_t vertex = 0; vertex < kept->count; vertex++) {
+        const uint64_t *old = &names->offsets[kept->old_ids[vertex]];
+        offsets[vertex + 1] = offsets[vertex] + old[1] - old[0];
+    }
+    char *bytes = KH_NEW(context, &subgraph->memory, char, offsets[kept->count]);
+    if (!bytes)
+        return KINHOP_NO_MEMORY;
+#pragma omp parallel for num_threads(kh_threads_for(context, kept->count))
+    for (uint32_t vertex = 0; vertex < kept->count; vertex++)
+        memcpy(bytes + offsets[vertex], names->bytes + names->offsets[kept->old_ids[vertex]],
+               offsets[vertex + 1] - offsets[vertex]);
+    subgraph->names = (kh_names){.kind = KH_NAMES_TEXT, .offsets = offsets, .bytes = bytes};
+    return KINHOP_OK;
+}
+
+static kinhop_status copy_names(kinhop_context *context, const kh_names *names,
+                                const selection *kept, kinhop_graph *subgraph) {
+    if (kept->count == 0)
+        return KINHOP_OK;
+    if (names->kind == KH_NAMES_TEXT)
+        return copy_text(context, names, kept, subgraph);
+    uint64_t *numbers = KH_NEW(context, &subgraph->memory, uint64_t, kept->count);
+    if (!numbers)
+        return KINHOP_NO_MEMORY;
+#pragma omp parallel for num_threads(kh_threads_for(context, kept->count))
+    for (uint32_t vertex = 0; vertex < kept->count; vertex++) {
+        uint32_t old = kept->old_ids[vertex];
+        numbers[vertex] = names->kind == KH_NAMES_RANGE ? names->first + old : names->numbers[old];
+    }
+    subgraph->names = (kh_names){.kind = KH_NAMES_NUMBERS, .numbers = numbers};
+    return KINHOP_OK;
+}
+
+/* ---- Rows ---- */
+
+/* Returns how many of the arcs are loops. */
+static uint64_t find_offsets(const kinhop_context *context, const kh_rows *rows,
+                             const selection *kept, uint64_t *offsets) {
+    uint64_t loops = 0;
+#pragma omp parallel for num_threads(kh_threads_for(context, rows->arc_count))                     \
+    schedule(dynamic, ROWS_PER_TASK) reduction(+ : loops)
+    for (uint32_t vertex = 0; vertex < kept->count; vertex++) {
+        uint32_t old = kept->old_ids[vertex];
+        uint64_t degree = 0;
+        for (uint64_t arc = rows->offsets[old]; arc < rows->offsets[old + 1]; arc++) {
+            degree += kept->new_ids[rows->targets[arc]] != KINHOP_NONE;
+            loops += rows->targets[arc] == old;
+        }
+        offsets[vertex + 1] = degree;
+    }
+    offsets[0] = 0;
+    for (uint32_t vertex = 0; vertex < kept->count; vertex++)
+        offsets[vertex + 1] += offsets[vertex];
+    return loops;
+}
+
+static void copy_row(const kh_rows *rows, const uint32_t *new_ids, uint32_t old, uint64_t place,
+                     uint32_t *targets, void *weights) {
+    size_t size = kh_type_size(rows->weight_type);
+    for (uint64_t arc = rows->offsets[old]; arc < rows->offsets[old + 1]; arc++) {
+        uint32_t target = new_ids[rows->targets[arc]];
+        if (target == KINHOP_NONE)
+            continue;
+        if (size == sizeof(uint32_t))
+            ((uint32_t *)weights)[place] = ((const uint32_t *)rows->weights)[arc];
+        else if (size == sizeof(uint64_t))
+            ((uint64_t *)weights)[place] = ((const uint64_t *)rows->weights)[arc];
+        targets[place++] = target;
+    }
+}
+
+static kinhop_status copy_rows(kinhop_context *context, const kh_rows *rows, const selection *kept,
+                               kinhop_graph *subgraph) {
+    kh_pool *home = &subgraph->memory;
+    uint64_t *offsets = KH_NEW(context, home, uint64_t, kept->count + 1ULL);
+    if (!offsets)
+        return KINHOP_NO_MEMORY;
+    uint64_t loops = find_offsets(context, rows, kept, offsets);
+    KH_TRY(kh_progress(context, 1, 2));
+
+    uint64_t arcs = offsets[kept->count];
+    size_t size = kh_type_size(rows->weight_type);
+    uint32_t *targets = KH_NEW(context, home, uint32_t, arcs);
+    void *weights = size > 0 ? kh_allocate(context, home, arcs, size) : NULL;
+    if (!targets || (size > 0 && !weights))
+        return KINHOP_NO_MEMORY;
+#pragma omp parallel for num_threads(kh_threads_for(context, rows->arc_count))                     \
+    schedule(dynamic, ROWS_PER_TASK)
+    for (uint32_t vertex = 0; vertex < kept->count; vertex++)
+        copy_row(rows, kept->new_ids, kept->old_ids[vertex], offsets[vertex], targets, weights);
+    subgraph->rows = (kh_rows){kept->count, arcs, offsets, targets, weights, rows->weight_type};
+    subgraph->edge_count = subgraph->directed ? arcs : (arcs + loops) / 2;
+    return KINHOP_OK;
+}
+
+static kinhop_status fill_subgraph(kinhop_context *context, kh_pool *scratch,
+                                   const kinhop_graph *graph, const kinhop_array *vertices,
+                                   kinhop_graph *subgraph) {
+    if (!graph)
+        return KH_FAIL(context, KINHOP_BAD_ARGUMENT, "The graph is NULL.");
+    KH_TRY(kh_check_integers(context, vertices, "vertices", KH_ANY_LENGTH));
+    kh_begin_phase(context, "subgraph", KINHOP_HOST);
+    selection kept;
+    const kh_rows *rows = NULL;
+    KH_TRY(select_vertices(context, scratch, vertices, graph->rows.vertex_count, &kept));
+    KH_TRY(kh_graph_rows(context, graph, KINHOP_HOST, &rows));
+    subgraph->directed = graph->directed;
+    if (graph->weight_fault) {
+        subgraph->weight_fault = kh_copy_string(context, &subgraph->memory, graph->weight_fault);
+        if (!subgraph->weight_fault)
+            return KINHOP_NO_MEMORY;
+    }
+    KH_TRY(copy_names(context, &graph->names, &kept, subgraph));
+    return copy_rows(context, rows, &kept, subgraph);
+}
+
+kinhop_status kinhop_subgraph(kinhop_context *context, const kinhop_graph *graph,
+                              const kinhop_array *vertices, kinhop_graph **subgraph) {
+    kh_enter(context);
+    if (!subgraph)
+        return KH_FAIL(context, KINHOP_BAD_ARGUMENT, "There is nowhere to put the graph.");
+    kh_pool scratch = {0};
+    kinhop_status status = kh_graph_create(context, subgraph);
+    if (status == KINHOP_OK)
+        status = fill_subgraph(context, &scratch, graph, vertices, *subgraph);
+    kh_pool_release(&scratch);
+    if (status != KINHOP_OK) {
+        kinhop_graph_free(*subgraph);
+        *subgraph = NULL;
+    }
+    return kh_leave(context, status);
+}
