@@ -227,18 +227,24 @@ static bool count_down(void *user, const char *phase, uint64_t done, uint64_t to
     return (*(int *)user)-- != 0;
 }
 
-/* Refuses each report of progress in turn, and returns how many there were. */
-static int cancel_each(const kinhop_graph *graph, int threads, kinhop_path_method method,
-                       const kinhop_array *distances) {
-    int countdown = 0;
+/* It is cancelled at the report that finds `*countdown` at 0. */
+static kinhop_context *open_impatient(int threads, int *countdown) {
     kinhop_context_options settings;
     kinhop_context_options_init(&settings, sizeof settings);
     settings.device = KINHOP_DEVICE_CPU;
     settings.threads = threads;
     settings.progress = count_down;
-    settings.user = &countdown;
+    settings.user = countdown;
     kinhop_context *context = NULL;
     assert_int_equal(kinhop_context_create(&settings, &context), KINHOP_OK);
+    return context;
+}
+
+/* Refuses each report of progress in turn, and returns how many there were. */
+static int cancel_each(const kinhop_graph *graph, int threads, kinhop_path_method method,
+                       const kinhop_array *distances) {
+    int countdown = 0;
+    kinhop_context *context = open_impatient(threads, &countdown);
     kinhop_path_options options;
     kinhop_path_options_init(&options, sizeof options);
     options.method = method;
@@ -277,6 +283,47 @@ static void a_team_can_be_cancelled_in_mid_search(void **state) {
     kinhop_graph_free(tree);
 }
 
+/* Each link of a chain improves one vertex, behind which lie as many more: near it, far from it, or
+ * in a row. Reports come every million arcs or so, and so count the work. */
+static void a_vertex_that_keeps_improving_costs_no_square(void **state) {
+    enum {
+        LINKS = 60000,
+        BRANCH = LINKS + 1,
+        MOST_REPORTS = 50
+    };
+    backend *on = backend_of(state);
+    uint32_t(*ends)[3 * LINKS] = allocate(on, 2, sizeof *ends);
+    int64_t *weights = ALLOCATE(on, int64_t, 3 * LINKS);
+    int64_t *found = ALLOCATE(on, int64_t, 2 * BRANCH);
+    kinhop_array tails = kinhop_vector(ends[0], KINHOP_UINT32, 3 * LINKS, KINHOP_HOST);
+    kinhop_array heads = kinhop_vector(ends[1], KINHOP_UINT32, 3 * LINKS, KINHOP_HOST);
+    kinhop_array lengths = kinhop_vector(weights, KINHOP_INT64, 3 * LINKS, KINHOP_HOST);
+    kinhop_graph_options options;
+    kinhop_graph_options_init(&options, sizeof options);
+    options.weights = &lengths;
+    kinhop_array source = kinhop_vector(&(uint32_t){0}, KINHOP_UINT32, 1, KINHOP_HOST);
+    kinhop_array distances = kinhop_vector(found, KINHOP_INT64, 2 * BRANCH, KINHOP_HOST);
+    const int64_t onward[] = {1, 10 * LINKS, 0};
+    for (int kind = 0; kind < 3; kind++) {
+        for (uint32_t i = 0; i < LINKS; i++) {
+            memcpy(&ends[0][3 * i], (uint32_t[]){i, i, onward[kind] ? BRANCH : BRANCH + i},
+                   3 * sizeof **ends);
+            memcpy(&ends[1][3 * i], (uint32_t[]){i + 1, BRANCH, BRANCH + 1 + i}, 3 * sizeof **ends);
+            memcpy(&weights[3 * i], (int64_t[]){1, 3 * (LINKS - i), onward[kind]},
+                   3 * sizeof *weights);
+        }
+        kinhop_graph *graph = NULL;
+        ASSERT_OK(on->context,
+                  kinhop_graph_from_edges(on->context, &tails, &heads, &options, &graph));
+        int countdown = MOST_REPORTS;
+        kinhop_context *context = open_impatient(1, &countdown);
+        ASSERT_OK(context, kinhop_sssp(context, graph, &source, NULL, &distances, NULL, NULL));
+        assert_int_equal(found[BRANCH + LINKS], LINKS + 2 + onward[kind]);
+        kinhop_context_free(context);
+        kinhop_graph_free(graph);
+    }
+}
+
 static bool ring_is_negative(const void *weights, kinhop_type type) {
     static const uint64_t offsets[] = {0, 1, 2, 3, 4, 5};
     static uint32_t ring[] = {1, 2, 3, 4, 0};
@@ -300,6 +347,8 @@ int main(void) {
         cmocka_unit_test_setup_teardown(a_directed_graph_is_turned_around_for_its_second_search,
                                         open_cpu, close_backend),
         cmocka_unit_test_setup_teardown(a_team_can_be_cancelled_in_mid_search, open_cpu,
+                                        close_backend),
+        cmocka_unit_test_setup_teardown(a_vertex_that_keeps_improving_costs_no_square, open_cpu,
                                         close_backend),
         cmocka_unit_test(a_cycle_is_summed_exactly),
     };

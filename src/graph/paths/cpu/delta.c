@@ -7,7 +7,10 @@
  *
  * Where it is plainly wrong, it is taken from a sample of the waiting vertices, which works however
  * unevenly their lengths lie: at once if the near ones multiply, as behind a hub, and after a few
- * steps that found next to nothing to do. */
+ * steps that found next to nothing to do.
+ *
+ * A sample can miss the few vertices that keep improving a multitude. So once the search has gone
+ * through the arcs several times, further work halves what is left of the step. */
 #include "core/quantile.h"
 #include "graph/paths/cpu/wave.h"
 
@@ -20,8 +23,9 @@ enum {
     LISTED_FRACTION = 32, /* with more of the vertices far, a scan beats a list */
     CROWD = 256,          /* fewer vertices cannot cost much, whatever the step */
     RUNAWAY_WASTE = 8,    /* times the overhead, which is too much to wait for the step's end */
-    IDLE_STEPS = 4,       /* fewer are usual after a hub */
-    SAMPLE = 64           /* enough to place a sixteenth */
+    PATIENCE = 4,   /* times the graph and the rounds, which a step that steers well stays within */
+    IDLE_STEPS = 4, /* fewer are usual after a hub */
+    SAMPLE = 64     /* enough to place a sixteenth */
 };
 
 /* Waste grows much faster than the step, so doubling would overshoot. */
@@ -33,6 +37,7 @@ typedef struct stepper {
     int64_t least_far;  /* no far vertex is nearer */
     uint64_t far_count; /* at least as many as there are */
     int idle_steps;     /* in a row */
+    int64_t credit;     /* arcs that it may relax before it stops trusting samples */
 
     /* Since the step was last set. */
     uint64_t arcs;
@@ -63,13 +68,17 @@ static bool far_is_listed(const stepper *run) {
 
 /* ---- Steps from samples ---- */
 
+static double gap_between(const stepper *run, int64_t least, int64_t length) {
+    return is_real(run)
+               ? fmin(kh_real_of_length(length), DBL_MAX) - fmin(kh_real_of_length(least), DBL_MAX)
+               : (double)(length - least);
+}
+
 /* Also gives how far the vertex is beyond `least`. */
 static bool is_waiting(const stepper *run, uint32_t vertex, int64_t least, double *gap) {
     const kh_search *search = run->wave.search;
     int64_t length = kh_load_length(search->lengths, search->scale == KH_NARROW, vertex);
-    *gap = is_real(run)
-               ? fmin(kh_real_of_length(length), DBL_MAX) - fmin(kh_real_of_length(least), DBL_MAX)
-               : (double)(length - least);
+    *gap = gap_between(run, least, length);
     return length >= least && length <= run->wave.limit;
 }
 
@@ -96,10 +105,19 @@ static double step_into_far(const stepper *run, double share) {
     return kh_quantile(gaps, count, share);
 }
 
-/* Keeps about a `share` of the near vertices, of which none is nearer than `least`. */
-static void lower_ceiling(stepper *run, int64_t least, double share) {
-    set_step(run, step_into_pile(run, run->wave.near, least, share));
+/* No near vertex is nearer than `least`. */
+static void lower_ceiling(stepper *run, int64_t least, double step) {
+    set_step(run, step);
     run->wave.ceiling = (int64_t)kh_min(run->wave.ceiling, ceiling_over(run, least));
+}
+
+/* It earns a little credit, so that the useful work that follows does not halve the step again. */
+static void halve_step(stepper *run, int64_t least) {
+    const kh_wave *wave = &run->wave;
+    lower_ceiling(run, least,
+                  fmin(gap_between(run, least, wave->ceiling) / 2,
+                       step_into_pile(run, wave->near, least, 0.5)));
+    run->credit = (int64_t)(wave->search->rows.arc_count / PATIENCE);
 }
 
 /* ---- Stepping ---- */
@@ -115,12 +133,17 @@ static void adapt_step(stepper *run) {
         set_step(run, run->waste < run->overhead / 4 ? run->step * NUDGE : run->step);
 }
 
+static uint64_t round_cost(const stepper *run) {
+    return ROUND_COST * run->wave.team.parts;
+}
+
 static void count_round(stepper *run, const kh_tally *round) {
+    run->credit += PATIENCE * (int64_t)round_cost(run) - (int64_t)round->arcs;
     run->least_far = (int64_t)kh_min(run->least_far, round->least_far);
     run->far_count += round->far_count;
     run->arcs += round->arcs;
     run->waste += round->wasted_arcs;
-    run->overhead += ROUND_COST * run->wave.team.parts + round->far_count;
+    run->overhead += round_cost(run) + round->far_count;
 }
 
 /* The first round of a step, which sorts the far vertices into those that are due and the rest. */
@@ -159,12 +182,15 @@ static void finish_step(stepper *run, kh_tally round) {
     kh_wave *wave = &run->wave;
     for (count_round(run, &round); wave->near->count > 0; count_round(run, &round)) {
         double growth = (double)wave->near->count / (double)(round.vertices + 1);
-        if (wave->near->count > CROWD && growth > 1)
-            lower_ceiling(run, round.least_near, 0.5 / growth);
+        int64_t least = round.least_near;
+        if (run->credit < 0)
+            halve_step(run, least);
+        else if (wave->near->count > CROWD && growth > 1)
+            lower_ceiling(run, least, step_into_pile(run, wave->near, least, 0.5 / growth));
         else if (run->waste > RUNAWAY_WASTE * run->overhead)
-            lower_ceiling(run, round.least_near, 0.25);
+            lower_ceiling(run, least, step_into_pile(run, wave->near, least, 0.25));
         if (kh_pile_overflowed(wave->near) || kh_team_cancelled(&wave->team)) {
-            abandon_step(run, round.least_near);
+            abandon_step(run, least);
             return;
         }
         round = kh_wave_relax_pile(wave, &wave->near);
@@ -183,7 +209,7 @@ static void lead(void *job) {
 }
 
 kinhop_status kh_search_delta_cpu(kinhop_context *context, kh_pool *scratch, kh_search *search) {
-    stepper run = {.least_far = INT64_MAX};
+    stepper run = {.least_far = INT64_MAX, .credit = PATIENCE * (int64_t)search->rows.arc_count};
     KH_TRY(kh_wave_create(context, scratch, search, &run.wave));
     run.wave.lists_far = true;
     set_step(&run, search->mean_weight / (double)run.wave.mean_degree);
