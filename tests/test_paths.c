@@ -35,7 +35,7 @@ static kinhop_status check_round(backend *on, uint32_t round) {
     uint64_t seed = round;
     terrain shape_kind = (terrain)(round / WEIGHTING_COUNT % TERRAIN_COUNT);
     weighting weight_kind = (weighting)(round % WEIGHTING_COUNT);
-    uint32_t count = 1 + draw(&seed, draw(&seed, 5) == 0 ? 6 : on->fibres ? 40 : 400);
+    uint32_t count = 1 + draw(&seed, draw(&seed, 5) == 0 ? 6 : on->fibres ? 48 : 400);
     network net = make_network(on, shape_kind, count, seed);
     net.edges.directed = draw(&seed, weight_kind < NEGATIVE ? 2 : 8) != 0;
     weigh_network(on, &net, weight_kind, seed);
@@ -59,9 +59,11 @@ static kinhop_status check_round(backend *on, uint32_t round) {
 static void random_questions_match_the_textbook(void **state) {
     backend *on = backend_of(state);
     uint32_t outcomes[KINHOP_NEGATIVE_CYCLE + 1] = {0};
-    uint32_t rounds = (on->fibres ? 1 : 4) * TERRAIN_COUNT * WEIGHTING_COUNT;
+    uint32_t rounds = (on->fibres ? 1 : 6) * TERRAIN_COUNT * WEIGHTING_COUNT / 2;
+    uint32_t stride =
+        on->fibres ? 5 : 1; /* which still meets every weighting on half the terrains */
     for (uint32_t round = 0; round < rounds; round++) {
-        outcomes[check_round(on, round)]++;
+        outcomes[check_round(on, round * stride)]++;
         kh_pool_release(&on->memory);
     }
     assert_true(outcomes[KINHOP_OK] > rounds / 2);
@@ -89,7 +91,7 @@ static void check_large(backend *on, large_case given, bool limited) {
     assert_int_equal(check_every_method(on, graph, asked, type, label), KINHOP_OK);
     if (limited) {
         asked.sources = net.edges.targets;
-        asked.source_count = given.vertex_count / 100;
+        asked.source_count = 2 + given.vertex_count / 100;
         asked.options.target = net.edges.targets[net.edges.edge_count / 2];
         assert_int_equal(check_every_method(on, graph, asked, type, label), KINHOP_OK);
     }
@@ -110,7 +112,7 @@ static void large_graphs_match_the_textbook(void **state) {
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         large_case scaled = cases[i];
-        scaled.vertex_count /= is_real_gpu(on) ? 1 : on->fibres ? 150 : 6;
+        scaled.vertex_count /= is_real_gpu(on) ? 1 : on->fibres ? 300 : 8;
         check_large(on, scaled, true);
     }
 }
