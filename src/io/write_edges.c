@@ -1,6 +1,7 @@
 /* Writes a graph as text, a line an edge: edge lists and Matrix Market. The formats differ only in
  * their first lines, in how a line is punctuated, and in what they must leave out. */
 #include "io/formats/entries.h"
+#include "io/formats/formats.h"
 #include "io/spell.h"
 #include "io/writers.h"
 
@@ -119,8 +120,30 @@ static kinhop_status prepare_list(kh_output *output, const kinhop_graph *graph, 
     return warn_of_isolated(output, table);
 }
 
+/* A largest component may be one vertex with no edge. A comment can hold its name, unless that
+ * would start a line, or in a spreadsheet a cell. */
+static bool is_lone_vertex(const kinhop_graph *graph, char separator) {
+    if (graph->rows.vertex_count != 1 || graph->edge_count > 0)
+        return false;
+    kinhop_name_buffer buffer;
+    size_t length = 0;
+    const char *name = kinhop_graph_name(graph, 0, &buffer, &length);
+    return length > 0 && strcspn(name, separator == ',' ? "\r\n\t,;" : "\r\n") == length;
+}
+
+static kinhop_status write_lone_vertex(kh_output *output, const kinhop_graph *graph,
+                                       char separator) {
+    kinhop_name_buffer buffer;
+    KH_TRY(kh_output_text(output, graph->directed ? "# Directed graph\n" : "# Undirected graph\n"));
+    KH_TRY(kh_output_text(output, KH_ONLY_VERTEX));
+    KH_TRY(kh_output_text(output, kinhop_graph_name(graph, 0, &buffer, NULL)));
+    return kh_output_text(output, separator == ',' ? "\nsource,target\n" : "\nsource\ttarget\n");
+}
+
 /* SNAP's form. Text names get a header too, or the first edge could be taken for one. */
 kinhop_status kh_write_graph_edgelist(kh_output *output, const kinhop_graph *graph) {
+    if (is_lone_vertex(graph, '\t'))
+        return write_lone_vertex(output, graph, '\t');
     edge_table table;
     KH_TRY(prepare_list(output, graph, '\t', &table));
     char heading[HEADING_BYTES];
@@ -132,6 +155,8 @@ kinhop_status kh_write_graph_edgelist(kh_output *output, const kinhop_graph *gra
 
 /* Gephi's form: a header and no comments, so direction needs a column. */
 static kinhop_status write_table(kh_output *output, const kinhop_graph *graph, char separator) {
+    if (is_lone_vertex(graph, separator))
+        return write_lone_vertex(output, graph, separator);
     edge_table table;
     KH_TRY(prepare_list(output, graph, separator, &table));
     char heading[HEADING_BYTES];

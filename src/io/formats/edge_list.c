@@ -14,6 +14,7 @@ typedef struct list_reader {
     kh_direction stated;
     bool bipartite;
     uint64_t stated_edges; /* 0 if no comment gives them */
+    kh_string only_vertex; /* NULL if no comment names one */
 } list_reader;
 
 typedef struct part_reader {
@@ -34,6 +35,7 @@ static void read_comment(list_reader *reader, bool is_first, kh_string line) {
     kh_next_row(&cursor);
     uint32_t count = kh_take_fields(&cursor, words, WORDS);
     kh_format *format = &reader->reading->format;
+    const size_t mark = strlen(KH_ONLY_VERTEX);
     if (is_first && *line.bytes == '%' && kh_is_word(words[0], "sym|asym|bip")) {
         *format = *format == KH_ANY_FORMAT ? KH_KONECT : *format;
         reader->bipartite = kh_is_word(words[0], "bip") && *format == KH_KONECT;
@@ -45,6 +47,8 @@ static void read_comment(list_reader *reader, bool is_first, kh_string line) {
         reader->stated = (kh_direction){kh_is_word(words[0], "directed"), "a comment"};
     } else if (kh_is_word(words[0], "nodes:") && kh_is_word(words[2], "edges:")) {
         kh_parse_digits(words[3].bytes, words[3].length, &reader->stated_edges);
+    } else if (line.length > mark && memcmp(line.bytes, KH_ONLY_VERTEX, mark) == 0) {
+        reader->only_vertex = (kh_string){line.bytes + mark, line.length - mark};
     }
 }
 
@@ -263,6 +267,16 @@ static kinhop_status apply_types(kh_reading *reading, kh_direction *direction) {
     return some_one_way ? kh_store_mirror(store, false) : KINHOP_OK;
 }
 
+static kinhop_status declare_only_vertex(kh_reading *reading, kh_string name) {
+    kh_naming *naming = &reading->naming;
+    naming->is_declared = true;
+    naming->vertex_count = 1;
+    if (kh_parse_whole(name.bytes, name.length, &naming->names.first))
+        return KINHOP_OK;
+    return kh_names_from_strings(reading->context, &reading->graph->memory, &name.bytes,
+                                 &name.length, 1, &naming->names);
+}
+
 kinhop_status kh_read_edge_list(kh_reading *reading) {
     list_reader reader = {.reading = reading, .stated = {true, "the default"}};
     read_comments(&reader);
@@ -271,6 +285,10 @@ kinhop_status kh_read_edge_list(kh_reading *reading) {
     kinhop_graph *graph = reading->graph;
     kh_begin_phase(reading->context, "name", KINHOP_HOST);
     KH_TRY(kh_store_gather(store, graph));
+    /* With several parts, the text that held the comment is gone. */
+    if (store->edge_count == 0 && !reading->naming.is_declared && reader.only_vertex.bytes &&
+        reading->parts.count == 1)
+        KH_TRY(declare_only_vertex(reading, reader.only_vertex));
     if (store->edge_count == 0 && !reading->naming.is_declared)
         return KH_FAIL(reading->context, KINHOP_BAD_INPUT, "%s has no edges%s.", reading->name,
                        graph->origin.header ? ", only a header; --no-header reads it as one" : "");
