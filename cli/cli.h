@@ -57,6 +57,11 @@ typedef struct settings {
     const char *target, *source_file;
     bool no_parents, summary;
 
+    kinhop_component_options components;
+    kinhop_mst_options forest;
+    uint32_t clusters; /* 0 if none are asked for */
+    bool sizes, largest, condense, topological;
+
     /* For vectors and indexes; 0 leaves a choice to the library. */
     kinhop_metric metric;
     kinhop_knn_method method;
@@ -171,9 +176,9 @@ typedef struct command {
     int (*run)(kinhop_context *context, const settings *given); /* returns the exit status */
 } command;
 
-extern const command pagerank_command, bfs_command, sssp_command, apsp_command, knn_command,
-    index_command, search_command, add_command, remove_command, info_command, convert_command,
-    devices_command, completions_command;
+extern const command pagerank_command, bfs_command, sssp_command, apsp_command, scc_command,
+    wcc_command, mst_command, knn_command, index_command, search_command, add_command,
+    remove_command, info_command, convert_command, devices_command, completions_command;
 extern const command *const commands[]; /* up to NULL */
 
 /* ---- arguments.c, help.c ---- */
@@ -251,6 +256,32 @@ void count_up(const kinhop_array *vertices);
 /* Like conclude, and prints a negative cycle in full if the sentence had to shorten it. */
 int conclude_search(const kinhop_context *context, kinhop_status status, const kinhop_graph *graph,
                     const kinhop_array *cycle, uint32_t cycle_length);
+
+/* ---- Components, clusters and forests: groups.c, total.c ---- */
+
+/* Vertices in groups. Each vector is for free_groups. */
+typedef struct groups {
+    kinhop_array members; /* each vertex's label, and once they are numbered its group's number */
+    kinhop_array sizes;   /* by number; a row a group */
+} groups;
+
+/* Says that memory ran out, and returns the exit status. */
+int no_room_for_results(void);
+
+/* Makes room for the sizes of `count` groups and numbers them, largest first. This and the writers
+ * return an exit status. */
+int number_groups(kinhop_context *context, groups *found, uint32_t count);
+void free_groups(groups *found);
+
+/* Writes each vertex's group or, for --sizes, each group's size. `title` heads the groups' column.
+ * `*written` stays false if the reader left early. */
+int write_groups(kinhop_context *context, const settings *given, const kinhop_graph *graph,
+                 const groups *found, const char *title, bool *written);
+int write_table(kinhop_context *context, const settings *given, const kinhop_column *columns,
+                size_t count, bool *written);
+
+/* The sum of a packed vector: exact for int64, and for float64 rounded once. */
+amount total_of(const kinhop_array *values);
 
 /* ---- The inputs of searches and indexes: vectors.c ---- */
 

@@ -47,6 +47,10 @@ show "How does stdio.h come to include features.h?" \
     kinhop bfs includes.tsv --source stdio.h --target features.h
 show "Which headers bring in the most others?" \
     "kinhop apsp includes.tsv --summary -q | cut -f1-3 | sort -k2,2nr | sed 3q"
+show "How large are the groups of headers that all include each other?" \
+    "kinhop scc includes.tsv --sizes -q | sed 4q"
+show "Which header is at the heart of the largest?" \
+    "kinhop scc includes.tsv --largest -q | kinhop pagerank - --top 1"
 show "A .khg file opens without parsing." kinhop convert includes.tsv includes.khg
 show "Where does the time go?" kinhop pagerank includes.khg --top 3 --stats
 
@@ -56,6 +60,8 @@ show "Which headers use the letters as stdio.h does?" \
     kinhop knn letters.txt --queries query.txt -k 5 --metric cosine
 show "The nearest neighbours of all are a graph. Which header is the most typical?" \
     "kinhop knn letters.txt -k 5 --metric cosine -q | kinhop pagerank - --top 3"
+show "And if that graph is cut into four clusters?" \
+    "kinhop knn letters.txt -k 5 --metric cosine -q | kinhop mst - --clusters 4 --sizes"
 show "An index answers queries without looking at every row." \
     kinhop index letters.txt -o letters.khi --metric cosine
 show "The same question again." kinhop search letters.khi query.txt -k 5

@@ -1,0 +1,159 @@
+/* kinhop scc and kinhop wcc: each vertex's component, their sizes, the largest, or their graph. */
+#include "cli.h"
+
+/* What one run holds. */
+typedef struct job {
+    bool strong;
+    kinhop_graph *graph;
+    kinhop_graph *derived; /* for --largest or --condense */
+    groups found;
+    kinhop_component_result result;
+    bool written;
+} job;
+
+static bool has_one_output(const settings *given) {
+    const char *other = given->sizes ? "--sizes" : given->condense ? "--condense" : NULL;
+    if (given->largest && other)
+        return reject("Give --largest or %s, not both.", other);
+    if (given->sizes && given->condense)
+        return reject("Give --sizes or --condense, not both; --sizes --topological lists the sizes "
+                      "under the same numbers.");
+    if (given->largest && given->topological)
+        return reject("--largest writes no numbers, so it takes no --topological.");
+    return true;
+}
+
+static int load(kinhop_context *context, const settings *given, job *work) {
+    bool writes_graph = given->largest || given->condense;
+    kinhop_status status =
+        check_output(context, given, writes_graph ? KINHOP_CONTENT_GRAPH : KINHOP_CONTENT_COLUMNS,
+                     given->output);
+    kinhop_read_options options = given->read;
+    options.weights = given->largest;
+    if (status == KINHOP_OK)
+        status = kinhop_graph_read(context, given->operands[0], &options, &work->graph);
+    return conclude(context, status);
+}
+
+static int find_components(kinhop_context *context, const settings *given, job *work) {
+    groups *found = &work->found;
+    if (!make_column(KINHOP_UINT32, kinhop_graph_vertex_count(work->graph), &found->members))
+        return no_room_for_results();
+    kinhop_status status = (work->strong ? kinhop_scc : kinhop_wcc)(
+        context, work->graph, &given->components, &found->members, &work->result);
+    if (status != KINHOP_OK)
+        return conclude(context, status);
+    if (!given->condense && !given->topological)
+        return number_groups(context, found, work->result.components);
+    if (!make_column(KINHOP_UINT32, work->result.components, &found->sizes))
+        return no_room_for_results();
+    return conclude(context,
+                    kinhop_condense(context, work->graph, &found->members, &found->members,
+                                    &found->sizes, given->condense ? &work->derived : NULL));
+}
+
+/* The list of its vertices takes the place of the numbers. */
+static kinhop_status extract_largest(kinhop_context *context, job *work) {
+    uint32_t *members = work->found.members.data;
+    uint32_t count = 0;
+    for (uint32_t vertex = 0; vertex < work->found.members.rows; vertex++)
+        if (members[vertex] == 0)
+            members[count++] = vertex;
+    kinhop_array vertices = kinhop_vector(members, KINHOP_UINT32, count, KINHOP_HOST);
+    return kinhop_subgraph(context, work->graph, &vertices, &work->derived);
+}
+
+static int write_result(kinhop_context *context, const settings *given, job *work) {
+    kinhop_status status = given->largest ? extract_largest(context, work) : KINHOP_OK;
+    if (status != KINHOP_OK)
+        return conclude(context, status);
+    if (!work->derived)
+        return write_groups(context, given, work->graph, &work->found, "component", &work->written);
+    defer_signals(given->output);
+    status = kinhop_graph_write(context, work->derived, given->output, &given->write);
+    resume_signals();
+    work->written = status == KINHOP_OK;
+    return conclude_writing(context, status, given->output);
+}
+
+static void summarize_components(const job *work) {
+    const uint32_t *sizes = work->found.sizes.data;
+    uint32_t largest = 0;
+    for (uint32_t number = 0; number < work->result.components; number++)
+        largest = sizes[number] > largest ? sizes[number] : largest;
+    summarize("Found %s, the largest of %s, among %s, on the %s,",
+              count_of(work->result.components,
+                       work->strong ? "strong component" : "weak component",
+                       work->strong ? "strong components" : "weak components")
+                  .text,
+              count_of(largest, "vertex", "vertices").text, describe_graph(work->graph).text,
+              location_name(work->result.location));
+}
+
+static int run(kinhop_context *context, const settings *given, bool strong) {
+    if (!has_one_output(given))
+        return EXIT_USAGE;
+    job work = {.strong = strong, .result = {.size = sizeof work.result}};
+    int exit_status = load(context, given, &work);
+    if (exit_status == EXIT_DONE)
+        exit_status = find_components(context, given, &work);
+    if (exit_status == EXIT_DONE)
+        exit_status = write_result(context, given, &work);
+    if (work.written)
+        summarize_components(&work);
+    free_groups(&work.found);
+    if (FREES_AT_EXIT) {
+        kinhop_graph_free(work.graph);
+        kinhop_graph_free(work.derived);
+    }
+    return exit_status;
+}
+
+static int run_scc(kinhop_context *context, const settings *given) {
+    return run(context, given, true);
+}
+
+static int run_wcc(kinhop_context *context, const settings *given) {
+    return run(context, given, false);
+}
+
+static const option_group component_options = {
+    "Components",
+    (const option[]){
+        {"sizes", NULL, "write each component's size", read_true, FIELD(sizes)},
+        {"largest", NULL, "write the largest component, as a graph", read_true, FIELD(largest)},
+        {"output", "FILE", "write to a .tsv, .csv or .npy file; a graph as in convert", read_text,
+         FIELD(output), .letter = 'o'},
+        {0}}};
+
+static const option_group strong_options = {
+    NULL, (const option[]){{"condense", NULL, "write the graph of components, in topological order",
+                            read_true, FIELD(condense)},
+                           {"topological", NULL, "number the components as --condense does",
+                            read_true, FIELD(topological)},
+                           {"method", "auto|fb", "both give the same result (default: auto)",
+                            read_choice, FIELD(components.method)},
+                           {0}}};
+
+#define DETAILS                                                                                    \
+    "Writes the columns vertex and component, numbered from 0, largest first. GRAPH is\n"          \
+    "a file (plain or gzip), a folder of parts, or - for standard input."
+
+const command scc_command = {.name = "scc",
+                             .operands = {"GRAPH"},
+                             .summary =
+                                 "Find the strong components, whose vertices reach each other",
+                             .details = DETAILS,
+                             .example = "kinhop scc links.txt.gz --largest | kinhop pagerank -",
+                             .groups = {&component_options, &strong_options, &graph_format_option,
+                                        &table_options, &graph_options, &common_options},
+                             .run = run_scc};
+
+const command wcc_command = {.name = "wcc",
+                             .operands = {"GRAPH"},
+                             .summary = "Find the connected components, whatever the direction",
+                             .details = DETAILS,
+                             .example = "kinhop wcc follows.csv --sizes",
+                             .groups = {&component_options, &graph_format_option, &table_options,
+                                        &graph_options, &common_options},
+                             .run = run_wcc};
