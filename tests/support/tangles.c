@@ -34,10 +34,10 @@ static uint32_t draw_from(loom *at, span part) {
     return part.first + draw(&at->seed, length_of(part));
 }
 
-/* From `first`, of a drawn length up to `longest`. */
-static span draw_span(loom *at, uint32_t first, uint32_t longest) {
-    uint32_t end = first + 1 + draw(&at->seed, longest);
-    return (span){first, end < at->count ? end : at->count};
+/* The start of `rest`, of a drawn length up to `longest`. */
+static span draw_span(loom *at, span rest, uint32_t longest) {
+    uint32_t end = rest.first + 1 + draw(&at->seed, longest);
+    return (span){rest.first, end < rest.end ? end : rest.end};
 }
 
 static void scatter(loom *at, span from, span to, uint64_t arcs) {
@@ -91,28 +91,31 @@ static void lay_streets(loom *at) {
 static void lay_layers(loom *at) {
     uint32_t longest = 2 + (uint32_t)sqrt(at->count);
     for (span part = {0, 0}; part.end < at->count;) {
-        part = draw_span(at, part.end, longest);
+        part = draw_span(at, (span){part.end, at->count}, longest);
         lay_component(at, part, 2);
         span recent = {part.first > 2 * longest ? part.first - 2 * longest : 0, part.first};
         scatter(at, recent, part, length_of(part) < 3 ? length_of(part) : 3);
     }
 }
 
-static void lay_long_tails(loom *at) {
-    span giant = {at->count / 4, at->count - at->count / 4};
+/* Cuts `part` into paths, which lead into the giant or out of it. */
+static void lay_tails(loom *at, span part, span giant, bool inward) {
     uint32_t longest = 8 * (uint32_t)sqrt(at->count);
-    lay_component(at, giant, 3);
-    for (span tail = {0, 0}; tail.end < at->count;) {
-        tail = draw_span(at, tail.end == giant.first ? giant.end : tail.end, longest);
-        bool inward = tail.first < giant.first;
-        if (inward && tail.end > giant.first)
-            tail.end = giant.first;
+    for (span tail = {0, part.first}; tail.end < part.end;) {
+        tail = draw_span(at, (span){tail.end, part.end}, longest);
         lay_path(at, tail);
         if (inward)
-            join(at, tail.end - 1, draw_from(at, giant));
-        else if (length_of(tail) > 0)
-            join(at, draw_from(at, giant), tail.first);
+            scatter(at, (span){tail.end - 1, tail.end}, giant, 1);
+        else
+            scatter(at, giant, (span){tail.first, tail.first + 1}, 1);
     }
+}
+
+static void lay_long_tails(loom *at) {
+    span giant = {at->count / 4, at->count - at->count / 4};
+    lay_component(at, giant, 3);
+    lay_tails(at, (span){0, giant.first}, giant, true);
+    lay_tails(at, (span){giant.end, at->count}, giant, false);
 }
 
 static void lay_bow_tie(loom *at) {
@@ -156,7 +159,7 @@ static void lay_path_of_pairs(loom *at) {
 
 static void lay_many_cycles(loom *at) {
     for (span part = {0, 0}; part.end < at->count;) {
-        part = draw_span(at, part.end, draw(&at->seed, 8) ? 4 : 40);
+        part = draw_span(at, (span){part.end, at->count}, draw(&at->seed, 8) ? 4 : 40);
         lay_component(at, part, 0);
     }
 }
