@@ -2,6 +2,7 @@
 #ifndef KH_GRAPH_FOREST_CPU_GROVE_H
 #define KH_GRAPH_FOREST_CPU_GROVE_H
 
+#include "graph/forest/cpu/parts.h"
 #include "graph/forest/forest.h"
 #include "graph/sets.h"
 
@@ -21,7 +22,7 @@ KH_SPECIALIZED uint64_t kh_key_words(bool wide) {
 
 KH_SPECIALIZED kh_key kh_make_key(const kh_edge_order *order, uint64_t rank, uint64_t ends,
                                   bool wide) {
-    return wide ? (kh_key)rank << 64 | ends : kh_pack_edge(order, rank, ends);
+    return wide ? rank * ((kh_key)UINT64_MAX + 1) + ends : kh_pack_edge(order, rank, ends);
 }
 
 KH_SPECIALIZED uint64_t kh_rank_of_key(const kh_edge_order *order, kh_key key, bool wide) {
@@ -66,11 +67,6 @@ typedef struct kh_stage {
 } kh_stage;
 
 #define KH_NO_LIMIT (~(kh_key)0)
-
-/* Does each part on one of as many threads as `items` are worth, and reports progress. */
-typedef void kh_part_work(void *shared, uint64_t part);
-kinhop_status kh_share_parts(kinhop_context *context, uint64_t parts, uint64_t items,
-                             kh_part_work *work, void *shared);
 
 /* Makes a tree of each vertex, and in an undirected graph joins each to its best neighbour. */
 kinhop_status kh_plant_trees(kh_grove *grove);

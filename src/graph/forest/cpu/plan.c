@@ -6,7 +6,8 @@
 
 enum {
     FEWEST_SAMPLES = 32,
-    MOST_SAMPLES = 4096, /* they take a millisecond, and put a limit within a tenth */
+    PART_SAMPLES = 64,
+    MOST_SAMPLES = 4096, /* they tell a share of a twentieth to within a tenth of it */
     ARCS_A_SAMPLE = 256, /* a sample costs what reading that many does */
     GIANT_SHARE = 4      /* a tree with under a quarter of the arcs is not worth marking */
 };
@@ -29,6 +30,18 @@ static sample take_sample(const kh_grove *grove, uint64_t index, uint64_t count)
     return (sample){kh_make_key(&grove->order, rank, ends, grove->wide),
                     {kh_find_set(grove->parents, source), kh_find_set(grove->parents, target)},
                     source < target};
+}
+
+typedef struct sampling {
+    const kh_grove *grove;
+    sample *samples;
+    uint64_t count;
+} sampling;
+
+static void take_samples(void *shared, uint64_t part) {
+    const sampling *job = shared;
+    for (uint64_t i = part * PART_SAMPLES; i < kh_min((part + 1) * PART_SAMPLES, job->count); i++)
+        job->samples[i] = take_sample(job->grove, i, job->count);
 }
 
 static int by_tree(const void *left, const void *right) {
@@ -64,8 +77,8 @@ kinhop_status kh_plan_stage(const kh_grove *grove, uint64_t budget, kh_stage *st
     sample *samples = KH_NEW(grove->context, grove->scratch, sample, count);
     if (!samples)
         return grove->context->status;
-    for (uint64_t i = 0; i < count; i++)
-        samples[i] = take_sample(grove, i, count);
+    KH_TRY(kh_share_parts(grove->context, kh_divide_up(count, PART_SAMPLES), rows->arc_count,
+                          take_samples, &(sampling){grove, samples, count}));
     uint32_t giant = find_giant(samples, count);
 
     uint64_t listed = 0;

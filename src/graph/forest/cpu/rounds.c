@@ -36,7 +36,7 @@ static void lower(uint64_t *word, uint64_t value) {
     }
 }
 
-/* Moves the links to their roots, and keeps those that have two. */
+/* Moves the links to their roots, and keeps those that have two. The first step takes no branch. */
 KH_SPECIALIZED uint32_t climb(uint32_t *parents, kh_links page, bool wide) {
     uint32_t kept = 0;
     for (uint64_t i = 0; i < page.count; i++) {
@@ -45,8 +45,8 @@ KH_SPECIALIZED uint32_t climb(uint32_t *parents, kh_links page, bool wide) {
             __builtin_prefetch(&parents[trees_ahead(&page, i, LOOK_AHEAD)[side]]);
             __builtin_prefetch(&parents[kh_set_parent(parents, near)]);
         }
-        uint32_t one = kh_find_set(parents, page.trees[i][0]);
-        uint32_t other = kh_find_set(parents, page.trees[i][1]);
+        uint32_t one = kh_find_set(parents, kh_set_parent(parents, page.trees[i][0]));
+        uint32_t other = kh_find_set(parents, kh_set_parent(parents, page.trees[i][1]));
         page.trees[kept][0] = one;
         page.trees[kept][1] = other;
         kh_set_key(page.keys, kept, kh_key_at(page.keys, i, wide), wide);

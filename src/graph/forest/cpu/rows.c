@@ -2,8 +2,12 @@
  * no list and no atomics, and the drawing of a stage's links. */
 #include "graph/forest/cpu/grove.h"
 
+#include <endian.h>
+
 enum {
     PART_ITEMS = 1 << 16,    /* rows and arcs together */
+    PART_ARCS = 1 << 13,     /* their sources stay in the cache */
+    SHORT_ROW = 8,           /* arcs, whose sources two stores write */
     PART_VERTICES = 1 << 14, /* a multiple of the 64 marks in a word */
     BATCH_LINKS = 512,       /* the trees of so many are looked up together, so misses overlap */
     LOOK_AHEAD = 16          /* vertices, to hide a miss */
@@ -58,6 +62,30 @@ KH_SPECIALIZED uint64_t rank_at(const kh_grove *grove, uint64_t arc, kinhop_type
     return kh_rank_of(&grove->order, kh_ordinal_at(grove->rows.weights, type, arc));
 }
 
+/* A *choice* is an arc's rank above its target, which orders a row as its edges are ordered. */
+KH_SPECIALIZED kh_key choice_at(const kh_grove *grove, uint64_t arc, kinhop_type type) {
+    uint64_t rank = rank_at(grove, arc, type);
+    uint32_t target = grove->rows.targets[arc];
+    return kh_type_size(type) == 8 ? (kh_key)rank << 32 | target : rank << 32 | target;
+}
+
+/* With no target, and after every arc. */
+KH_SPECIALIZED kh_key no_choice(kinhop_type type) {
+    return kh_type_size(type) == 8 ? KH_NO_LIMIT : UINT64_MAX;
+}
+
+KH_SPECIALIZED kh_key better_of(kh_key one, kh_key other, kinhop_type type) {
+    if (kh_type_size(type) < 8)
+        return kh_min((uint64_t)one, (uint64_t)other);
+    return one < other ? one : other;
+}
+
+KH_SPECIALIZED kh_key key_of_choice(const kh_edge_order *order, uint32_t source, kh_key choice,
+                                    bool wide) {
+    return kh_make_key(order, (uint64_t)(choice >> 32),
+                       kh_pack_ends(order, source, (uint32_t)choice), wide);
+}
+
 /* ---- The first round ---- */
 
 static void stand_alone(void *shared, uint64_t part) {
@@ -68,24 +96,17 @@ static void stand_alone(void *shared, uint64_t part) {
     }
 }
 
-/* Targets rise, so the first of a row's arcs with the best rank has the smallest ends. */
 KH_SPECIALIZED void choose_neighbour(const kh_grove *grove, uint32_t vertex, kinhop_type type,
                                      bool wide) {
     const kh_rows *rows = &grove->rows;
-    uint64_t least = UINT64_MAX;
-    uint32_t chosen = vertex;
-    for (uint64_t arc = rows->offsets[vertex + 1]; arc-- > rows->offsets[vertex];) {
-        uint32_t target = rows->targets[arc];
-        if (target == vertex)
-            continue;
-        uint64_t rank = rank_at(grove, arc, type);
-        chosen = rank <= least ? target : chosen;
-        least = kh_min(rank, least);
-    }
-    kh_key key =
-        kh_make_key(&grove->order, least, kh_pack_ends(&grove->order, vertex, chosen), wide);
-    grove->parents[vertex] = chosen;
-    kh_set_key(grove->best, vertex, chosen == vertex ? KH_NO_LIMIT : key, wide);
+    kh_key choice = no_choice(type);
+    for (uint64_t arc = rows->offsets[vertex]; arc < rows->offsets[vertex + 1]; arc++)
+        if (rows->targets[arc] != vertex)
+            choice = better_of(choice, choice_at(grove, arc, type), type);
+    bool alone = (uint32_t)choice == KINHOP_NONE;
+    kh_key key = key_of_choice(&grove->order, vertex, choice, wide);
+    grove->parents[vertex] = alone ? vertex : (uint32_t)choice;
+    kh_set_key(grove->best, vertex, alone ? KH_NO_LIMIT : key, wide);
 }
 
 KH_SPECIALIZED void choose_in_rows(const kh_grove *grove, uint32_t first, uint32_t end,
@@ -135,21 +156,26 @@ typedef struct drawing {
 } drawing;
 
 typedef struct batch {
-    uint32_t count;
-    uint32_t ends[BATCH_LINKS][2];
-    uint64_t ranks[BATCH_LINKS];
+    uint32_t trees[BATCH_LINKS][2]; /* at first the arcs' own ends */
+    uint64_t keys[2 * BATCH_LINKS];
 } batch;
 
-static void mark_giant(void *shared, uint64_t part) {
+/* Points vertices at their roots, or after a race near them, and marks the giant's. */
+static void flatten(void *shared, uint64_t part) {
     const drawing *draw = shared;
     uint32_t *parents = draw->grove.parents;
+    uint32_t giant = draw->stage.giant;
     uint64_t end = end_of_vertices(&draw->grove, part);
     for (uint64_t first = part * PART_VERTICES; first < end; first += 64) {
         uint64_t marks = 0;
         for (uint64_t v = first; v < kh_min(first + 64, end); v++) {
-            uint64_t ahead = kh_min(v + LOOK_AHEAD, end - 1);
-            __builtin_prefetch(&parents[kh_set_parent(parents, ahead)]);
-            marks |= (uint64_t)(kh_find_set(parents, (uint32_t)v) == draw->stage.giant) << v % 64;
+            uint32_t near = kh_set_parent(parents, kh_min(v + LOOK_AHEAD / 2, end - 1));
+            __builtin_prefetch(&parents[kh_set_parent(parents, kh_min(v + LOOK_AHEAD, end - 1))]);
+            __builtin_prefetch(&parents[kh_set_parent(parents, near)]);
+            /* Two steps with no branch leave most with none to mispredict. */
+            uint32_t root = kh_find_set(parents, kh_set_parent(parents, kh_set_parent(parents, v)));
+            kh_point_at(parents, v, root);
+            marks |= (uint64_t)(root == giant) << v % 64;
         }
         draw->in_giant[first / 64] = marks;
     }
@@ -159,100 +185,139 @@ static bool is_marked(const uint64_t *marks, uint32_t vertex) {
     return marks[vertex / 64] >> vertex % 64 & 1;
 }
 
-/* Lists those of the batch that are within the limit and run between trees, and empties it. */
-static void list_batch(const drawing *draw, batch *arcs) {
-    const kh_grove grove = draw->grove;
-    uint32_t trees[BATCH_LINKS][2];
-    uint64_t keys[2 * BATCH_LINKS];
+/* Lists those of the batch that run between trees. */
+static void list_batch(const drawing *draw, batch *arcs, uint32_t count) {
+    const uint32_t *parents = draw->grove.parents;
+    bool wide = draw->grove.wide;
     uint64_t kept = 0;
-    for (uint32_t i = 0; i < arcs->count; i++)
-        __builtin_prefetch(&grove.parents[arcs->ends[i][1]]);
-    for (uint32_t i = 0; i < arcs->count; i++)
-        __builtin_prefetch(&grove.parents[kh_set_parent(grove.parents, arcs->ends[i][1])]);
-    for (uint32_t i = 0; i < arcs->count; i++) {
-        uint64_t ends = kh_pack_ends(&grove.order, arcs->ends[i][0], arcs->ends[i][1]);
-        kh_key key = kh_make_key(&grove.order, arcs->ranks[i], ends, grove.wide);
-        trees[kept][0] = kh_find_set(grove.parents, arcs->ends[i][0]);
-        trees[kept][1] = kh_find_set(grove.parents, arcs->ends[i][1]);
-        kh_set_key(keys, kept, key, grove.wide);
-        kept += (trees[kept][0] != trees[kept][1]) & (key <= draw->stage.limit);
+    for (uint32_t i = 0; i < count; i++)
+        __builtin_prefetch(&parents[arcs->trees[i][1]]);
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t one = parents[arcs->trees[i][0]];
+        uint32_t other = parents[arcs->trees[i][1]];
+        arcs->trees[kept][0] = one;
+        arcs->trees[kept][1] = other;
+        kh_set_key(arcs->keys, kept, kh_key_at(arcs->keys, i, wide), wide);
+        kept += one != other;
     }
-    arcs->count = 0;
 
-    uint64_t words = kh_key_words(grove.wide);
+    uint64_t words = kh_key_words(wide);
     uint64_t place = __atomic_fetch_add(&draw->links->count, kept, __ATOMIC_RELAXED);
     if (place + kept > draw->room)
         return;
-    memcpy(draw->links->trees + place, trees, kept * sizeof *trees);
-    memcpy(draw->links->keys + place * words, keys, kept * words * sizeof *keys);
+    memcpy(draw->links->trees + place, arcs->trees, kept * sizeof *arcs->trees);
+    memcpy(draw->links->keys + place * words, arcs->keys, kept * words * sizeof *arcs->keys);
 }
 
-KH_SPECIALIZED void add_arc(const drawing *draw, batch *arcs, uint32_t source, uint32_t target,
-                            uint64_t rank) {
-    arcs->ends[arcs->count][0] = source;
-    arcs->ends[arcs->count][1] = target;
-    arcs->ranks[arcs->count] = rank;
-    if (++arcs->count == BATCH_LINKS)
-        list_batch(draw, arcs);
+/* Adds an arc if it is wanted and within the limit, which is hard to predict and so takes no
+ * branch. Returns the batch's new count. */
+KH_SPECIALIZED uint32_t add_arc(const drawing *draw, batch *arcs, uint32_t count, uint32_t source,
+                                kh_key choice, bool wanted, bool wide) {
+    kh_key key = key_of_choice(&draw->grove.order, source, choice, wide);
+    arcs->trees[count][0] = source;
+    arcs->trees[count][1] = (uint32_t)choice;
+    kh_set_key(arcs->keys, count, key, wide);
+    count += wanted & (key <= draw->stage.limit);
+    if (count < BATCH_LINKS)
+        return count;
+    list_batch(draw, arcs, count);
+    return 0;
 }
 
-/* An undirected edge is drawn at its smaller end. */
-KH_SPECIALIZED void draw_row(const drawing *draw, const kh_grove *grove, batch *arcs,
-                             uint32_t vertex, uint64_t worst, kinhop_type type) {
-    const kh_rows *rows = &grove->rows;
-    uint32_t least_target = grove->directed ? 0 : vertex + 1;
-    uint64_t first = rows->offsets[vertex];
-    for (uint64_t arc = rows->offsets[vertex + 1];
-         arc-- > first && rows->targets[arc] >= least_target;)
-        if (rank_at(grove, arc, type) <= worst)
-            add_arc(draw, arcs, vertex, rows->targets[arc], rank_at(grove, arc, type));
+/* Writes the source of each arc in [first, end). Only a row with many arcs takes a loop. */
+static void list_sources(const kh_rows *rows, uint64_t first, uint64_t end, uint32_t *sources) {
+    uint32_t row = (uint32_t)kh_last_at_most(rows->offsets, rows->vertex_count, first);
+    for (uint64_t arc = first; arc < end; row++) {
+        uint64_t stop = kh_min(rows->offsets[row + 1], end);
+        do {
+            for (int i = 0; i < SHORT_ROW; i++)
+                sources[arc - first + i] = row;
+            arc += SHORT_ROW;
+        } while (arc < stop);
+        arc = stop;
+    }
+}
+
+/* A bit for each of up to 64 arcs whose rank is at least as good as `worst`; an undirected edge is
+ * drawn at its smaller end. The compiler makes vectors of the first loop, given ranks no wider than
+ * they need be. A product then gathers the low bits of eight bytes. */
+KH_SPECIALIZED uint64_t sift(const kh_grove *grove, uint64_t first, uint64_t count,
+                             const uint32_t *sources, uint64_t worst, kinhop_type type) {
+    uint32_t undirected = grove->directed ? 0 : UINT32_MAX;
+    uint32_t short_worst = (uint32_t)kh_min(worst, UINT32_MAX);
+    union {
+        uint8_t bytes[64];
+        uint64_t words[8];
+    } flags = {0};
+    for (uint64_t i = 0; i < count; i++) {
+        uint64_t rank = rank_at(grove, first + i, type);
+        bool good = kh_type_size(type) == 8 ? rank <= worst : (uint32_t)rank <= short_worst;
+        flags.bytes[i] = good & (grove->rows.targets[first + i] >= (sources[i] & undirected));
+    }
+    uint64_t picks = 0;
+    for (int i = 0; i < 8; i++)
+        picks |= le64toh(flags.words[i]) * 0x0102040810204080U >> 56 << 8 * i;
+    return picks;
+}
+
+/* With no giant every arc is read, so the loop runs on through the ends of rows. */
+KH_SPECIALIZED void draw_arcs(const drawing *draw, uint64_t part, kinhop_type type, bool wide) {
+    const kh_grove grove = draw->grove;
+    uint64_t worst = kh_rank_of_key(&grove.order, draw->stage.limit, wide);
+    uint64_t first = part * PART_ARCS;
+    uint64_t end = kh_min(first + PART_ARCS, grove.rows.arc_count);
+    uint32_t sources[PART_ARCS + SHORT_ROW];
+    list_sources(&grove.rows, first, end, sources);
+    batch arcs;
+    uint32_t count = 0;
+    for (uint64_t word = first; word < end; word += 64) {
+        uint64_t picks =
+            sift(&grove, word, kh_min(64, end - word), &sources[word - first], worst, type);
+        for (; picks != 0; picks &= picks - 1) {
+            uint64_t arc = word + __builtin_ctzll(picks);
+            count = add_arc(draw, &arcs, count, sources[arc - first], choice_at(&grove, arc, type),
+                            true, wide);
+        }
+    }
+    list_batch(draw, &arcs, count);
 }
 
 /* An undirected edge of the giant is drawn at its other end. Of a row's arcs into the giant all but
  * the best would close a cycle. */
-KH_SPECIALIZED void draw_row_by_giant(const drawing *draw, const kh_grove *grove, batch *arcs,
-                                      uint32_t vertex, uint64_t worst, kinhop_type type) {
-    const kh_rows *rows = &grove->rows;
-    const uint64_t *in_giant = draw->in_giant;
-    bool inside = is_marked(in_giant, vertex);
-    if (inside && !grove->directed)
-        return;
-    uint64_t least = worst;
-    uint32_t chosen = KINHOP_NONE;
-    uint64_t first = rows->offsets[vertex];
-    for (uint64_t arc = rows->offsets[vertex + 1]; arc-- > first;) {
-        uint32_t target = rows->targets[arc];
-        if (!is_marked(in_giant, target)) {
-            if ((grove->directed || target > vertex) && rank_at(grove, arc, type) <= worst)
-                add_arc(draw, arcs, vertex, target, rank_at(grove, arc, type));
-        } else if (!inside) {
-            uint64_t rank = rank_at(grove, arc, type);
-            chosen = rank <= least ? target : chosen;
-            least = kh_min(rank, least);
-        }
-    }
-    if (chosen != KINHOP_NONE)
-        add_arc(draw, arcs, vertex, chosen, least);
-}
-
-KH_SPECIALIZED void draw_rows(const drawing *draw, batch *arcs, uint64_t part, kinhop_type type,
-                              bool wide) {
+KH_SPECIALIZED void draw_rows(const drawing *draw, uint64_t part, kinhop_type type, bool wide) {
     const kh_grove grove = draw->grove;
-    uint64_t worst = kh_rank_of_key(&grove.order, draw->stage.limit, wide);
-    uint32_t end = first_row_of(&grove.rows, part + 1);
-    for (uint32_t v = first_row_of(&grove.rows, part); v < end; v++)
-        if (draw->in_giant)
-            draw_row_by_giant(draw, &grove, arcs, v, worst, type);
-        else
-            draw_row(draw, &grove, arcs, v, worst, type);
+    const kh_rows *rows = &grove.rows;
+    const uint64_t *in_giant = draw->in_giant;
+    batch arcs;
+    uint32_t count = 0;
+    uint32_t end = first_row_of(rows, part + 1);
+    for (uint32_t v = first_row_of(rows, part); v < end; v++) {
+        bool inside = is_marked(in_giant, v);
+        if (inside && !grove.directed)
+            continue;
+        kh_key choice = no_choice(type);
+        for (uint64_t arc = rows->offsets[v]; arc < rows->offsets[v + 1]; arc++) {
+            uint32_t target = rows->targets[arc];
+            if (!is_marked(in_giant, target))
+                count = add_arc(draw, &arcs, count, v, choice_at(&grove, arc, type),
+                                grove.directed | (v < target), wide);
+            else if (!inside)
+                choice = better_of(choice, choice_at(&grove, arc, type), type);
+        }
+        if ((uint32_t)choice != KINHOP_NONE)
+            count = add_arc(draw, &arcs, count, v, choice, true, wide);
+    }
+    list_batch(draw, &arcs, count);
 }
 
-static void draw_part(void *shared, uint64_t part) {
+static void draw_without_giant(void *shared, uint64_t part) {
     const drawing *draw = shared;
-    batch arcs;
-    arcs.count = 0;
-    FOR_WEIGHTS_OF(&draw->grove, draw_rows, draw, &arcs, part)
-    list_batch(draw, &arcs);
+    FOR_WEIGHTS_OF(&draw->grove, draw_arcs, draw, part)
+}
+
+static void draw_around_giant(void *shared, uint64_t part) {
+    const drawing *draw = shared;
+    FOR_WEIGHTS_OF(&draw->grove, draw_rows, draw, part)
 }
 
 static kinhop_status draw_into(drawing *draw, uint64_t room) {
@@ -261,23 +326,26 @@ static kinhop_status draw_into(drawing *draw, uint64_t room) {
     kh_free(grove->scratch, links->trees);
     kh_free(grove->scratch, links->keys);
     *links = (kh_links){
-        .trees = kh_allocate(grove->context, grove->scratch, room, sizeof *links->trees),
-        .keys = KH_NEW(grove->context, grove->scratch, uint64_t, room * kh_key_words(grove->wide))};
+        .trees = kh_allocate_touched(grove->context, grove->scratch, room, sizeof *links->trees),
+        .keys = kh_allocate_touched(grove->context, grove->scratch, room,
+                                    kh_key_words(grove->wide) * sizeof *links->keys)};
     if (!links->trees || !links->keys)
         return grove->context->status;
     draw->room = room;
-    return share_rows(grove, draw_part, draw);
+    if (draw->stage.giant != KINHOP_NONE)
+        return share_rows(grove, draw_around_giant, draw);
+    uint64_t arcs = grove->rows.arc_count;
+    return kh_share_parts(grove->context, kh_divide_up(arcs, PART_ARCS), arcs, draw_without_giant,
+                          draw);
 }
 
 kinhop_status kh_draw_links(const kh_grove *grove, const kh_stage *stage, kh_links *links) {
     drawing draw = {.grove = *grove, .stage = *stage, .links = links};
-    if (stage->giant != KINHOP_NONE) {
-        draw.in_giant = KH_NEW(grove->context, grove->scratch, uint64_t,
-                               kh_divide_up(grove->rows.vertex_count, 64));
-        if (!draw.in_giant)
-            return grove->context->status;
-        KH_TRY(share_vertices(grove, mark_giant, &draw));
-    }
+    draw.in_giant = KH_NEW(grove->context, grove->scratch, uint64_t,
+                           kh_divide_up(grove->rows.vertex_count, 64));
+    if (!draw.in_giant)
+        return grove->context->status;
+    KH_TRY(share_vertices(grove, flatten, &draw));
     KH_TRY(draw_into(&draw, stage->enough));
     if (links->count > draw.room)
         KH_TRY(draw_into(&draw, links->count));

@@ -199,8 +199,9 @@ static kinhop_status deal_keys(sorting *sort) {
     sort->places = KH_NEW_ZEROED(context, grove->scratch, uint64_t,
                                  sort->parts * kh_table_size(sort->buckets + 1));
     /* The extra line is for prefetching. */
-    sort->keys = KH_NEW(context, grove->scratch, uint64_t,
-                        count * kh_key_words(grove->wide) + KH_CACHE_LINE / 8);
+    sort->keys = kh_allocate_touched(context, grove->scratch,
+                                     count * kh_key_words(grove->wide) + KH_CACHE_LINE / 8,
+                                     sizeof(uint64_t));
     if (!sort->places || !sort->keys)
         return context->status;
     KH_TRY(kh_share_parts(context, sort->parts, count, count_part, sort));
@@ -222,7 +223,8 @@ kinhop_status kh_write_forest(const kh_grove *grove, kh_forest *job) {
     for (uint64_t bucket = 0; bucket < sort.buckets; bucket++)
         sort.largest = kh_max(sort.largest, start_of(&sort, bucket + 1) - start_of(&sort, bucket));
     sort.spares = KH_NEW(context, grove->scratch, uint64_t,
-                         context->threads * sort.largest * kh_key_words(grove->wide));
+                         kh_sharing_threads(context, job->edge_count) * sort.largest *
+                             kh_key_words(grove->wide));
     if (!sort.spares)
         return context->status;
     return kh_share_parts(context, sort.buckets, job->edge_count, finish_bucket, &sort);
