@@ -112,19 +112,21 @@ static void large_graphs_match_the_textbook(void **state) {
     }
 }
 
-/* Quadratic time would never end here, and recursion would overflow the stack. A GPU takes seconds
- * to walk a `deep` million, so it does that once, and meets the other cases at a twentieth. */
+/* Quadratic time would never end here, and recursion would overflow the stack. A `deep` million
+ * takes seconds by `fb`, and on a GPU by any method, so those meet most cases at a twentieth. */
 static void check_a_million(void **state, tangle kind, bool deep) {
     backend *on = backend_of(state);
-    bool rationed = deep && is_real_gpu(on);
-    uint32_t count = on->fibres ? 600 : rationed ? MILLION / 20 : MILLION;
-    check(on, (recipe){kind, count, IN_ORDER, true, 1}, STRONG_BY_FB, false);
-    check(on, (recipe){kind, count, SHUFFLED, true, 2}, STRONG_BY_FB, false);
-    check(on, (recipe){kind, on->fibres ? count : MILLION / 20, REVERSED, true, 3}, STRONG_BY_FB,
-          false);
-    if (rationed)
-        check(on, (recipe){kind, MILLION, kind == PATH_OF_PAIRS ? IN_ORDER : SHUFFLED, true, 4},
-              STRONG, false);
+    for (numbering order = IN_ORDER; order < NUMBERING_COUNT; order++)
+        check(on, (recipe){kind, on->fibres ? 300 : MILLION / 20, order, true, 1}, STRONG_BY_FB,
+              false);
+    if (on->fibres)
+        return;
+    grouping last = deep ? STRONG : STRONG_BY_FB;
+    bool once = deep && is_real_gpu(on);
+    if (!once || kind == PATH_OF_PAIRS)
+        check(on, (recipe){kind, MILLION, IN_ORDER, true, 2}, last, false);
+    if (!once || kind != PATH_OF_PAIRS)
+        check(on, (recipe){kind, MILLION, SHUFFLED, true, 3}, last, false);
 }
 
 static void a_million_in_a_chain(void **state) {

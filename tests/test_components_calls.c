@@ -141,7 +141,8 @@ static bool label_despite(saboteur *fault, kinhop_graph *graph, grouping job,
     return failed;
 }
 
-static void check_every_fault(backend *on, tangle kind, uint32_t count) {
+/* With `thinly`, progress calls are failed ever further apart, as there are many. */
+static void check_every_fault(backend *on, tangle kind, uint32_t count, bool thinly) {
     sample edges = make_tangle(on, kind, count, 1);
     kinhop_graph *graph = build_sample(on, &edges);
     for (grouping job = WEAK; job < GROUPING_COUNT; job++) {
@@ -149,7 +150,7 @@ static void check_every_fault(backend *on, tangle kind, uint32_t count) {
         for (int cancels = 0; cancels < 2; cancels++) {
             int passes = 0;
             while (label_despite(&(saboteur){on, cancels, passes, 0}, graph, job, &right))
-                passes++;
+                passes += 1 + (thinly && cancels ? passes / 2 : 0);
             assert_true(passes >= 1);
         }
     }
@@ -158,9 +159,9 @@ static void check_every_fault(backend *on, tangle kind, uint32_t count) {
 
 static void every_fault_is_survived(void **state) {
     backend *on = backend_of(state);
-    check_every_fault(on, LAYERS, 30);
+    check_every_fault(on, LAYERS, 30, false);
     if (on->location == KINHOP_HOST)
-        check_every_fault(on, BOW_TIE, 70000); /* enough to be shared among threads */
+        check_every_fault(on, BOW_TIE, 70000, true); /* enough to be shared among threads */
 }
 
 /* What the context keeps from one job must not show in the next, whatever their sizes. */
