@@ -141,7 +141,7 @@ static bool label_despite(saboteur *fault, kinhop_graph *graph, grouping job,
     return failed;
 }
 
-/* With `thinly`, progress calls are failed ever further apart, as there are many. */
+/* With `thinly` the faults lie ever further apart, as there are many places for one. */
 static void check_every_fault(backend *on, tangle kind, uint32_t count, bool thinly) {
     sample edges = make_tangle(on, kind, count, 1);
     kinhop_graph *graph = build_sample(on, &edges);
@@ -150,7 +150,7 @@ static void check_every_fault(backend *on, tangle kind, uint32_t count, bool thi
         for (int cancels = 0; cancels < 2; cancels++) {
             int passes = 0;
             while (label_despite(&(saboteur){on, cancels, passes, 0}, graph, job, &right))
-                passes += 1 + (thinly && cancels ? passes / 2 : 0);
+                passes += 1 + (thinly ? passes / 4 : 0);
             assert_true(passes >= 1);
         }
     }
@@ -161,7 +161,7 @@ static void every_fault_is_survived(void **state) {
     backend *on = backend_of(state);
     check_every_fault(on, LAYERS, 30, false);
     if (on->location == KINHOP_HOST)
-        check_every_fault(on, BOW_TIE, 70000, true); /* enough to be shared among threads */
+        check_every_fault(on, TWO_GIANTS, 70000, true); /* enough to be shared among threads */
 }
 
 /* What the context keeps from one job must not show in the next, whatever their sizes. */
