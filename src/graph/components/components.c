@@ -69,6 +69,7 @@ static kinhop_status choose_location(kinhop_context *context, const component_ca
 static kinhop_status run_job(kinhop_context *context, kh_pool *scratch, bool strong,
                              kinhop_location location, kh_components *job) {
     kh_begin_phase(context, "components", location);
+    KH_TRY(kh_progress(context, 0, 0));
     if (location == KINHOP_HOST)
         return strong ? kh_strong_components_cpu(context, scratch, job)
                       : kh_weak_components_cpu(context, scratch, job);
