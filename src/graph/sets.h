@@ -45,14 +45,12 @@ static inline bool kh_join_sets(uint32_t *parents, uint32_t a, uint32_t b) {
 
 /* Points a member at its root, and returns that. Once no thread joins or finds any more, doing so
  * for every member leaves labels; halving could put an older ancestor back. In rising order it
- * takes a step or two each. */
+ * seldom takes more than the two steps that need no branch. */
 static inline uint32_t kh_flatten_set(uint32_t *parents, uint32_t member) {
-    uint32_t parent = kh_set_parent(parents, member);
-    uint32_t root = parent;
+    uint32_t root = kh_set_parent(parents, kh_set_parent(parents, member));
     for (uint32_t above; (above = kh_set_parent(parents, root)) != root;)
         root = above;
-    if (root != parent)
-        kh_point_at(parents, member, root);
+    kh_point_at(parents, member, root);
     return root;
 }
 

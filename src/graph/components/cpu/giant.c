@@ -55,13 +55,6 @@ static uint64_t mark_reached(void *job, kh_range vertices) {
     return count;
 }
 
-static inline bool leads_to(const kh_rows *rows, uint32_t vertex, const uint64_t *bitmap) {
-    for (uint64_t arc = rows->offsets[vertex], end = rows->offsets[vertex + 1]; arc < end; arc++)
-        if (kh_has_bit(bitmap, rows->targets[arc]))
-            return true;
-    return false;
-}
-
 /* Of the vertices in `among` and not in the core, sets in `found` those with an arc into `bitmap`.
  */
 static void find_leading(const hunter *run, kh_range words, const uint64_t *among,
@@ -81,7 +74,7 @@ static void find_leading(const hunter *run, kh_range words, const uint64_t *amon
         if (i < ROWS_AHEAD)
             continue;
         uint32_t vertex = listed[i - ROWS_AHEAD];
-        found[vertex / 64 - words.begin] |= (uint64_t)leads_to(&rows, vertex, bitmap)
+        found[vertex / 64 - words.begin] |= (uint64_t)kh_leads_to(&rows, vertex, bitmap)
                                             << vertex % 64;
     }
 }

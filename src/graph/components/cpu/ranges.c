@@ -8,8 +8,8 @@
 enum {
     CROSSING_FRACTION = 16, /* if more of the arcs leave their range, few components are final */
     NODE_FRACTION = 4,      /* of the vertices; more would leave too much to the last walk */
-    STACK_WORDS = 2,        /* a vertex, which holds a path through half of them */
-    EXIT_FRACTION = 2       /* of the arcs */
+    EXIT_FRACTION = 4,      /* of the arcs, likewise */
+    STACK_WORDS = 4         /* a vertex: a path through all of them, and an exit from each */
 };
 
 typedef struct divider {
@@ -40,9 +40,16 @@ static uint64_t first_node(const divider *run, kh_range vertices) {
     return vertices.begin / run->span * nodes_a_range(run);
 }
 
-/* Any component needs room for its vertices among the exits, if only for a moment. */
+/* Of the range that begins at `vertex`. Even one without arcs has some room. */
 static uint64_t first_exit(const divider *run, uint64_t vertex) {
-    return run->strong->rows.offsets[vertex] / EXIT_FRACTION + vertex / NODE_FRACTION;
+    return run->strong->rows.offsets[vertex] / EXIT_FRACTION + kh_words_for(vertex);
+}
+
+/* No more than the nodes and their exits leave of the graph's own size. */
+static uint64_t stack_words_a_range(const divider *run, uint64_t ranges) {
+    uint64_t arcs = run->strong->rows.arc_count / ranges;
+    uint64_t spare = run->span + arcs - arcs / EXIT_FRACTION;
+    return kh_min(kh_min(spare, STACK_WORDS * run->span), KH_MAX_VERTICES);
 }
 
 /* Returns 1 if it gives up. */
@@ -124,7 +131,7 @@ static kinhop_status divide(divider *run, kh_pool *pool, bool *closed) {
     uint64_t ranges = kh_divide_up(sweeper->vertex_count, run->span);
     uint64_t node_count = ranges * nodes_a_range(run);
     uint64_t exit_count = first_exit(run, sweeper->vertex_count);
-    uint64_t stack_words = kh_min(STACK_WORDS * run->span, KH_MAX_VERTICES);
+    uint64_t stack_words = stack_words_a_range(run, ranges);
     kh_remainder *remainder = &run->remainder;
     remainder->deferred = KH_NEW_ZEROED(context, pool, uint64_t, ranges * run->span / 64);
     remainder->smallest = KH_NEW(context, pool, uint32_t, node_count);

@@ -57,6 +57,13 @@ static inline bool kh_has_bit(const uint64_t *bitmap, uint32_t vertex) {
     return __atomic_load_n(&bitmap[vertex / 64], __ATOMIC_RELAXED) >> vertex % 64 & 1;
 }
 
+static inline bool kh_leads_to(const kh_rows *rows, uint32_t vertex, const uint64_t *bitmap) {
+    for (uint64_t arc = rows->offsets[vertex], end = rows->offsets[vertex + 1]; arc < end; arc++)
+        if (kh_has_bit(bitmap, rows->targets[arc]))
+            return true;
+    return false;
+}
+
 /* For a word that other threads may be reading. */
 static inline void kh_publish_word(uint64_t *bitmap, uint64_t word, uint64_t bits) {
     uint64_t *place = &bitmap[word];

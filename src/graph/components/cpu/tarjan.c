@@ -40,10 +40,10 @@ static inline bool is_set(const uint64_t *bitmap, uint32_t vertex) {
 /* Moves the exits above `base` to the remainder, and leaves the vertices. */
 static inline bool take_exits(walker *walk, uint64_t base) {
     kh_range *exits = &walk->plot.exits;
-    if (walk->height - base > exits->end - exits->begin)
-        return false;
     uint64_t kept = base;
     for (uint64_t place = base; place < walk->height; place++) {
+        if (exits->begin == exits->end)
+            return false;
         uint32_t vertex = walk->stack[place];
         bool member = is_within(walk, vertex) && is_set(walk->strong.open, vertex);
         walk->stack[kept] = vertex;
@@ -95,6 +95,19 @@ static inline uint32_t enter(walker *walk, uint32_t vertex) {
     return (uint32_t)walk->height++;
 }
 
+/* A step waits on a label, an offset and a row in turn, so those of a row's targets are sent for
+ * together. The first and the last are the likeliest to be far from the cache. */
+SPECIALISED void look_ahead(const walker *walk, uint64_t arc, uint64_t end) {
+    const kh_rows *rows = &walk->strong.rows;
+    if (arc == end)
+        return;
+    uint32_t ends[] = {rows->targets[arc], rows->targets[end - 1]};
+    for (int i = 0; i < 2; i++) {
+        __builtin_prefetch(walk->strong.labels + ends[i]);
+        __builtin_prefetch(rows->targets + rows->offsets[ends[i]]);
+    }
+}
+
 /* Fails if it is cancelled, or within a range for lack of room. */
 SPECIALISED bool walk_from(walker *walk, bool ranged, uint32_t start) {
     const uint64_t *offsets = walk->strong.rows.offsets;
@@ -133,6 +146,7 @@ SPECIALISED bool walk_from(walker *walk, bool ranged, uint32_t start) {
             vertex = targets[arc];
             low = enter(walk, vertex);
             arc = offsets[vertex];
+            look_ahead(walk, arc, offsets[vertex + 1]);
         } else {
             if (walk->stack[low] == vertex) {
                 if (!close_component(walk, ranged, low))

@@ -1,7 +1,7 @@
 /* Weak components by union-find with sampling, after Sutton, Ben-Nun and Barak's Afforest.
  *
  * Rows are sorted, so each vertex can start under its smallest neighbour, with no search and no
- * atomics. A few arcs from each root of that forest then gather most of a giant component, if there
+ * atomics. A few arcs from each tree of that forest then gather most of a giant component, if there
  * is one, and only the arcs with an end outside it are left to join. The labels are the sets. */
 #include "graph/components/cpu/weak.h"
 
@@ -9,10 +9,12 @@
 #include "graph/sets.h"
 
 enum {
-    ROWS_AHEAD = 32,   /* about as many misses as a core can wait for at once */
-    BATCH_PAIRS = 256, /* whose parents stay in the first cache from being fetched to being used */
-    ROOT_ARCS = 2,     /* one leaves many trees in pairs */
-    DENSE_DEGREE = 4   /* with fewer arcs a vertex, sampling reads much of what it would save */
+    ROWS_AHEAD = 32,    /* about as many misses as a core can wait for at once */
+    BATCH_PAIRS = 256,  /* whose parents stay in the first cache from being fetched to being used */
+    CLIMBS = 2,         /* from a pair towards its roots, after which most in one set have met */
+    SAMPLES_A_TREE = 2, /* gather nine tenths of a random graph */
+    LONGEST_STRIDE = 32, /* between sampled vertices; fewer would save nothing that shows */
+    DENSE_DEGREE = 4     /* with fewer arcs a vertex, sampling reads much of what it would save */
 };
 
 typedef struct joiner {
@@ -33,14 +35,23 @@ typedef struct batch {
 } batch;
 
 static void join_batch(batch *due) {
-    for (uint64_t i = 0; i < due->count; i++)
-        for (int end = 0; end < 2; end++)
-            due->pairs[i][end] = kh_set_parent(due->parents, due->pairs[i][end]);
-    for (uint64_t i = 0; i < due->count; i++)
-        for (int end = 0; end < 2; end++)
-            __builtin_prefetch(due->parents + due->pairs[i][end]);
-    for (uint64_t i = 0; i < due->count; i++)
-        kh_join_sets(due->parents, due->pairs[i][0], due->pairs[i][1]);
+    uint32_t *parents = due->parents;
+    uint64_t count = due->count;
+    for (int climb = 0; climb < CLIMBS; climb++) {
+        uint64_t apart = 0;
+        for (uint64_t i = 0; i < count; i++) {
+            uint32_t a = kh_set_parent(parents, due->pairs[i][0]);
+            uint32_t b = kh_set_parent(parents, due->pairs[i][1]);
+            __builtin_prefetch(parents + a);
+            __builtin_prefetch(parents + b);
+            due->pairs[apart][0] = a;
+            due->pairs[apart][1] = b;
+            apart += a != b;
+        }
+        count = apart;
+    }
+    for (uint64_t i = 0; i < count; i++)
+        kh_join_sets(parents, due->pairs[i][0], due->pairs[i][1]);
     due->count = 0;
 }
 
@@ -52,10 +63,8 @@ static inline void join_if(batch *due, bool wanted, uint32_t a, uint32_t b) {
         join_batch(due);
 }
 
-static inline void join_row(batch *due, const kh_rows *rows, uint32_t vertex, uint64_t most) {
-    uint64_t begin = rows->offsets[vertex];
-    uint64_t end = begin + kh_min(rows->offsets[vertex + 1] - begin, most);
-    for (uint64_t arc = begin; arc < end; arc++)
+static inline void join_row(batch *due, const kh_rows *rows, uint32_t vertex) {
+    for (uint64_t arc = rows->offsets[vertex], end = rows->offsets[vertex + 1]; arc < end; arc++)
         join_if(due, true, vertex, rows->targets[arc]);
 }
 
@@ -67,34 +76,32 @@ static inline uint32_t target_near(const kh_rows *rows, uint64_t arc) {
     return rows->targets[kh_min(arc, rows->arc_count - 1)];
 }
 
+/* A parent in the same chunk has been planted, and is passed over for its own. */
 static uint64_t plant(void *job, kh_range vertices) {
     const joiner run = *(joiner *)job;
     const uint64_t *offsets = run.rows.offsets;
     for (uint64_t vertex = vertices.begin; vertex < vertices.end; vertex++) {
         __builtin_prefetch(run.rows.targets + offsets[kh_min(vertex + ROWS_AHEAD, vertices.end)]);
         uint32_t none = -(uint32_t)(offsets[vertex] == offsets[vertex + 1]);
-        run.parents[vertex] =
-            (uint32_t)kh_min(target_near(&run.rows, offsets[vertex]) | none, vertex);
+        uint64_t parent = kh_min(target_near(&run.rows, offsets[vertex]) | none, vertex);
+        run.parents[vertex] = (uint32_t)parent;
+        uint64_t planted = -(uint64_t)(parent >= vertices.begin);
+        run.parents[vertex] = run.parents[vertex + ((parent - vertex) & planted)];
     }
     return 0;
 }
 
-static uint64_t join_roots(void *job, kh_range vertices) {
+/* Planting leaves about a tree for as many vertices as a row has arcs, so a few vertices in each
+ * are enough. They give their last arcs, since the first lead back to their own trees. */
+static uint64_t join_sample(void *job, kh_range vertices) {
     const joiner run = *(joiner *)job;
     const uint64_t *offsets = run.rows.offsets;
+    uint64_t stride =
+        kh_min(run.rows.arc_count / run.rows.vertex_count / SAMPLES_A_TREE, LONGEST_STRIDE);
     batch due = {.parents = run.parents};
-    for (uint64_t vertex = vertices.begin; vertex < vertices.end;) {
-        uint32_t roots[BATCH_PAIRS];
-        uint32_t count = 0;
-        for (; vertex < vertices.end && count < BATCH_PAIRS; vertex++) {
-            roots[count] = (uint32_t)vertex;
-            count += (kh_set_parent(run.parents, vertex) == vertex) &
-                     (offsets[vertex] < offsets[vertex + 1]);
-        }
-        for (uint32_t i = 0; i < count; i++)
-            __builtin_prefetch(run.rows.targets + offsets[roots[i]]);
-        for (uint32_t i = 0; i < count; i++)
-            join_row(&due, &run.rows, roots[i], ROOT_ARCS);
+    for (uint64_t vertex = vertices.begin; vertex < vertices.end; vertex += stride) {
+        uint64_t end = offsets[vertex + 1];
+        join_if(&due, offsets[vertex] < end, vertex, target_near(&run.rows, end - 1));
     }
     join_batch(&due);
     return 0;
@@ -128,34 +135,67 @@ static uint64_t mark_members(void *job, kh_range vertices) {
     return 0;
 }
 
-/* Without rows in, an arc that leaves the giant can only be found from within. */
-static void join_leavers(const joiner *run, batch *due, kh_range vertices) {
-    const uint64_t *offsets = run->rows.offsets;
+/* Of a word's vertices outside the giant, those with arcs in `rows`. */
+static inline uint64_t outsiders_in(const joiner *run, const kh_rows *rows, uint64_t word) {
+    uint64_t found = 0;
+    for (uint64_t rest = ~run->members[word] & kh_bits_before(rows->vertex_count, word); rest;
+         rest &= rest - 1) {
+        const uint64_t *offset = rows->offsets + kh_first_vertex(word, rest);
+        found |= rest & -rest & -(uint64_t)(offset[0] < offset[1]);
+    }
+    return found;
+}
+
+/* Makes members of those that the sample just missed, for a look at an arc or two each. */
+static uint64_t admit_neighbours(void *job, kh_range vertices) {
+    const joiner run = *(joiner *)job;
+    batch due = {.parents = run.parents};
+    for (uint64_t word = vertices.begin / 64; word < kh_words_for(vertices.end); word++) {
+        uint64_t outsiders = outsiders_in(&run, &run.rows, word);
+        for (uint64_t rest = outsiders; rest; rest &= rest - 1)
+            __builtin_prefetch(run.rows.targets + run.rows.offsets[kh_first_vertex(word, rest)]);
+        uint64_t members = run.members[word];
+        for (uint64_t rest = outsiders; rest; rest &= rest - 1) {
+            bool admitted = kh_leads_to(&run.rows, kh_first_vertex(word, rest), run.members);
+            join_if(&due, admitted, run.giant, kh_first_vertex(word, rest));
+            members |= rest & -rest & -(uint64_t)admitted;
+        }
+        kh_publish_word(run.members, word, members);
+    }
+    join_batch(&due);
+    return 0;
+}
+
+/* Without rows in, the arcs that leave the giant can only be found among its own. */
+static void join_leavers(const joiner *run, batch *due, uint64_t first, uint64_t end) {
     const uint32_t *targets = run->rows.targets;
     const uint64_t *members = run->members;
-    uint32_t vertex = vertices.begin;
-    for (uint64_t arc = offsets[vertex], end = offsets[vertices.end]; arc < end; arc++) {
-        if (kh_has_bit(members, targets[arc]))
-            continue;
-        while (offsets[vertex + 1] <= arc)
-            vertex++;
-        join_if(due, kh_has_bit(members, vertex), run->giant, targets[arc]);
-    }
+    for (uint64_t arc = run->rows.offsets[first], stop = run->rows.offsets[end]; arc < stop; arc++)
+        if (!kh_has_bit(members, targets[arc]))
+            join_if(due, true, run->giant, targets[arc]);
+}
+
+static void join_rows_of_outsiders(const joiner *run, const kh_rows *rows, kh_range vertices) {
+    batch due = {.parents = run->parents};
+    uint64_t next = vertices.begin;
+    for (uint64_t word = vertices.begin / 64; word < kh_words_for(vertices.end); word++)
+        for (uint64_t rest = outsiders_in(run, rows, word); rest; rest &= rest - 1) {
+            uint32_t vertex = kh_first_vertex(word, rest);
+            join_row(&due, rows, vertex);
+            if (!run->rows_in)
+                join_leavers(run, &due, next, vertex);
+            next = vertex + 1;
+        }
+    if (!run->rows_in)
+        join_leavers(run, &due, next, vertices.end);
+    join_batch(&due);
 }
 
 static uint64_t join_outsiders(void *job, kh_range vertices) {
     const joiner *run = job;
-    batch due = {.parents = run->parents};
-    for (uint64_t word = vertices.begin / 64; word < kh_words_for(vertices.end); word++)
-        for (uint64_t rest = ~run->members[word] & kh_bits_before(vertices.end, word); rest;
-             rest &= rest - 1) {
-            join_row(&due, &run->rows, kh_first_vertex(word, rest), UINT64_MAX);
-            if (run->rows_in && !run->symmetric)
-                join_row(&due, run->rows_in, kh_first_vertex(word, rest), UINT64_MAX);
-        }
-    if (!run->rows_in)
-        join_leavers(run, &due, vertices);
-    join_batch(&due);
+    join_rows_of_outsiders(run, &run->rows, vertices);
+    if (run->rows_in && !run->symmetric)
+        join_rows_of_outsiders(run, run->rows_in, vertices);
     return 0;
 }
 
@@ -163,7 +203,7 @@ static uint64_t join_all(void *job, kh_range vertices) {
     const joiner run = *(joiner *)job;
     batch due = {.parents = run.parents};
     for (uint32_t vertex = vertices.begin; vertex < vertices.end; vertex++)
-        join_row(&due, &run.rows, vertex, UINT64_MAX);
+        join_row(&due, &run.rows, vertex);
     join_batch(&due);
     return 0;
 }
@@ -210,13 +250,14 @@ kinhop_status kh_join_rows(kinhop_context *context, kh_pool *scratch, kh_compone
     kh_sweep(&sweeper, plant, &run);
     bool dense = job->rows.arc_count / DENSE_DEGREE >= count;
     if (dense)
-        kh_sweep(&sweeper, join_roots, &run);
+        kh_sweep(&sweeper, join_sample, &run);
     KH_TRY(sweeper.status);
     if (dense && find_giant(&run)) {
         run.members = KH_NEW(context, scratch, uint64_t, kh_words_for(count));
         if (!run.members)
             return KINHOP_NO_MEMORY;
         kh_sweep(&sweeper, mark_members, &run);
+        kh_sweep(&sweeper, admit_neighbours, &run);
         kh_sweep(&sweeper, join_outsiders, &run);
     } else {
         kh_sweep(&sweeper, run.symmetric ? join_downwards : join_all, &run);
