@@ -55,12 +55,11 @@ static uint64_t mark_reached(void *job, kh_range vertices) {
     return count;
 }
 
-/* Of the vertices in `among` and not in the core, sets in `found` those with an arc into `bitmap`.
- */
+/* Sets in `found` those of `among`, outside the core, that have an arc into `bitmap`. */
 static void find_leading(const hunter *run, kh_range words, const uint64_t *among,
                          const uint64_t *bitmap, uint64_t *found) {
     const kh_rows rows = run->strong->rows;
-    uint32_t listed[64 * LISTED_WORDS];
+    uint32_t listed[64 * LISTED_WORDS] = {0};
     uint32_t count = 0;
     for (uint64_t word = words.begin; word < words.end; word++)
         for (uint64_t rest = among[word] & ~run->core[word]; rest; rest &= rest - 1) {
