@@ -40,8 +40,8 @@ KINHOP_API kinhop_status kinhop_wcc(kinhop_context *context, const kinhop_graph 
                                     const kinhop_array *labels, kinhop_component_result *result);
 
 /* The same for the smallest vertex that each both reaches and is reached by. It may cache the
- * transpose on the graph. Expected time is at worst the edges times a small power of their
- * logarithm. */
+ * transpose on the graph. Time is about the edges times their logarithm, but FB slows down where
+ * many components lie side by side. */
 KINHOP_API kinhop_status kinhop_scc(kinhop_context *context, const kinhop_graph *graph,
                                     const kinhop_component_options *options,
                                     const kinhop_array *labels, kinhop_component_result *result);

@@ -63,8 +63,9 @@ typedef struct kinhop_path_result {
  * zero, and ties go to the smaller id. They cost another pass over the edges.
  *
  * Time is about linear in the graph, and at worst vertices times edges. Working memory is at most
- * 32 bytes a vertex; on the GPU the context keeps it for the next call. BLOCKS also needs a length
- * for every three edges. */
+ * 32 bytes a vertex, and a copy of any output that is not packed on the device that runs; on the
+ * GPU the context keeps it for the next call. BLOCKS needs a length for every three edges too, and
+ * caches its rows on the graph. */
 KINHOP_API kinhop_status kinhop_sssp(kinhop_context *context, const kinhop_graph *graph,
                                      const kinhop_array *sources,
                                      const kinhop_path_options *options,

@@ -12,8 +12,8 @@ typedef struct unit_cost {
 } unit_cost;
 
 /* Weak components skip most arcs; strong ones search both ways. */
-static const unit_cost weak_cost = {2e-9, 0.01e-9, 4};
-static const unit_cost strong_cost = {10e-9, 0.05e-9, 40};
+static const unit_cost weak_cost = {2e-9, 0.01e-9, 12};
+static const unit_cost strong_cost = {10e-9, 0.1e-9, 48};
 #define GPU_SECONDS_AT_LEAST 1e-3
 /* At the peak of sorting a transpose. */
 #define TRANSPOSE_BYTES_AN_ARC 24

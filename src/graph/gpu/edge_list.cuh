@@ -8,6 +8,11 @@
 #include "gpu/counter.cuh"
 #include "gpu/team.cuh"
 
+struct alignas(8) kh_arc {
+    uint32_t source;
+    uint32_t target;
+};
+
 template <typename Edge>
 struct kh_edge_list {
     Edge *edges;

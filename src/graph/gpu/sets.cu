@@ -1,7 +1,7 @@
 #include "graph/gpu/sets.cuh"
 
 enum {
-    AT_ONCE = 4 /* vertices whose first two reads a thread has in flight */
+    AT_ONCE = 4 /* paths that a thread follows together */
 };
 
 static __global__ void separate(uint32_t *parents, uint32_t count) {
@@ -14,26 +14,20 @@ kinhop_status kh_separate_sets(kinhop_context *context, uint32_t *parents, uint3
     return kh_launch(context, separate, kh_grid_for(context, count), parents, count);
 }
 
-static __global__ void flatten(uint32_t *parents, uint32_t count, uint32_t *roots,
-                               kh_counter counter) {
+static __global__ void KH_LAUNCH_BOUNDS(KH_BLOCK_THREADS, 8)
+    flatten(uint32_t *parents, uint32_t count, uint32_t *roots, kh_counter counter) {
     unsigned root_count = 0;
     KH_FOR_EACH_IN_WARPS (thread, kh_divide_up(count, AT_ONCE)) {
         uint64_t first = (thread - kh_lane()) * AT_ONCE + kh_lane();
+        uint32_t vertices[AT_ONCE];
         uint32_t parent[AT_ONCE];
-        uint32_t above[AT_ONCE];
 #pragma unroll
         for (int i = 0; i < AT_ONCE; i++)
-            parent[i] = parents[kh_min(first + i * KH_WARP, count - 1)];
+            vertices[i] = first + i * KH_WARP < count ? (uint32_t)first + i * KH_WARP : 0;
+        kh_jump_to_roots(parents, vertices, parent);
 #pragma unroll
         for (int i = 0; i < AT_ONCE; i++)
-            above[i] = parents[parent[i]];
-#pragma unroll
-        for (int i = 0; i < AT_ONCE; i++) {
-            uint64_t vertex = first + i * KH_WARP;
-            if (vertex < count)
-                kh_jump_to_root(parents, (uint32_t)vertex, parent[i], above[i]);
-            root_count += parent[i] == vertex;
-        }
+            root_count += parent[i] == first + i * KH_WARP;
         for (int i = 0; roots && i < AT_ONCE; i++) {
             unsigned bits = __ballot_sync(KH_ALL_LANES, parent[i] == first + i * KH_WARP);
             if (kh_lane() == 0)
@@ -44,8 +38,14 @@ static __global__ void flatten(uint32_t *parents, uint32_t count, uint32_t *root
         kh_publish_count(counter, root_count);
 }
 
+/* No more blocks than run at once. They then go through the vertices in order, and most ancestors,
+ * being smaller, are already done. */
 static kh_grid grid_to_flatten(const kinhop_context *context, uint32_t count) {
-    return kh_grid_for(context, kh_divide_up(count, AT_ONCE));
+    kh_grid grid = kh_grid_for(context, kh_divide_up(count, AT_ONCE));
+    const kh_gpu *gpu = context->gpu;
+    grid.blocks = kh_min(grid.blocks,
+                         gpu->multiprocessors * kh_divide_up(gpu->processor_threads, grid.threads));
+    return grid;
 }
 
 kinhop_status kh_flatten_sets(kinhop_context *context, uint32_t *parents, uint32_t count,

@@ -31,16 +31,35 @@ static __device__ inline void kh_unite(uint32_t *parents, uint32_t one, uint32_t
     }
 }
 
-/* Makes the root a vertex's parent, given the two above it, while no sets are being joined. Each
- * thread writes only its own vertex. On a long path they see each other's jumps, which double. */
-static __device__ inline uint32_t kh_jump_to_root(uint32_t *parents, uint32_t vertex,
-                                                  uint32_t parent, uint32_t above) {
-    const unsigned CACHED_STEPS = 4; /* most paths end within these, at a root that all read */
-    for (unsigned step = 0; above != parent; step++) {
-        parents[vertex] = parent = above;
-        above = step < CACHED_STEPS ? parents[parent] : *(volatile uint32_t *)&parents[parent];
+/* Makes the root each vertex's parent, while no sets are being joined, and returns it in `roots`.
+ * Those on a long path publish each jump, so that the jumps double; the last write is the root. */
+template <int COUNT>
+static __device__ void kh_jump_to_roots(uint32_t *parents, const uint32_t (&vertices)[COUNT],
+                                        uint32_t (&roots)[COUNT]) {
+    const unsigned SHORT_PATH = 16;
+    uint32_t stored[COUNT];
+#pragma unroll
+    for (int i = 0; i < COUNT; i++)
+        roots[i] = stored[i] = parents[vertices[i]];
+    for (unsigned step = 0, moving = 1; moving; step++) {
+        uint32_t above[COUNT];
+#pragma unroll
+        for (int i = 0; i < COUNT; i++)
+            above[i] = parents[roots[i]];
+        moving = 0;
+#pragma unroll
+        for (int i = 0; i < COUNT; i++) {
+            moving |= above[i] ^ roots[i];
+            /* A root is never read past the cache, where all threads would queue for it. */
+            if (step >= SHORT_PATH && above[i] != roots[i])
+                parents[vertices[i]] = above[i] = *(volatile uint32_t *)&parents[roots[i]];
+            roots[i] = above[i];
+        }
     }
-    return parent;
+#pragma unroll
+    for (int i = 0; i < COUNT; i++)
+        if (roots[i] != stored[i])
+            parents[vertices[i]] = roots[i];
 }
 
 /* These queue their work. */

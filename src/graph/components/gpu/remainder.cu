@@ -17,6 +17,9 @@ using arc_batch = kh_edge_batch<kh_arc>;
 
 /* A pass that trims less than this part of the arcs is the last before a search. */
 #define TRIM_WORTH_REPEATING 16
+/* The first step spreads this part of the priorities. On a road graph, any from 1 to 1000 will do.
+ */
+#define FIRST_SHARE_SPREAD 64
 
 /* ---- Trimming ---- */
 
@@ -296,9 +299,6 @@ static __global__ void drop_decided(arc_list list, mirrored graph) {
     });
 }
 
-#include <omp.h>
-#include <stdio.h>
-#include <stdlib.h>
 static kinhop_status find_signatures(kinhop_context *context, kh_remainder *rest,
                                      const mirrored &graph, bool all_are_pivots,
                                      uint64_t arc_count) {
@@ -308,9 +308,7 @@ static kinhop_status find_signatures(kinhop_context *context, kh_remainder *rest
     *course = {};
     course->bound = PRIORITY_MASK;
     course->least_step = 1;
-    course->step = all_are_pivots
-                       ? PRIORITY_MASK * (getenv("K_STEP") ? atof(getenv("K_STEP")) : 1. / 64)
-                       : INFINITY;
+    course->step = all_are_pivots ? PRIORITY_MASK / FIRST_SHARE_SPREAD : INFINITY;
     while (!course->finished)
         KH_TRY(kh_relax_awhile(context, rest->team, search, UINT32_MAX, course));
     return KINHOP_OK;
@@ -320,10 +318,7 @@ kinhop_status kh_split_remainder(kinhop_context *context, kh_pool *scratch, kh_c
                                  kh_remainder *rest) {
     arc_list &list = rest->list;
     uint64_t arc_count = list.count;
-    double t0 = omp_get_wtime();
     KH_TRY(trim(context, rest, job->rows.vertex_count, &arc_count));
-    if (getenv("K_TRACE"))
-        fprintf(stderr, "rest %lu %lu: ", list.count, arc_count);
     if (arc_count == 0)
         return KINHOP_OK;
     mirrored graph = {};
@@ -338,12 +333,7 @@ kinhop_status kh_split_remainder(kinhop_context *context, kh_pool *scratch, kh_c
         KH_TRY(kh_launch(context, set_pivots,
                          kh_grid_for(context, (uint64_t)graph.frontier.chunks * KH_CHUNK_VERTICES),
                          graph, split, order));
-        double t1 = omp_get_wtime();
         KH_TRY(find_signatures(context, rest, graph, !split.roots, arc_count));
-        if (getenv("K_TRACE"))
-            fprintf(stderr, "%lu:%.2f+%.2f/r%u ", arc_count, (t1 - t0) * 1e3,
-                    (omp_get_wtime() - t1) * 1e3, 2048 - rest->course->rounds_left);
-        t0 = omp_get_wtime();
         KH_TRY(kh_launch(context, join_to_pivots, kh_grid_for(context, graph.count), graph, order,
                          job->labels));
         KH_TRY(kh_launch_thinning(context, &list, drop_decided, graph));

@@ -7,11 +7,6 @@
 #include "graph/gpu/edge_list.cuh"
 #include "graph/gpu/relax.cuh"
 
-struct alignas(8) kh_arc {
-    uint32_t source;
-    uint32_t target;
-};
-
 /* The arcs that may still lie on a cycle, between roots of the sets. */
 struct kh_remainder {
     kh_edge_list<kh_arc> list;

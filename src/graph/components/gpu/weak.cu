@@ -4,29 +4,58 @@
  * edge that leaves it is seen from its other end. */
 #include "gpu/channels.cuh"
 #include "graph/components/components.h"
+#include "graph/gpu/edge_list.cuh"
 #include "graph/gpu/sets.cuh"
 #include "graph/gpu/sweep.cuh"
+#include <stdlib.h>
+
+/* First arcs leave about one set for so many vertices as a row has arcs. To join those, a dense
+ * graph needs a second arc from only some of its vertices; more would only fight over the roots. */
+#define SECOND_ARCS_A_SET (getenv("K_SEC") ? atof(getenv("K_SEC")) : 4)
 
 /* Rows are sorted, so a vertex's first arc leads to its smallest neighbour, which can be its parent
- * without an atomic. Another is set aside while the row is at hand. */
-static __global__ void hook_to_first(kh_rows rows, bool directed, uint32_t *parents,
-                                     uint32_t *seconds) {
-    KH_FOR_EACH (vertex, rows.vertex_count) {
-        uint64_t begin = __ldcs(rows.offsets + vertex);
-        uint64_t end = __ldcs(rows.offsets + vertex + 1);
-        uint32_t self = (uint32_t)vertex;
-        uint32_t first = begin < end ? __ldcs(rows.targets + begin) : self;
-        uint32_t second = begin + 1 < end ? __ldcs(rows.targets + begin + 1) : self;
-        parents[vertex] = min(first, self);
-        seconds[vertex] = directed ? (first > self ? first : second) : min(second, self);
+ * without an atomic. If `sampled` has none of its bits, it lists another while the row is at hand.
+ */
+static __global__ void hook_to_first(kh_rows rows, bool directed, uint32_t sampled,
+                                     uint32_t *parents, kh_edge_list<kh_arc> seconds) {
+    const int AT_ONCE = 2;
+    kh_gatherer<kh_arc> gatherer = {seconds};
+    KH_FOR_EACH_IN_WARPS (thread, kh_divide_up(rows.vertex_count, AT_ONCE)) {
+        uint64_t vertex = (thread - kh_lane()) * AT_ONCE + kh_lane();
+        uint64_t begin[AT_ONCE];
+        uint64_t end[AT_ONCE];
+        uint32_t first[AT_ONCE];
+        uint32_t second[AT_ONCE];
+#pragma unroll
+        for (int i = 0; i < AT_ONCE; i++) {
+            begin[i] = __ldg(rows.offsets + kh_min(vertex + i * KH_WARP, rows.vertex_count));
+            end[i] = __ldg(rows.offsets + kh_min(vertex + i * KH_WARP + 1, rows.vertex_count));
+        }
+#pragma unroll
+        for (int i = 0; i < AT_ONCE; i++) {
+            uint32_t self = (uint32_t)vertex + i * KH_WARP;
+            bool has_second = begin[i] + 1 < end[i] && (self & sampled) == 0;
+            first[i] = begin[i] < end[i] ? __ldcs(rows.targets + begin[i]) : self;
+            second[i] = has_second ? __ldcs(rows.targets + begin[i] + 1) : self;
+        }
+#pragma unroll
+        for (int i = 0; i < AT_ONCE; i++) {
+            uint32_t self = (uint32_t)vertex + i * KH_WARP;
+            if (vertex + i * KH_WARP < rows.vertex_count)
+                parents[self] = min(first[i], self);
+            uint32_t other =
+                directed ? (first[i] > self ? first[i] : second[i]) : min(second[i], self);
+            gatherer.add({self, other}, other != self);
+        }
     }
+    gatherer.flush();
 }
 
-static __global__ void join_seconds(uint32_t *parents, const uint32_t *seconds, uint32_t count) {
-    KH_FOR_EACH (vertex, count) {
-        uint32_t second = __ldcs(seconds + vertex);
-        uint32_t one = parents[vertex];
-        uint32_t other = parents[second];
+static __global__ void join_seconds(uint32_t *parents, kh_edge_list<kh_arc> seconds) {
+    KH_FOR_EACH (i, seconds.counter.running->sum) {
+        kh_arc arc = seconds.edges[i];
+        uint32_t one = parents[arc.source];
+        uint32_t other = parents[arc.target];
         if (one != other)
             kh_unite(parents, one, other);
     }
@@ -54,14 +83,14 @@ static __global__ void join_rest(kh_rows rows, uint32_t *parents, const uint32_t
 struct room {
     kh_counter counter;
     uint32_t *giant;
-    uint32_t *seconds;
+    kh_edge_list<kh_arc> seconds;
 };
 
 static kinhop_status open_room(kinhop_context *context, uint32_t vertex_count, room *out) {
     return kh_carve_channel(context, &out->counter.total, [&](kh_carver *carver) {
-        out->counter.running = kh_carve<kh_running_count>(carver, 1);
+        out->counter.running = kh_carve<kh_running_count>(carver, 2);
         out->giant = kh_carve<uint32_t>(carver, 1);
-        out->seconds = kh_carve<uint32_t>(carver, vertex_count);
+        out->seconds.edges = kh_carve<kh_arc>(carver, vertex_count);
     });
 }
 
@@ -73,15 +102,20 @@ kinhop_status kh_weak_components_gpu(kinhop_context *context, kh_components *job
         KH_TRY(kh_graph_rows_in(context, graph, KINHOP_GPU, &rows_in));
     uint32_t count = rows->vertex_count;
     uint32_t *parents = job->labels;
-    room own;
+    room own = {};
     KH_TRY(open_room(context, count, &own));
-    KH_TRY(kh_gpu_zero(context, own.counter.running, 1));
+    KH_TRY(kh_gpu_zero(context, own.counter.running, 2));
+    own.seconds.counter.running = own.counter.running + 1;
+    own.seconds.capacity = count;
+    uint32_t sampled =
+        (1u << kh_bits_below(kh_min(rows->arc_count / count / SECOND_ARCS_A_SET, 64))) - 1;
 
     kh_grid each_vertex = kh_grid_for(context, count);
-    KH_TRY(kh_launch(context, hook_to_first, each_vertex, *rows, graph->directed, parents,
+    KH_TRY(kh_launch(context, hook_to_first, each_vertex, *rows, graph->directed, sampled, parents,
                      own.seconds));
-    KH_TRY(kh_flatten_sets(context, parents, count));
-    KH_TRY(kh_launch(context, join_seconds, each_vertex, parents, own.seconds, count));
+    if (!getenv("K_NOFLAT"))
+        KH_TRY(kh_flatten_sets(context, parents, count));
+    KH_TRY(kh_launch(context, join_seconds, each_vertex, parents, own.seconds));
     KH_TRY(kh_flatten_sets(context, parents, count));
 
     kh_grid sweep = kh_grid_for_sweep(context, rows);

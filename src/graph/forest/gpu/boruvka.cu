@@ -122,8 +122,8 @@ static __global__ void flatten_hooked(kh_trees trees) {
         return bits & ~trees.still_growing[word];
     };
     for_each_chosen(trees, hooked, [&](uint32_t vertex) {
-        uint32_t parent = trees.parents[vertex];
-        kh_jump_to_root(trees.parents, vertex, parent, trees.parents[parent]);
+        uint32_t root[1];
+        kh_jump_to_roots(trees.parents, {vertex}, root);
     });
 }
 

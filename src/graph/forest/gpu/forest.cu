@@ -1,8 +1,8 @@
 /* A spanning forest in stages (as in Osipov, Sanders and Singler's Filter-Kruskal, 2009).
  *
- * A stage lists the best of the edges that join different trees, a few for each vertex, and grows
- * the trees by those. Most heavy edges then lie within a giant tree, and are never listed; in an
- * undirected graph its rows are not even read. A sparse graph takes one stage. */
+ * A stage lists the best of the edges that join different trees, about one for each vertex, and
+ * grows the trees by those. Most heavy edges then lie within a giant tree, and are never listed; in
+ * an undirected graph its rows are not even read. A sparse graph takes one stage. */
 #include "gpu/channels.cuh"
 #include "gpu/sort.cuh"
 #include "graph/forest/gpu/boruvka.cuh"
@@ -11,12 +11,11 @@
 #include "graph/gpu/sweep.cuh"
 
 #include <algorithm>
-#include <stdlib.h>
 
 enum {
-    LISTED_A_VERTEX = 3, /* room in the list; a stage that cannot list all aims at half of it */
+    LISTED_A_VERTEX = 3, /* room in the list; a stage that cannot list all aims at one */
     MOST_FILLS = 32,     /* a dense graph gets more room, which bounds the stages */
-    SAMPLES = 1024       /* a stage's share of them is then at least 16 */
+    SAMPLES = 1024       /* a stage's share of them is then at least 10 */
 };
 
 template <typename Edge>
@@ -76,7 +75,7 @@ static kinhop_status choose_last(kinhop_context *context, const kh_forest *job, 
     uint64_t fitting = SAMPLES * own->list.capacity / edge_count;
     Edge *end = std::partition(samples, samples + SAMPLES, [&](Edge edge) { return edge < *last; });
     if ((uint64_t)(end - samples) > fitting * 3 / 4) {
-        uint64_t aim = fitting * (getenv("K_AIM") ? atof(getenv("K_AIM")) : .5);
+        uint64_t aim = fitting / LISTED_A_VERTEX;
         std::nth_element(samples, samples + aim, end);
         *last = samples[aim];
     }

@@ -7,6 +7,8 @@
 enum {
     BLOCKS_A_PROCESSOR = 4,
     STATIC_SHARED_BYTES = 12 << 10,
+    /* Each round scans a bit for every vertex, which beyond this takes a block too long. */
+    MOST_VERTICES = 1 << 21,
     /* More would stay with the context for too little gain. */
     MOST_KEPT_BYTES = 256 << 20
 };
@@ -91,10 +93,16 @@ static kinhop_status search_by_blocks(kinhop_context *context, kh_pool *scratch,
                     all.in_shared ? shared_bytes : 0};
 
     auto carve = [&](kh_carver *carver) { carve_searches(carver, grid.blocks, &all); };
-    kh_mailbox *unused = NULL;
-    KH_TRY(grid.blocks * all.most_pieces * sizeof(kh_piece) > MOST_KEPT_BYTES
-               ? kh_carve_block(context, scratch, carve)
-               : kh_carve_channel(context, &unused, carve));
+    uint64_t block_bytes = all.most_pieces * sizeof(kh_piece);
+    if (grid.blocks * block_bytes > MOST_KEPT_BYTES) {
+        uint64_t free_bytes = 0;
+        KH_TRY(kh_gpu_free_bytes(context, &free_bytes));
+        grid.blocks = kh_min(grid.blocks, free_bytes / 2 / block_bytes + 1);
+        KH_TRY(kh_carve_block(context, scratch, carve));
+    } else {
+        kh_mailbox *unused = NULL;
+        KH_TRY(kh_carve_channel(context, &unused, carve));
+    }
     KH_TRY(kh_gpu_zero(context, all.taken, 1));
     KH_TRY(kh_upload(context, all.sources, search->sources, all.count));
 
@@ -128,8 +136,9 @@ static kinhop_status search_in_turn(kinhop_context *context, const kh_search *se
 
 kinhop_status kh_search_each_gpu(kinhop_context *context, const kh_search *search, void *lengths) {
     double arcs = (double)search->rows.arc_count;
-    if (search->source_count * (GRID_SECONDS_AT_LEAST + GRID_SECONDS_AN_ARC * arcs) <
-        BLOCK_SECONDS_AN_ARC * arcs)
+    if (search->rows.vertex_count > MOST_VERTICES ||
+        search->source_count * (GRID_SECONDS_AT_LEAST + GRID_SECONDS_AN_ARC * arcs) <
+            BLOCK_SECONDS_AN_ARC * arcs)
         return search_in_turn(context, search, (char *)lengths);
     kh_pool scratch = {};
     kinhop_status status = search_by_blocks(context, &scratch, search, lengths);
