@@ -16,7 +16,8 @@ typedef struct job {
 } job;
 
 static int load(kinhop_context *context, const settings *given, job *work) {
-    kinhop_status status = read_for_paths(context, given, !work->options.unweighted, &work->graph);
+    kinhop_status status =
+        read_graph(context, given, KINHOP_CONTENT_COLUMNS, !work->options.unweighted, &work->graph);
     if (status == KINHOP_OK && given->source_file)
         status =
             kinhop_graph_read_vertex_list(context, work->graph, given->source_file, &work->listed);
@@ -29,7 +30,7 @@ static int load(kinhop_context *context, const settings *given, job *work) {
     work->options.cycle = &work->cycle;
     return make_column(KINHOP_UINT32, kinhop_graph_vertex_count(work->graph), &work->cycle)
                ? EXIT_DONE
-               : no_room_for_paths();
+               : no_room_for_results();
 }
 
 static int finish(const kinhop_context *context, kinhop_status status, const settings *given,
@@ -72,7 +73,7 @@ static bool make_summary(job *work) {
 
 static int write_summary(kinhop_context *context, const settings *given, job *work) {
     if (!make_summary(work))
-        return no_room_for_paths();
+        return no_room_for_results();
     kinhop_apsp_output output = {.size = sizeof output,
                                  .reach = &work->reach,
                                  .eccentricity = &work->eccentricity,

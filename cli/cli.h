@@ -148,6 +148,15 @@ kinhop_status check_output(kinhop_context *context, const settings *given, kinho
 /* Whether it is there, and is a pipe, a device or a folder. */
 bool is_special_file(const char *path);
 
+/* Checks that the output can take that kind of content, and then reads the first operand. */
+kinhop_status read_graph(kinhop_context *context, const settings *given, kinhop_content output,
+                         bool weighted, kinhop_graph **graph);
+
+/* These return an exit status. `*written` is false if the reader left early. */
+int write_table(kinhop_context *context, const settings *given, const kinhop_column *columns,
+                size_t count, bool *written);
+int no_room_for_results(void);
+
 /* Waits until no other run is about to replace the file, and holds them off until this one ends. */
 void claim_file(const char *path);
 
@@ -239,16 +248,12 @@ const char *location_name(kinhop_location location);
 
 option_reader read_cutoff;
 
-/* Checks the output, and then reads the graph. */
-kinhop_status read_for_paths(kinhop_context *context, const settings *given, bool weighted,
-                             kinhop_graph **graph);
-
 /* The type that holds its distances exactly. */
 kinhop_type distance_type(const kinhop_graph *graph, bool weighted);
 
-/* A vector of uint32 or of a 64-bit type, for free(). If this fails, no_room_for_paths says so. */
+/* A vector of uint32 or of a 64-bit type, for free(). If this fails, no_room_for_results says so.
+ */
 bool make_column(kinhop_type type, uint64_t length, kinhop_array *column);
-int no_room_for_paths(void);
 
 /* Fills a uint32 vector with 0, 1, 2 and so on. */
 void count_up(const kinhop_array *vertices);
@@ -265,20 +270,15 @@ typedef struct groups {
     kinhop_array sizes;   /* by number; a row a group */
 } groups;
 
-/* Says that memory ran out, and returns the exit status. */
-int no_room_for_results(void);
-
-/* Makes room for the sizes of `count` groups and numbers them, largest first. This and the writers
+/* Makes room for the sizes of `count` groups and numbers them, largest first. This and write_groups
  * return an exit status. */
 int number_groups(kinhop_context *context, groups *found, uint32_t count);
 void free_groups(groups *found);
 
 /* Writes each vertex's group or, for --sizes, each group's size. `title` heads the groups' column.
- * `*written` stays false if the reader left early. */
+ */
 int write_groups(kinhop_context *context, const settings *given, const kinhop_graph *graph,
                  const groups *found, const char *title, bool *written);
-int write_table(kinhop_context *context, const settings *given, const kinhop_column *columns,
-                size_t count, bool *written);
 
 /* The sum of a packed vector: exact for int64, and for float64 rounded once. */
 amount total_of(const kinhop_array *values);

@@ -24,15 +24,9 @@ static bool has_one_output(const settings *given) {
 }
 
 static int load(kinhop_context *context, const settings *given, job *work) {
-    bool writes_graph = given->largest || given->condense;
-    kinhop_status status =
-        check_output(context, given, writes_graph ? KINHOP_CONTENT_GRAPH : KINHOP_CONTENT_COLUMNS,
-                     given->output);
-    kinhop_read_options options = given->read;
-    options.weights = given->largest;
-    if (status == KINHOP_OK)
-        status = kinhop_graph_read(context, given->operands[0], &options, &work->graph);
-    return conclude(context, status);
+    kinhop_content output =
+        given->largest || given->condense ? KINHOP_CONTENT_GRAPH : KINHOP_CONTENT_COLUMNS;
+    return conclude(context, read_graph(context, given, output, given->largest, &work->graph));
 }
 
 static int find_components(kinhop_context *context, const settings *given, job *work) {

@@ -24,6 +24,29 @@ kinhop_status check_output(kinhop_context *context, const settings *given, kinho
     return status;
 }
 
+kinhop_status read_graph(kinhop_context *context, const settings *given, kinhop_content output,
+                         bool weighted, kinhop_graph **graph) {
+    kinhop_status status = check_output(context, given, output, given->output);
+    kinhop_read_options options = given->read;
+    options.weights = weighted;
+    return status == KINHOP_OK ? kinhop_graph_read(context, given->operands[0], &options, graph)
+                               : status;
+}
+
+int write_table(kinhop_context *context, const settings *given, const kinhop_column *columns,
+                size_t count, bool *written) {
+    defer_signals(given->output);
+    kinhop_status status =
+        kinhop_write_columns(context, columns, count, given->output, &given->write);
+    resume_signals();
+    *written = status == KINHOP_OK;
+    return conclude_writing(context, status, given->output);
+}
+
+int no_room_for_results(void) {
+    return complain(EXIT_FAILED, "There is not enough memory for the results.");
+}
+
 bool is_special_file(const char *path) {
     struct stat file;
     return stat(path, &file) == 0 && !S_ISREG(file.st_mode);

@@ -1,11 +1,7 @@
-/* What scc, wcc and mst share: numbering groups of vertices, and writing tables. */
+/* What scc, wcc and mst share: numbering groups of vertices, and writing them. */
 #include "cli.h"
 
 #include <stdlib.h>
-
-int no_room_for_results(void) {
-    return complain(EXIT_FAILED, "There is not enough memory for the results.");
-}
 
 int number_groups(kinhop_context *context, groups *found, uint32_t count) {
     if (!make_column(KINHOP_UINT32, count, &found->sizes))
@@ -17,16 +13,6 @@ int number_groups(kinhop_context *context, groups *found, uint32_t count) {
 void free_groups(groups *found) {
     free(found->members.data);
     free(found->sizes.data);
-}
-
-int write_table(kinhop_context *context, const settings *given, const kinhop_column *columns,
-                size_t count, bool *written) {
-    defer_signals(given->output);
-    kinhop_status status =
-        kinhop_write_columns(context, columns, count, given->output, &given->write);
-    resume_signals();
-    *written = status == KINHOP_OK;
-    return conclude_writing(context, status, given->output);
 }
 
 int write_groups(kinhop_context *context, const settings *given, const kinhop_graph *graph,

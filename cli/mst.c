@@ -13,7 +13,8 @@ typedef struct job {
 } job;
 
 static int load(kinhop_context *context, const settings *given, job *work) {
-    kinhop_status status = read_for_paths(context, given, !given->forest.unweighted, &work->graph);
+    kinhop_status status =
+        read_graph(context, given, KINHOP_CONTENT_COLUMNS, !given->forest.unweighted, &work->graph);
     if (status != KINHOP_OK)
         return conclude(context, status);
     uint32_t vertices = kinhop_graph_vertex_count(work->graph);

@@ -12,10 +12,6 @@ typedef struct job {
     ranking best;
 } job;
 
-static int out_of_memory(void) {
-    return complain(EXIT_FAILED, "There is not enough memory for the ranks.");
-}
-
 static bool make_vector(const kinhop_graph *graph, kinhop_type type, kinhop_array *vector) {
     uint32_t count = kinhop_graph_vertex_count(graph);
     void *values = allocate_array(count, type == KINHOP_FLOAT32 ? sizeof(float) : sizeof(double));
@@ -24,15 +20,12 @@ static bool make_vector(const kinhop_graph *graph, kinhop_type type, kinhop_arra
 }
 
 static int load(kinhop_context *context, const settings *given, job *work) {
-    kinhop_status status = check_output(context, given, KINHOP_CONTENT_COLUMNS, given->output);
-    kinhop_read_options options = given->read;
-    options.weights = given->pagerank.weighted;
-    if (status == KINHOP_OK)
-        status = kinhop_graph_read(context, given->operands[0], &options, &work->graph);
+    kinhop_status status =
+        read_graph(context, given, KINHOP_CONTENT_COLUMNS, given->pagerank.weighted, &work->graph);
     if (status != KINHOP_OK || !given->personalize)
         return conclude(context, status);
     if (!make_vector(work->graph, KINHOP_FLOAT64, &work->jumps))
-        return out_of_memory();
+        return no_room_for_results();
     return conclude(context, kinhop_graph_read_vertex_weights(context, work->graph,
                                                               given->personalize, &work->jumps));
 }
@@ -41,7 +34,7 @@ static int rank(kinhop_context *context, const settings *given, job *work) {
     kinhop_pagerank_options options = given->pagerank;
     options.personalization = given->personalize ? &work->jumps : NULL;
     if (!make_vector(work->graph, options.precision, &work->ranks))
-        return out_of_memory();
+        return no_room_for_results();
     kinhop_status status =
         kinhop_pagerank(context, work->graph, &options, &work->ranks, &work->result);
     return conclude(context, status);
@@ -50,7 +43,7 @@ static int rank(kinhop_context *context, const settings *given, job *work) {
 static int sort(const kinhop_context *context, const settings *given, job *work) {
     double start = now();
     if (!rank_scores(&work->ranks, given->top, kinhop_context_threads(context), &work->best))
-        return out_of_memory();
+        return no_room_for_results();
     report_phase(given, &(kinhop_phase){.name = "order",
                                         .seconds = now() - start,
                                         .host_bytes = work->best.peak_bytes,
@@ -64,14 +57,13 @@ static int report(kinhop_context *context, const settings *given, const job *wor
         {"vertex", kinhop_vector(best->vertices, KINHOP_UINT32, best->count, KINHOP_HOST),
          work->graph},
         {"rank", kinhop_vector(best->scores, work->ranks.type, best->count, KINHOP_HOST), NULL}};
-    defer_signals(given->output);
-    kinhop_status status = kinhop_write_columns(context, columns, 2, given->output, &given->write);
-    resume_signals();
-    if (status == KINHOP_OK)
+    bool written = false;
+    int exit_status = write_table(context, given, columns, 2, &written);
+    if (written)
         summarize("Ranked %s, by %s on the %s,", describe_graph(work->graph).text,
                   count_of(work->result.iterations, "iteration", "iterations").text,
                   location_name(work->result.location));
-    return conclude_writing(context, status, given->output);
+    return exit_status;
 }
 
 static int run(kinhop_context *context, const settings *given) {

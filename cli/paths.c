@@ -1,4 +1,4 @@
-/* What bfs, sssp and apsp share: the cutoff, reading the graph, and showing a negative cycle. */
+/* What bfs, sssp and apsp share: the cutoff, columns of results, and showing a negative cycle. */
 #include "cli.h"
 
 #include <ctype.h>
@@ -18,15 +18,6 @@ bool read_cutoff(const option *self, const char *value, settings *given) {
     return true;
 }
 
-kinhop_status read_for_paths(kinhop_context *context, const settings *given, bool weighted,
-                             kinhop_graph **graph) {
-    kinhop_status status = check_output(context, given, KINHOP_CONTENT_COLUMNS, given->output);
-    kinhop_read_options options = given->read;
-    options.weights = weighted;
-    return status == KINHOP_OK ? kinhop_graph_read(context, given->operands[0], &options, graph)
-                               : status;
-}
-
 kinhop_type distance_type(const kinhop_graph *graph, bool weighted) {
     return weighted && kinhop_graph_weight_type(graph) == KINHOP_FLOAT64 ? KINHOP_FLOAT64
                                                                          : KINHOP_INT64;
@@ -42,10 +33,6 @@ bool make_column(kinhop_type type, uint64_t length, kinhop_array *column) {
 void count_up(const kinhop_array *vertices) {
     for (uint32_t vertex = 0, count = (uint32_t)vertices->rows; vertex < count; vertex++)
         ((uint32_t *)vertices->data)[vertex] = vertex;
-}
-
-int no_room_for_paths(void) {
-    return complain(EXIT_FAILED, "There is not enough memory for the distances.");
 }
 
 static void print_cycle(const kinhop_graph *graph, const uint32_t *cycle, uint32_t length) {

@@ -51,9 +51,10 @@ static kinhop_status resolve(kinhop_context *context, const job *work, const cha
 
 static int load(kinhop_context *context, const settings *given, job *work) {
     if (!make_column(KINHOP_UINT32, given->list_length, &work->sources))
-        return no_room_for_paths();
+        return no_room_for_results();
     uint32_t *sources = work->sources.data;
-    kinhop_status status = read_for_paths(context, given, work->weighted, &work->graph);
+    kinhop_status status =
+        read_graph(context, given, KINHOP_CONTENT_COLUMNS, work->weighted, &work->graph);
     for (size_t i = 0; status == KINHOP_OK && i < given->list_length; i++)
         status = resolve(context, work, given->list[i], &sources[i]);
     if (status == KINHOP_OK && given->target)
@@ -86,7 +87,7 @@ static int search(kinhop_context *context, const settings *given, job *work) {
     if (!make_table(count, distance_type(work->graph, work->weighted),
                     given->target || !given->no_parents, &work->all) ||
         !make_column(KINHOP_UINT32, count, &work->cycle))
-        return no_room_for_paths();
+        return no_room_for_results();
     work->options.cycle = &work->cycle;
     kinhop_status status = find_distances(context, work);
     if (status == KINHOP_OK && is_path_cut(work)) {
@@ -141,7 +142,7 @@ static int report(kinhop_context *context, const settings *given, job *work) {
     if (!given->target)
         count_up(&work->all.vertices);
     else if (!trace_path(work))
-        return no_room_for_paths();
+        return no_room_for_results();
     const table *shown = given->target ? &work->path : &work->all;
     const kinhop_column columns[] = {{"vertex", shown->vertices, work->graph},
                                      {"distance", shown->distances, NULL},
