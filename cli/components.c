@@ -20,6 +20,9 @@ static bool has_one_output(const settings *given) {
                       "under the same numbers.");
     if (given->largest && given->topological)
         return reject("--largest writes no numbers, so it takes no --topological.");
+    if (given->write.format && !given->largest && !given->condense)
+        return reject("--to is for a graph, as --largest writes; the ending of -o picks a table's "
+                      "format.");
     return true;
 }
 
@@ -111,27 +114,38 @@ static int run_wcc(kinhop_context *context, const settings *given) {
     return run(context, given, false);
 }
 
-static const option_group component_options = {
-    "Components",
-    (const option[]){
-        {"sizes", NULL, "write each component's size", read_true, FIELD(sizes)},
-        {"largest", NULL, "write the largest component, as a graph", read_true, FIELD(largest)},
-        {"output", "FILE", "write to a .tsv, .csv or .npy file; a graph as in convert", read_text,
-         FIELD(output), .letter = 'o'},
-        {0}}};
+#define SIZES_OPTION                                                                               \
+    { "sizes", NULL, "write each component's size", read_true, FIELD(sizes) }
+#define LARGEST_OPTION                                                                             \
+    { "largest", NULL, "write the largest component, as a graph", read_true, FIELD(largest) }
+
+static const option_group weak_options = {"Components",
+                                          (const option[]){SIZES_OPTION, LARGEST_OPTION, {0}}};
 
 static const option_group strong_options = {
-    NULL, (const option[]){{"condense", NULL, "write the graph of components, in topological order",
-                            read_true, FIELD(condense)},
-                           {"topological", NULL, "number the components as --condense does",
-                            read_true, FIELD(topological)},
-                           {"method", "auto|fb", "both give the same result (default: auto)",
-                            read_choice, FIELD(components.method)},
-                           {0}}};
+    "Components",
+    (const option[]){SIZES_OPTION,
+                     LARGEST_OPTION,
+                     {"condense", NULL, "write the graph of components, in topological order",
+                      read_true, FIELD(condense)},
+                     {"topological", NULL, "number the components as --condense does", read_true,
+                      FIELD(topological)},
+                     {"method", "auto|fb", "both give the same result (default: auto)", read_choice,
+                      FIELD(components.method)},
+                     {0}}};
+
+static const option_group output_options = {
+    NULL,
+    (const option[]){{"output", "FILE", "write to a .tsv, .csv or .npy file; a graph as in convert",
+                      read_text, FIELD(output), .letter = 'o'},
+                     {"to", "khg|mtx|edgelist|tsv|csv",
+                      "a graph's format; khg loses nothing, in a pipe too", read_word,
+                      FIELD(write.format)},
+                     {0}}};
 
 #define DETAILS                                                                                    \
-    "Writes the columns vertex and component, numbered from 0, largest first. GRAPH is\n"          \
-    "a file (plain or gzip), a folder of parts, or - for standard input."
+    "Writes the columns vertex and component, numbered from 0, largest first.\n"                   \
+    "GRAPH is a file (plain or gzip), a folder of parts, or - for standard input."
 
 const command scc_command = {.name = "scc",
                              .operands = {"GRAPH"},
@@ -139,7 +153,7 @@ const command scc_command = {.name = "scc",
                                  "Find the strong components, whose vertices reach each other",
                              .details = DETAILS,
                              .example = "kinhop scc links.txt.gz --largest | kinhop pagerank -",
-                             .groups = {&component_options, &strong_options, &graph_format_option,
+                             .groups = {&strong_options, &output_options, &graph_format_option,
                                         &table_options, &graph_options, &common_options},
                              .run = run_scc};
 
@@ -148,6 +162,6 @@ const command wcc_command = {.name = "wcc",
                              .summary = "Find the connected components, whatever the direction",
                              .details = DETAILS,
                              .example = "kinhop wcc follows.csv --sizes",
-                             .groups = {&component_options, &graph_format_option, &table_options,
-                                        &graph_options, &common_options},
+                             .groups = {&weak_options, &output_options, &graph_format_option,
+                                        &table_options, &graph_options, &common_options},
                              .run = run_wcc};

@@ -114,6 +114,13 @@ def test_a_component_without_edges_is_kept_only_by_some_formats(kinhop, tmp_path
     assert kinhop.ranks("-", stdin=whole) == {"0": 1}
 
 
+def test_a_stored_graph_takes_every_component_through_a_pipe(kinhop):
+    done = kinhop("scc", "-", "--condense", "--to", "khg", "-q", stdin=TOWN)
+    assert done.stderr == ""
+    info = kinhop.info("-", stdin=done.stdout.encode(errors="surrogateescape"))
+    assert [info["vertices"], info["edges"]] == ["4", "2"]
+
+
 @pytest.mark.parametrize("ending", ["tsv", "csv.gz", "txt", "khg"])
 def test_the_largest_is_written_in_any_format(kinhop, device, tmp_path, ending):
     path = tmp_path / f"largest.{ending}"
@@ -181,6 +188,7 @@ def test_a_graph_may_have_no_vertices(kinhop, option):
         ("wcc g -o c.khg", ".tsv, .csv or .npy"),
         ("wcc g --largest -o c.npy", ".khg, .mtx"),
         ("scc g --condense -o c.npy", ".khg, .mtx"),
+        ("wcc g --to csv", "--to is for a graph"),
         ("mst g --sizes", "--sizes needs --clusters"),
         ("mst g --clusters 0", "whole number from 1"),
         ("mst g -o f.khg", ".tsv, .csv or .npy"),
