@@ -142,13 +142,27 @@ def test_a_lone_vertex_reads_back(kinhop, tmp_path, name, ending):
     assert kinhop.info(path)["edges"] == "0"
 
 
-@pytest.mark.parametrize("name", ["a\nb", "a,=1+1"])
-def test_a_lone_name_that_a_comment_cannot_hold_gets_a_warning(kinhop, tmp_path, name):
-    text = f'source,target\n"{name}",9\n'
-    assert (
-        "left out" in kinhop("scc", "-", "--largest", "-o", tmp_path / "l.csv", stdin=text).stderr
-    )
-    assert (tmp_path / "l.csv").read_text() == "source,target\n"
+@pytest.mark.parametrize(("name", "to"), [("a\nb", "csv"), ("a,=1+1", "csv"), ("a\t=1+1", "tsv")])
+def test_a_lone_name_that_a_comment_cannot_hold_gets_a_warning(kinhop, name, to):
+    done = kinhop("scc", "-", "--largest", "--to", to, stdin=f'source,target\n"{name}",9\n')
+    assert "left out" in done.stderr
+    assert done.stdout.replace("\t", ",") == "source,target\n"
+
+
+def test_a_lone_vertex_of_a_weighted_graph_suits_weighted_jobs(kinhop):
+    lone = kinhop("scc", "-", "--largest", stdin="a b 1.5\n").stdout
+    assert kinhop.ranks("-", "--weighted", stdin=lone) == {"a": 1}
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+def test_a_spreadsheets_padding_is_no_part_of_a_lone_name(kinhop, separator):
+    text = "# Only vertex: a b,,\r\nsource,target,weight\r\n".replace(",", separator)
+    assert table(kinhop, "vertex component", "wcc", "-", stdin=text) == [["a b", "0"]]
+
+
+@pytest.mark.parametrize("text", ["source,target\n", "# Only vertex: a\n# Only vertex: b\n"])
+def test_a_list_without_edges_is_told_to_declare_vertices(kinhop, text):
+    assert "--vertices declares" in kinhop("wcc", "-", stdin=text, status=1).stderr
 
 
 def test_a_comment_names_no_vertex_beside_edges(kinhop):

@@ -128,7 +128,7 @@ static bool is_lone_vertex(const kinhop_graph *graph, char separator) {
     kinhop_name_buffer buffer;
     size_t length = 0;
     const char *name = kinhop_graph_name(graph, 0, &buffer, &length);
-    return length > 0 && strcspn(name, separator == ',' ? "\r\n\t,;" : "\r\n") == length;
+    return length > 0 && strcspn(name, separator == ',' ? "\r\n\t,;" : "\r\n\t") == length;
 }
 
 static kinhop_status write_lone_vertex(kh_output *output, const kinhop_graph *graph,
@@ -137,7 +137,10 @@ static kinhop_status write_lone_vertex(kh_output *output, const kinhop_graph *gr
     KH_TRY(kh_output_text(output, graph->directed ? "# Directed graph\n" : "# Undirected graph\n"));
     KH_TRY(kh_output_text(output, KH_ONLY_VERTEX));
     KH_TRY(kh_output_text(output, kinhop_graph_name(graph, 0, &buffer, NULL)));
-    return kh_output_text(output, separator == ',' ? "\nsource,target\n" : "\nsource\ttarget\n");
+    KH_TRY(kh_output_text(output, separator == ',' ? "\nsource,target" : "\nsource\ttarget"));
+    if (kinhop_graph_weight_type(graph) != KINHOP_NO_TYPE)
+        KH_TRY(kh_output_text(output, separator == ',' ? ",weight" : "\tweight"));
+    return kh_output_text(output, "\n");
 }
 
 /* SNAP's form. Text names get a header too, or the first edge could be taken for one. */

@@ -14,7 +14,8 @@ typedef struct list_reader {
     kh_direction stated;
     bool bipartite;
     uint64_t stated_edges; /* 0 if no comment gives them */
-    kh_string only_vertex; /* NULL if no comment names one */
+    kh_string only_vertex;
+    uint64_t only_vertex_comments;
 } list_reader;
 
 typedef struct part_reader {
@@ -49,6 +50,7 @@ static void read_comment(list_reader *reader, bool is_first, kh_string line) {
         kh_parse_digits(words[3].bytes, words[3].length, &reader->stated_edges);
     } else if (line.length > mark && memcmp(line.bytes, KH_ONLY_VERTEX, mark) == 0) {
         reader->only_vertex = (kh_string){line.bytes + mark, line.length - mark};
+        reader->only_vertex_comments++;
     }
 }
 
@@ -267,7 +269,22 @@ static kinhop_status apply_types(kh_reading *reading, kh_direction *direction) {
     return some_one_way ? kh_store_mirror(store, false) : KINHOP_OK;
 }
 
-static kinhop_status declare_only_vertex(kh_reading *reading, kh_string name) {
+/* Only a comment can give a list without edges a vertex. */
+static kinhop_status declare_only_vertex(const list_reader *reader) {
+    kh_reading *reading = reader->reading;
+    const kinhop_graph_origin *origin = &reading->graph->origin;
+    /* With several parts, the text that held the comment is gone. */
+    bool is_named = reader->only_vertex_comments == 1 && reading->parts.count == 1;
+    kh_string name = is_named ? reader->only_vertex : (kh_string){0};
+    /* A spreadsheet pads the line with empty cells. */
+    int padding = origin->separator == ' ' ? '\t' : origin->separator;
+    while (name.length > 0 && name.bytes[name.length - 1] == padding)
+        name.length--;
+    if (name.length == 0)
+        return KH_FAIL(reading->context, KINHOP_BAD_INPUT,
+                       "%s has no edges%s; --vertices declares vertices without any.",
+                       reading->name,
+                       origin->header ? ", only a header, which --no-header reads as one" : "");
     kh_naming *naming = &reading->naming;
     naming->is_declared = true;
     naming->vertex_count = 1;
@@ -285,13 +302,8 @@ kinhop_status kh_read_edge_list(kh_reading *reading) {
     kinhop_graph *graph = reading->graph;
     kh_begin_phase(reading->context, "name", KINHOP_HOST);
     KH_TRY(kh_store_gather(store, graph));
-    /* With several parts, the text that held the comment is gone. */
-    if (store->edge_count == 0 && !reading->naming.is_declared && reader.only_vertex.bytes &&
-        reading->parts.count == 1)
-        KH_TRY(declare_only_vertex(reading, reader.only_vertex));
     if (store->edge_count == 0 && !reading->naming.is_declared)
-        return KH_FAIL(reading->context, KINHOP_BAD_INPUT, "%s has no edges%s.", reading->name,
-                       graph->origin.header ? ", only a header; --no-header reads it as one" : "");
+        KH_TRY(declare_only_vertex(&reader));
     give_warnings(&reader);
     forget_labels(&reader);
     if (reader.bipartite)

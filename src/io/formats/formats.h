@@ -56,8 +56,7 @@ typedef kinhop_status kh_part_parser(void *user, kh_text *text);
 /* Parses the reading's own text, which is part `first`, and all after it, up to the first fault. */
 kinhop_status kh_parse_parts(kh_reading *reading, size_t first, kh_part_parser *parse, void *user);
 
-/* In an edge list without edges, the rest of a line that starts so is the name of its one vertex.
- */
+/* In an edge list without edges, this starts the line that names its one vertex. */
 #define KH_ONLY_VERTEX "# Only vertex: "
 
 kinhop_status kh_read_edge_list(kh_reading *reading);
