@@ -6,7 +6,7 @@ import networkx as nx
 import numpy as np
 import pytest
 from conftest import parse_table, text_of
-from hypothesis import given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 VERTICES = 12
@@ -16,8 +16,14 @@ EDGES = st.lists(
     max_size=24,
 )
 JOBS = [["wcc"], ["scc"], ["scc", "--method", "fb"]]
+# The C tests search widely. Here each example costs processes, so one holds much: two rings, one
+# leading to the other, a tail, a repeat, a loop, a pair apart, lone vertices and tied weights.
+TANGLE = [(9, 4, 1), (4, 7, -2), (7, 9, 1), (7, 9, 0), (7, 2, 3), (2, 1, 1), (1, 2, 1), (4, 1, 3)]
+TANGLE += [(10, 9, 2), (3, 3, -3), (8, 5, 0)]
+FEW = settings(max_examples=6)
 # d -> {a, b, c} -> e, twice, and {x, y} apart.
 TOWN = "source,target,weight\nd,a,1\na,b,2.5\nb,c,-1\nc,a,0\nc,a,7\nc,e,1\nb,e,1\nx,y,1\ny,x,1\n"
+LARGEST = "source\ttarget\tweight\na\tb\t2.5\nb\tc\t-1.0\nc\ta\t0.0\nc\ta\t7.0\n"
 
 
 def table(kinhop, header, *line, **options):
@@ -52,18 +58,33 @@ def components(graph, job):
     return largest_first(find(graph.to_directed()))
 
 
+@FEW
 @given(edges=EDGES, directed=st.booleans(), job=st.sampled_from(JOBS))
+@example(edges=TANGLE, directed=True, job=JOBS[0])
+@example(edges=TANGLE, directed=True, job=JOBS[1])
+@example(edges=TANGLE, directed=True, job=JOBS[2])
+@example(edges=TANGLE, directed=False, job=JOBS[1])
 def test_components_are_those_of_networkx(kinhop, device, edges, directed, job):
     line = [*job, "-", "--vertices", VERTICES, "--device", device] + ["--undirected"] * (
         not directed
     )
     right = components(network(edges, directed), job[0])
     assert groups_of(table(kinhop, "vertex component", *line, stdin=text_of(edges))) == right
-    sizes = table(kinhop, "component size", *line, "--sizes", stdin=text_of(edges))
+
+
+@pytest.mark.parametrize("job", ["wcc", "scc"])
+def test_sizes_are_those_of_networkx(kinhop, job):
+    line = [job, "-", "--vertices", VERTICES, "--sizes"]
+    right = components(network(TANGLE), job)
+    sizes = table(kinhop, "component size", *line, stdin=text_of(TANGLE))
     assert sizes == [[str(number), str(len(members))] for number, members in enumerate(right)]
 
 
+@FEW
 @given(edges=EDGES, directed=st.booleans(), job=st.sampled_from(["wcc", "scc"]))
+@example(edges=TANGLE, directed=True, job="scc")
+@example(edges=TANGLE, directed=True, job="wcc")
+@example(edges=TANGLE, directed=False, job="scc")
 def test_the_largest_reads_back_through_a_pipe(kinhop, edges, directed, job):
     graph = network(edges, directed)
     right = graph.subgraph(map(int, components(graph, job)[0]))
@@ -79,7 +100,9 @@ def test_the_largest_reads_back_through_a_pipe(kinhop, edges, directed, job):
     )
 
 
+@FEW
 @given(edges=EDGES)
+@example(edges=TANGLE)
 def test_the_condensed_graph_is_in_topological_order(kinhop, edges):
     line = ["scc", "-", "--vertices", VERTICES]
     rows = table(kinhop, "vertex component", *line, "--topological", stdin=text_of(edges))
@@ -114,6 +137,11 @@ def test_a_component_without_edges_is_kept_only_by_some_formats(kinhop, tmp_path
     assert kinhop.ranks("-", stdin=whole) == {"0": 1}
 
 
+def test_the_largest_is_found_on_any_device(kinhop, device):
+    done = kinhop("scc", "-", "--largest", "--device", device, stdin=TOWN)
+    assert done.stdout == LARGEST
+
+
 def test_a_stored_graph_takes_every_component_through_a_pipe(kinhop):
     done = kinhop("scc", "-", "--condense", "--to", "khg", "-q", stdin=TOWN)
     assert done.stderr == ""
@@ -122,12 +150,10 @@ def test_a_stored_graph_takes_every_component_through_a_pipe(kinhop):
 
 
 @pytest.mark.parametrize("ending", ["tsv", "csv.gz", "txt", "khg"])
-def test_the_largest_is_written_in_any_format(kinhop, device, tmp_path, ending):
+def test_the_largest_is_written_in_any_format(kinhop, tmp_path, ending):
     path = tmp_path / f"largest.{ending}"
-    kinhop("scc", "-", "--largest", "-o", path, "--device", device, stdin=TOWN)
-    assert kinhop("convert", path, "-").stdout == (
-        "source\ttarget\tweight\na\tb\t2.5\nb\tc\t-1.0\nc\ta\t0.0\nc\ta\t7.0\n"
-    )
+    kinhop("scc", "-", "--largest", "-o", path, stdin=TOWN)
+    assert kinhop("convert", path, "-").stdout == LARGEST
 
 
 @pytest.mark.parametrize(
@@ -138,8 +164,9 @@ def test_a_lone_vertex_reads_back(kinhop, tmp_path, name, ending):
     path = tmp_path / f"lone.{ending}"
     text = 'source,target\n"{}",9\n'.format(name.replace('"', '""'))
     assert "left out" not in kinhop("scc", "-", "--largest", "-o", path, stdin=text).stderr
-    assert table(kinhop, "vertex component", "wcc", path) == [[name, "0"]]
-    assert kinhop.info(path)["edges"] == "0"
+    done = kinhop("wcc", path)
+    assert parse_table(done.stdout)[1:] == [[name, "0"]]
+    assert "and 0 directed edges" in done.stderr
 
 
 @pytest.mark.parametrize(("name", "to"), [("a\nb", "csv"), ("a,=1+1", "csv"), ("a\t=1+1", "tsv")])

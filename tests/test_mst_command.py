@@ -1,5 +1,6 @@
 """kinhop mst, against NetworkX's Kruskal and SciPy's single linkage."""
 
+import itertools
 import math
 import re
 import sys
@@ -12,7 +13,7 @@ from conftest import number_of, parse_table, text_of
 from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy.cluster.hierarchy import fcluster, linkage
-from test_components_command import VERTICES, groups_of, largest_first, network, table
+from test_components_command import FEW, TANGLE, VERTICES, groups_of, largest_first, network, table
 
 WHOLES = st.integers(-(2**63), 2**63 - 1)
 REALS = st.floats(allow_nan=False, allow_infinity=False)
@@ -40,11 +41,19 @@ def kruskal(edges, maximum):
     return [edges[data["weight"]] for *_, data in nx.minimum_spanning_edges(graph)]
 
 
+def reweighed(weights):
+    return [(u, v, weight) for (u, v, _), weight in zip(TANGLE, itertools.cycle(weights))]
+
+
 def path_of(weights):
     return text_of((vertex, vertex + 1, weight) for vertex, weight in enumerate(weights))
 
 
+@FEW
 @given(edges=EDGES, maximum=st.booleans(), clusters=st.integers(1, VERTICES))
+@example(edges=TANGLE, maximum=False, clusters=8)
+@example(edges=reweighed([2**63 - 1, -(2**63), 2**63 - 2]), maximum=True, clusters=2)
+@example(edges=reweighed([math.inf, 5e-324, -0.0, -math.inf, 0.0]), maximum=False, clusters=9)
 def test_the_forest_and_its_clusters_are_kruskals(kinhop, device, edges, maximum, clusters):
     line = ["-", "--vertices", VERTICES, "--device", device] + ["--maximum"] * maximum
     right = kruskal(edges, maximum)
@@ -58,6 +67,7 @@ def test_the_forest_and_its_clusters_are_kruskals(kinhop, device, edges, maximum
     assert ("already has" in done.stderr) == (trees > clusters)
 
 
+@FEW
 @given(weights=st.lists(WHOLES, min_size=1, max_size=9))
 @example(weights=[2**63 - 1] * 3)
 @example(weights=[-(2**63)] * 3)
@@ -65,6 +75,7 @@ def test_a_whole_total_is_exact(kinhop, weights):
     assert span(kinhop, "-", stdin=path_of(weights))[2] == str(sum(weights))
 
 
+@FEW
 @given(weights=st.lists(REALS, min_size=1, max_size=9) | st.lists(st.floats(-9, 9), min_size=9))
 @example(weights=[-1e308, -1e308, -1e200, 1.0, 1e200, 1e308, 1e308])
 @example(weights=[1.0, 2.0**-53, 5e-324])

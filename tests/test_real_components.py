@@ -15,7 +15,16 @@ from test_real_paths import WORKLOADS, afford, workload
 METHODS = {"wcc": [[]], "scc": [[], ["--method", "fb"]], "mst": [[]]}
 CASES = [case for case in listed("cases/cases.json") if case["args"][0] in METHODS]
 SMALL = [name for name in WORKLOADS if WORKLOADS[name]["n"] <= 2**14]
-STEPS_AN_ARC = 20
+STEPS_AN_ARC = 50  # over all of a test's jobs
+ARCS_WORTH_STORING = 100_000
+
+
+def stored(kinhop, folder, arcs, *line):
+    """Parsing is most of a large graph's cost, so it is done once for the four jobs."""
+    if arcs < ARCS_WORTH_STORING:
+        return line
+    kinhop("convert", line[0], folder / "graph.khg", *line[1:])
+    return [folder / "graph.khg"]
 
 
 def count_and_largest(kinhop, *line):
@@ -57,10 +66,11 @@ def test_graphalytics(kinhop, data, device, run):
 
 
 @pytest.mark.parametrize("name", GRAPHS)
-def test_graph(kinhop, device, afford, name):
+def test_graph(kinhop, device, afford, tmp_path, name):
     graph = GRAPHS[name]
     afford(graph["arcs"] * STEPS_AN_ARC)
-    line = [DATA / "graphs" / name, *OPTIONS.get(name, []), "--device", device]
+    line = stored(kinhop, tmp_path, graph["arcs"], DATA / "graphs" / name, *OPTIONS.get(name, []))
+    line = [*line, "--device", device]
     for job in JOBS:
         right = graph[job[0]]
         assert count_and_largest(kinhop, *job, *line) == [right["count"], right["largest"]]
@@ -72,10 +82,10 @@ def test_graph(kinhop, device, afford, name):
 
 
 @pytest.mark.parametrize("name", SMALL)
-def test_workload(kinhop, device, afford, workload, name):
+def test_workload(kinhop, device, afford, workload, tmp_path, name):
     graph = WORKLOADS[name]
     afford(graph["m"] * STEPS_AN_ARC)
-    line = [*workload(name), "--device", device]
+    line = [*stored(kinhop, tmp_path, graph["m"], *workload(name)), "--device", device]
     for job in JOBS:
         right = graph.get(job[0], graph["wcc"])  # the others have each arc both ways
         assert count_and_largest(kinhop, *job, *line) == [right["components"], right["largest"]]
