@@ -79,7 +79,7 @@ static kinhop_status search_both_ways(splitter *run, kh_sweeper *sweeper, uint32
     if (!pivots)
         return KINHOP_NO_MEMORY;
     uint32_t count = 0;
-    for (uint32_t vertex = 0; vertex < sweeper->vertex_count; vertex++)
+    for (uint32_t vertex = 0; vertex < sweeper->count; vertex++)
         if (run->draws[run->parts[vertex]] == draw(run, vertex))
             pivots[count++] = vertex;
     for (run->way = 0; run->way < 2 && count > 0; run->way++) {
@@ -164,7 +164,7 @@ static kinhop_status shrink_rows(splitter *run, kh_sweeper *sweeper, uint32_t le
 
 static kinhop_status split(splitter *run, kh_pool *home) {
     kh_sweeper sweeper = kh_sweeper_for(run->context, &run->rows[0]);
-    uint32_t count = sweeper.vertex_count;
+    uint32_t count = sweeper.count;
     kh_components weak = {.rows = run->rows[0], .labels = run->parts};
     KH_TRY(kh_join_rows(run->context, &run->pool, &weak, &run->rows[1]));
     memset(run->draws, 0xFF, count * sizeof *run->draws);
@@ -183,18 +183,18 @@ static kinhop_status split(splitter *run, kh_pool *home) {
 static kinhop_status walk_the_rest(splitter *run, kh_pool *home) {
     kh_sweeper sweeper = kh_sweeper_for(run->context, &run->rows[0]);
     kh_strong rest = {&sweeper, run->rows[0], run->parts,
-                      KH_NEW(run->context, home, uint64_t, kh_words_for(sweeper.vertex_count))};
+                      KH_NEW(run->context, home, uint64_t, kh_words_for(sweeper.count))};
     if (!rest.open)
         return KINHOP_NO_MEMORY;
     kh_sweep(&sweeper, kh_open_all, &rest);
     KH_TRY(kh_walk(&rest, home, rest.open, NULL));
-    for (uint32_t vertex = 0; vertex < sweeper.vertex_count; vertex++)
+    for (uint32_t vertex = 0; vertex < sweeper.count; vertex++)
         run->labels[run->ids[vertex]] = run->ids[rest.labels[vertex]];
     return KINHOP_OK;
 }
 
 static kinhop_status split_all(splitter *run, kh_sweeper *sweeper, kh_pool *home) {
-    uint32_t count = sweeper->vertex_count;
+    uint32_t count = sweeper->count;
     run->ids = KH_NEW(run->context, home, uint32_t, count);
     run->parts = KH_NEW(run->context, home, uint32_t, count);
     run->draws = KH_NEW(run->context, home, uint32_t, count);

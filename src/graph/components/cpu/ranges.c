@@ -128,9 +128,9 @@ static kinhop_status close_nodes(divider *run, kh_pool *pool) {
 static kinhop_status divide(divider *run, kh_pool *pool, bool *closed) {
     kh_sweeper *sweeper = run->strong->sweeper;
     kinhop_context *context = sweeper->context;
-    uint64_t ranges = kh_divide_up(sweeper->vertex_count, run->span);
+    uint64_t ranges = kh_divide_up(sweeper->count, run->span);
     uint64_t node_count = ranges * nodes_a_range(run);
-    uint64_t exit_count = first_exit(run, sweeper->vertex_count);
+    uint64_t exit_count = first_exit(run, sweeper->count);
     uint64_t stack_words = stack_words_a_range(run, ranges);
     kh_remainder *remainder = &run->remainder;
     remainder->deferred = KH_NEW_ZEROED(context, pool, uint64_t, ranges * run->span / 64);

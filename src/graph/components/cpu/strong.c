@@ -7,7 +7,7 @@ enum {
 
 static kinhop_status close_all(kh_strong *strong, kh_pool *scratch, const kinhop_graph *graph) {
     kh_sweeper *sweeper = strong->sweeper;
-    strong->open = KH_NEW(sweeper->context, scratch, uint64_t, kh_words_for(sweeper->vertex_count));
+    strong->open = KH_NEW(sweeper->context, scratch, uint64_t, kh_words_for(sweeper->count));
     if (!strong->open)
         return KINHOP_NO_MEMORY;
     bool large = strong->rows.arc_count >= SEARCHED_ARCS;

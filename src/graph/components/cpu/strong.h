@@ -3,7 +3,7 @@
 #define KH_GRAPH_COMPONENTS_CPU_STRONG_H
 
 #include "graph/components/components.h"
-#include "graph/components/cpu/sweep.h"
+#include "graph/sweep.h"
 
 /* Rows whose vertices are closed a whole component at a time. A closed vertex has its label, and an
  * open one KINHOP_NONE until a walk comes to it. */

@@ -11,8 +11,6 @@
 
 #include <string.h>
 
-#define SPECIALISED static inline __attribute__((always_inline))
-
 enum {
     REPORTED_STEPS = 1 << 18 /* some hundredths of a second, if each misses the cache */
 };
@@ -33,10 +31,6 @@ static inline bool is_within(const walker *walk, uint32_t vertex) {
     return vertex - walk->plot.vertices.begin < walk->plot.vertices.end - walk->plot.vertices.begin;
 }
 
-static inline bool is_set(const uint64_t *bitmap, uint32_t vertex) {
-    return bitmap[vertex / 64] >> vertex % 64 & 1;
-}
-
 /* Moves the exits above `base` to the remainder, and leaves the vertices. */
 static inline bool take_exits(walker *walk, uint64_t base) {
     kh_range *exits = &walk->plot.exits;
@@ -45,7 +39,7 @@ static inline bool take_exits(walker *walk, uint64_t base) {
         if (exits->begin == exits->end)
             return false;
         uint32_t vertex = walk->stack[place];
-        bool member = is_within(walk, vertex) && is_set(walk->strong.open, vertex);
+        bool member = is_within(walk, vertex) && kh_is_set(walk->strong.open, vertex);
         walk->stack[kept] = vertex;
         walk->remainder.exits[exits->begin] = vertex;
         kept += member;
@@ -56,7 +50,7 @@ static inline bool take_exits(walker *walk, uint64_t base) {
 }
 
 /* Takes the component that begins at `base` off the stack. Fails for lack of room. */
-SPECIALISED bool close_component(walker *walk, bool ranged, uint64_t base) {
+KH_SPECIALIZED bool close_component(walker *walk, bool ranged, uint64_t base) {
     uint64_t first_exit = walk->plot.exits.begin;
     if (ranged && !take_exits(walk, base))
         return false;
@@ -97,7 +91,7 @@ static inline uint32_t enter(walker *walk, uint32_t vertex) {
 
 /* A step waits on a label, an offset and a row in turn, so those of a row's targets are sent for
  * together. The first and the last are the likeliest to be far from the cache. */
-SPECIALISED void look_ahead(const walker *walk, uint64_t arc, uint64_t end) {
+KH_SPECIALIZED void look_ahead(const walker *walk, uint64_t arc, uint64_t end) {
     const kh_rows *rows = &walk->strong.rows;
     if (arc == end)
         return;
@@ -109,7 +103,7 @@ SPECIALISED void look_ahead(const walker *walk, uint64_t arc, uint64_t end) {
 }
 
 /* Fails if it is cancelled, or within a range for lack of room. */
-SPECIALISED bool walk_from(walker *walk, bool ranged, uint32_t start) {
+KH_SPECIALIZED bool walk_from(walker *walk, bool ranged, uint32_t start) {
     const uint64_t *offsets = walk->strong.rows.offsets;
     const uint32_t *targets = walk->strong.rows.targets;
     uint32_t *labels = walk->strong.labels;
@@ -125,10 +119,10 @@ SPECIALISED bool walk_from(walker *walk, bool ranged, uint32_t start) {
             uint32_t target = targets[arc];
             if (ranged && !is_within(walk, target)) {
                 walk->stack[walk->height++] = target;
-            } else if (!is_set(walk->strong.open, target)) {
+            } else if (!kh_is_set(walk->strong.open, target)) {
                 if (ranged) {
                     walk->stack[walk->height] = target;
-                    walk->height += is_set(walk->remainder.deferred, target);
+                    walk->height += kh_is_set(walk->remainder.deferred, target);
                 }
             } else if (labels[target] != KINHOP_NONE) {
                 low = (uint32_t)kh_min(low, labels[target]);
@@ -137,7 +131,7 @@ SPECIALISED bool walk_from(walker *walk, bool ranged, uint32_t start) {
             }
             arc++;
         }
-        if (++walk->steps % REPORTED_STEPS == 0 && !kh_sweep_goes_on(walk->strong.sweeper, start))
+        if (++walk->steps % REPORTED_STEPS == 0 && !kh_sweep_goes_on(walk->strong.sweeper))
             return false;
         labels[vertex] = low;
         if (arc < end) {
@@ -154,7 +148,7 @@ SPECIALISED bool walk_from(walker *walk, bool ranged, uint32_t start) {
                 low = KINHOP_NONE;
                 if (ranged && path < walk->path_end) {
                     walk->stack[walk->height] = vertex;
-                    walk->height += is_set(walk->remainder.deferred, vertex);
+                    walk->height += kh_is_set(walk->remainder.deferred, vertex);
                 }
             }
             if (path == walk->path_end)
@@ -168,7 +162,7 @@ SPECIALISED bool walk_from(walker *walk, bool ranged, uint32_t start) {
     }
 }
 
-SPECIALISED bool walk_from_each(walker *walk, bool ranged, const uint64_t *starts) {
+KH_SPECIALIZED bool walk_from_each(walker *walk, bool ranged, const uint64_t *starts) {
     kh_range vertices = walk->plot.vertices;
     for (uint64_t word = vertices.begin / 64; word < kh_words_for(vertices.end); word++)
         for (uint64_t rest = starts[word]; rest &= walk->strong.open[word]; rest &= rest - 1) {

@@ -5,8 +5,8 @@
  * is one, and only the arcs with an end outside it are left to join. The labels are the sets. */
 #include "graph/components/cpu/weak.h"
 
-#include "graph/components/cpu/sweep.h"
 #include "graph/sets.h"
+#include "graph/sweep.h"
 
 enum {
     ROWS_AHEAD = 32,    /* about as many misses as a core can wait for at once */

@@ -5,6 +5,23 @@
  * listed; in an undirected graph they are not even read. */
 #include "graph/forest/cpu/grove.h"
 
+enum {
+    PAGE_BYTES = 4 << 10,
+    HUGE_PAGE_BYTES = 2 << 20
+};
+
+void *kh_allocate_touched(kinhop_context *context, kh_pool *pool, uint64_t count, size_t size) {
+    char *memory = kh_allocate(context, pool, count, size);
+    uint64_t bytes = count * size;
+    if (!memory || bytes <= HUGE_PAGE_BYTES)
+        return memory;
+#pragma omp parallel for num_threads(context->threads)                                             \
+    schedule(dynamic, HUGE_PAGE_BYTES / PAGE_BYTES)
+    for (uint64_t byte = 0; byte < bytes; byte += PAGE_BYTES)
+        memory[byte] = 0;
+    return memory;
+}
+
 static kinhop_status run_stages(const kh_grove *grove) {
     kh_stage stage = {0};
     /* About what makes a giant; an undirected graph has had its first round. Doubling bounds the

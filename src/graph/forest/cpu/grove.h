@@ -2,12 +2,9 @@
 #ifndef KH_GRAPH_FOREST_CPU_GROVE_H
 #define KH_GRAPH_FOREST_CPU_GROVE_H
 
-#include "graph/forest/cpu/parts.h"
 #include "graph/forest/forest.h"
 #include "graph/sets.h"
-
-/* Marks a body that is compiled once for each value of its constant arguments. */
-#define KH_SPECIALIZED static inline __attribute__((always_inline))
+#include "graph/sweep.h"
 
 /* An edge as a number in the order of edges. It is stored as one word if it fits. Otherwise it is
  * *wide*, and takes two: its ends, which are the low half, and then its rank. */
@@ -67,6 +64,10 @@ typedef struct kh_stage {
 } kh_stage;
 
 #define KH_NO_LIMIT (~(kh_key)0)
+
+/* As kh_allocate, for memory that threads will write side by side. All that meet at a new huge page
+ * would clear a copy of it, so each page is first touched by one. */
+void *kh_allocate_touched(kinhop_context *context, kh_pool *pool, uint64_t count, size_t size);
 
 /* Makes a tree of each vertex, and in an undirected graph joins each to its best neighbour. */
 kinhop_status kh_plant_trees(kh_grove *grove);

@@ -21,8 +21,7 @@ typedef struct sample {
 /* From each of `count` equal runs of arcs, at a place that shares no period with the rows. */
 static sample take_sample(const kh_grove *grove, uint64_t index, uint64_t count) {
     const kh_rows *rows = &grove->rows;
-    uint64_t jitter = ((index + 1) * 0x9E3779B97F4A7C15U >> 16) % rows->arc_count;
-    uint64_t arc = (index * rows->arc_count + jitter) / count;
+    uint64_t arc = (index * rows->arc_count + kh_sampled_arc(rows, index)) / count;
     uint32_t source = (uint32_t)kh_last_at_most(rows->offsets, rows->vertex_count, arc);
     uint32_t target = rows->targets[arc];
     uint64_t rank = kh_rank_of(&grove->order, kh_ordinal_at(rows->weights, rows->weight_type, arc));

@@ -181,10 +181,6 @@ static void flatten(void *shared, uint64_t part) {
     }
 }
 
-static bool is_marked(const uint64_t *marks, uint32_t vertex) {
-    return marks[vertex / 64] >> vertex % 64 & 1;
-}
-
 /* Lists those of the batch that run between trees. */
 static void list_batch(const drawing *draw, batch *arcs, uint32_t count) {
     const uint32_t *parents = draw->grove.parents;
@@ -292,13 +288,13 @@ KH_SPECIALIZED void draw_rows(const drawing *draw, uint64_t part, kinhop_type ty
     uint32_t count = 0;
     uint32_t end = first_row_of(rows, part + 1);
     for (uint32_t v = first_row_of(rows, part); v < end; v++) {
-        bool inside = is_marked(in_giant, v);
+        bool inside = kh_is_set(in_giant, v);
         if (inside && !grove.directed)
             continue;
         kh_key choice = no_choice(type);
         for (uint64_t arc = rows->offsets[v]; arc < rows->offsets[v + 1]; arc++) {
             uint32_t target = rows->targets[arc];
-            if (!is_marked(in_giant, target))
+            if (!kh_is_set(in_giant, target))
                 count = add_arc(draw, &arcs, count, v, choice_at(&grove, arc, type),
                                 grove.directed | (v < target), wide);
             else if (!inside)
@@ -341,8 +337,8 @@ static kinhop_status draw_into(drawing *draw, uint64_t room) {
 
 kinhop_status kh_draw_links(const kh_grove *grove, const kh_stage *stage, kh_links *links) {
     drawing draw = {.grove = *grove, .stage = *stage, .links = links};
-    draw.in_giant = KH_NEW(grove->context, grove->scratch, uint64_t,
-                           kh_divide_up(grove->rows.vertex_count, 64));
+    draw.in_giant =
+        KH_NEW(grove->context, grove->scratch, uint64_t, kh_words_for(grove->rows.vertex_count));
     if (!draw.in_giant)
         return grove->context->status;
     KH_TRY(share_vertices(grove, flatten, &draw));

@@ -1,22 +1,33 @@
-/* Passes over the vertices, which threads share in chunks, and the bitmaps that they keep. */
-#ifndef KH_GRAPH_COMPONENTS_CPU_SWEEP_H
-#define KH_GRAPH_COMPONENTS_CPU_SWEEP_H
+/* Passes that the CPU's threads share and that can be cancelled, and the bitmaps that they keep. */
+#ifndef KH_GRAPH_SWEEP_H
+#define KH_GRAPH_SWEEP_H
 
 #include "graph/paths/cpu/team.h"
 #include "graph/rows.h"
 
+/* Marks a body that is compiled once for each value of its constant arguments. */
+#define KH_SPECIALIZED static inline __attribute__((always_inline))
+
+/* ---- Vertices, in chunks ---- */
+
 /* Once it has failed, its passes do nothing, so only a job's last one needs checking. */
 typedef struct kh_sweeper {
     kinhop_context *context;
-    uint32_t vertex_count;
+    uint32_t count;
     int threads;
     uint64_t chunk;
+    uint32_t asks_a_report;
+    uint32_t asks; /* of kh_sweep_goes_on, by the calling thread */
     pthread_t caller;
     _Atomic kinhop_status status;
 } kh_sweeper;
 
-/* With as many threads as the rows are worth. */
-kh_sweeper kh_sweeper_for(kinhop_context *context, const kh_rows *rows);
+/* With as many threads as the `work` of a pass, in vertices and arcs, is worth. */
+kh_sweeper kh_sweeper_of(kinhop_context *context, uint32_t count, uint64_t work);
+
+static inline kh_sweeper kh_sweeper_for(kinhop_context *context, const kh_rows *rows) {
+    return kh_sweeper_of(context, rows->vertex_count, rows->vertex_count + rows->arc_count);
+}
 
 /* A chunk begins at a multiple of 64, so its thread owns those words of any bitmap. */
 typedef uint64_t kh_chunk_task(void *job, kh_range vertices);
@@ -29,7 +40,20 @@ uint64_t kh_sweep_by(kh_sweeper *sweeper, uint64_t chunk, kh_chunk_task *task, v
 kh_chunk_task kh_label_alone;
 
 /* Whether to go on. Any thread may ask; the calling one also reports progress. */
-bool kh_sweep_goes_on(kh_sweeper *sweeper, uint64_t done);
+bool kh_sweep_goes_on(kh_sweeper *sweeper);
+
+/* ---- Short parts, in any order ---- */
+
+typedef void kh_part_work(void *shared, uint64_t part);
+
+/* How many threads share a pass over so many items. */
+int kh_sharing_threads(const kinhop_context *context, uint64_t items);
+
+/* Does every part, of fewer than 2^31. `items` counts those of all the parts. */
+kinhop_status kh_share_parts(kinhop_context *context, uint64_t parts, uint64_t items,
+                             kh_part_work *work, void *shared);
+
+/* ---- Samples and bitmaps ---- */
 
 enum {
     KH_SAMPLED_ARCS = 256 /* tell a share to within a few hundredths */
@@ -51,6 +75,11 @@ static inline uint64_t kh_bits_before(uint64_t end, uint64_t word) {
 
 static inline uint32_t kh_first_vertex(uint64_t word, uint64_t bits) {
     return (uint32_t)(64 * word + __builtin_ctzll(bits));
+}
+
+/* For a word that no other thread is writing. */
+static inline bool kh_is_set(const uint64_t *bitmap, uint32_t vertex) {
+    return bitmap[vertex / 64] >> vertex % 64 & 1;
 }
 
 static inline bool kh_has_bit(const uint64_t *bitmap, uint32_t vertex) {
