@@ -235,6 +235,68 @@ static void heavy_edges_may_take_several_stages(void **state) {
     }
 }
 
+/* Paths of four vertices, whose middle edges are repeated. Those outlast a first round, and a stage
+ * that ends at one of them has to take all of its repeats. */
+static network make_repeats(backend *on, uint32_t paths, uint32_t repeats, bool wide) {
+    uint32_t path_edges = repeats + 2;
+    network net = {.edges = make_sample(on, UNIFORM, 4 * paths, (uint64_t)paths * path_edges, 1)};
+    weigh_network(on, &net, SMALL, 1);
+    for (uint32_t i = 0; i < net.edges.edge_count; i++) {
+        uint32_t step = i % path_edges < 3 ? i % path_edges : 1;
+        net.edges.sources[i] = i / path_edges * 4 + step;
+        net.edges.targets[i] = net.edges.sources[i] + 1;
+        net.whole_weights[i] = step == 1 ? (wide ? 1LL << 62 : 1) : 0;
+    }
+    return net;
+}
+
+typedef struct gauge {
+    backend *on;
+    size_t least;
+    size_t most;
+    int blocks; /* of between so many bytes */
+} gauge;
+
+static void *allocate_gauged(void *user, size_t bytes, kinhop_location location) {
+    gauge *watch = user;
+    watch->blocks +=
+        location == watch->on->location && bytes >= watch->least && bytes <= watch->most;
+    return kh_allocate_at(watch->on->context, &watch->on->memory, location, bytes, 1);
+}
+
+static void release_gauged(void *user, void *memory, size_t bytes, kinhop_location location) {
+    (void)bytes;
+    (void)location;
+    kh_free(&((gauge *)user)->on->memory, memory);
+}
+
+/* A list that has overflowed is made again at its exact length, which is how the test knows. */
+static void a_list_may_outgrow_its_sample(void **state) {
+    backend *on = backend_of(state);
+    const uint32_t paths = 8;
+    const uint32_t repeats = 1 << 11;
+    for (int variant = 0; variant < 4; variant++) {
+        bool wide = variant & 1;
+        network net = make_repeats(on, paths, repeats, wide);
+        net.edges.directed = variant / 2;
+        forest right = kruskal(on, &net, options_for(false, false));
+        kinhop_graph *graph = build_network(on, &net);
+        size_t edge_bytes = wide ? 16 : 8;
+        gauge watch = {on, repeats * edge_bytes, (repeats + 2 * paths) * edge_bytes, 0};
+        kinhop_context_options options = backend_options(on);
+        options.allocator = (kinhop_allocator){allocate_gauged, release_gauged, &watch};
+        kinhop_context *context = NULL;
+        assert_int_equal(kinhop_context_create(&options, &context), KINHOP_OK);
+
+        call got = prepare(on, right.vertices, right.weight_type, options_for(false, false));
+        ASSERT_OK(context, make_call(context, graph, &got));
+        check_rows(on, &right, &got, "repeats");
+        assert_true(watch.blocks > 0);
+        kinhop_graph_free(graph);
+        kinhop_context_free(context);
+    }
+}
+
 /* Every vertex of such a chain chooses the one before it, which makes a tree as deep as can be. */
 static void long_chains_and_stars(void **state) {
     backend *on = backend_of(state);
@@ -410,6 +472,7 @@ int main(void) {
         ON_EVERY_BACKEND(every_terrain_and_weighting),
         ON_EVERY_BACKEND(weights_at_the_limits_are_exact),
         ON_EVERY_BACKEND(heavy_edges_may_take_several_stages),
+        ON_EVERY_BACKEND(a_list_may_outgrow_its_sample),
         ON_EVERY_BACKEND(long_chains_and_stars),
         ON_EVERY_BACKEND(large_graphs_show_no_races),
         ON_EVERY_BACKEND(outputs_may_be_absent_have_gaps_and_lie_anywhere),
