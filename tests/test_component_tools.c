@@ -394,6 +394,48 @@ static void every_fault_is_survived(void **state) {
     kinhop_graph_free(graph);
 }
 
+static bool count_report(void *user, const char *phase, uint64_t done, uint64_t total) {
+    (void)done;
+    (void)total;
+    int *reports = user;
+    const char *const phases[] = {"condense", "subgraph", "cluster"};
+    for (int i = 0; i < 3; i++)
+        reports[i] += strcmp(phase, phases[i]) == 0;
+    return true;
+}
+
+/* All is one component, so there is nothing to sort, which would report too. */
+static void count_reports(backend *on, uint32_t count, int reports[3]) {
+    sample edges = make_sample(on, UNIFORM, count, 12ULL * count, 1);
+    kinhop_graph *graph = build_sample(on, &edges);
+    kinhop_context_options options = backend_options(on);
+    options.threads = 1;
+    options.user = reports;
+    options.progress = count_report;
+    kinhop_context *context = NULL;
+    assert_int_equal(kinhop_context_create(&options, &context), KINHOP_OK);
+
+    kinhop_array labels = on_host(memset(ALLOCATE(on, uint32_t, count), 0, 4ULL * count), count);
+    kinhop_array sources = on_host(edges.sources, count);
+    kinhop_array targets = on_host(edges.targets, count);
+    kinhop_graph *subgraph = NULL;
+    ASSERT_OK(context, kinhop_condense(context, graph, &labels, NULL, NULL, NULL));
+    ASSERT_OK(context, kinhop_subgraph(context, graph, &targets, &subgraph));
+    ASSERT_OK(context, kinhop_single_linkage(context, &sources, &targets, 1, &labels, NULL));
+    kinhop_graph_free(subgraph);
+    kinhop_graph_free(graph);
+    kinhop_context_free(context);
+}
+
+static void longer_passes_report_more_often(void **state) {
+    int few[3] = {0};
+    int many[3] = {0};
+    count_reports(backend_of(state), 10, few);
+    count_reports(backend_of(state), FOR_THREE_THREADS, many);
+    for (int i = 0; i < 3; i++)
+        assert_true(many[i] >= few[i] + 2);
+}
+
 #define ON_THE_CPU(test) cmocka_unit_test_setup_teardown(test, open_cpu, close_backend)
 
 int main(void) {
@@ -408,6 +450,7 @@ int main(void) {
         ON_THE_CPU(bad_labels_are_refused),
         ON_THE_CPU(bad_arguments_are_refused),
         ON_EVERY_BACKEND(every_fault_is_survived),
+        ON_THE_CPU(longer_passes_report_more_often),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

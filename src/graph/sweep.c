@@ -1,6 +1,7 @@
 #include "graph/sweep.h"
 
 #include "graph/buckets.h"
+#include "graph/sets.h"
 
 enum {
     WORK_A_THREAD = 1 << 15, /* fewer vertices and arcs are done before a thread has woken */
@@ -46,6 +47,13 @@ uint64_t kh_label_alone(void *labels, kh_range vertices) {
     for (uint64_t vertex = vertices.begin; vertex < vertices.end; vertex++)
         ((uint32_t *)labels)[vertex] = (uint32_t)vertex;
     return 0;
+}
+
+uint64_t kh_flatten_labels(void *labels, kh_range vertices) {
+    uint64_t roots = 0;
+    for (uint32_t vertex = vertices.begin; vertex < vertices.end; vertex++)
+        roots += kh_flatten_set(labels, vertex) == vertex;
+    return roots;
 }
 
 /* ---- Parts ---- */

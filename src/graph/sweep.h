@@ -39,6 +39,9 @@ uint64_t kh_sweep_by(kh_sweeper *sweeper, uint64_t chunk, kh_chunk_task *task, v
 /* A task that makes each vertex its own label. */
 kh_chunk_task kh_label_alone;
 
+/* A task that turns disjoint sets into labels, and counts them. */
+kh_chunk_task kh_flatten_labels;
+
 /* Whether to go on. Any thread may ask; the calling one also reports progress. */
 bool kh_sweep_goes_on(kh_sweeper *sweeper);
 

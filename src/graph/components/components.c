@@ -3,6 +3,7 @@
 #include "graph/components/components.h"
 
 #include "gpu/array.h"
+#include "graph/components/numbering.h"
 
 /* For choosing the device: what a vertex or an arc costs on one Xeon thread and on an H100. */
 typedef struct unit_cost {
@@ -39,10 +40,7 @@ static kinhop_status check_call(kinhop_context *context, const component_call *c
     if ((unsigned)options->method > KINHOP_COMPONENTS_FB)
         return KH_FAIL(context, KINHOP_BAD_ARGUMENT, "There is no method %d for components.",
                        options->method);
-    KH_TRY(kh_check_vector(context, call->labels, "labels", call->graph->rows.vertex_count));
-    if (kh_type_is_float(call->labels->type))
-        return KH_FAIL(context, KINHOP_BAD_ARGUMENT, "The labels must be integers.");
-    return KINHOP_OK;
+    return kh_check_integers(context, call->labels, "labels", call->graph->rows.vertex_count);
 }
 
 static kinhop_status choose_location(kinhop_context *context, const component_call *call,

@@ -6,22 +6,26 @@
 #include "graph/components/numbering.h"
 
 enum {
-    PARTS = 256,     /* of equal arcs; enough to even out the threads' work */
-    REMEMBERED = 256 /* recent edges, whose repeats need not be sorted; a power of two */
+    PART_ARCS = 1 << 15, /* under a millisecond, if each misses the cache */
+    REMEMBERED = 256     /* recent edges, whose repeats need not be sorted; a power of two */
 };
 
 typedef struct edge_list {
-    uint32_t *sources;
+    const kh_rows *rows;
+    const uint32_t *numbers;
+    uint64_t *firsts;  /* of each part's edges */
+    uint32_t *sources; /* NULL while they are being counted */
     uint32_t *targets;
 } edge_list;
 
 /* Lists the part's arcs between different numbers, without some of the repeats, and returns the
- * place after the last. With a NULL list it only counts. */
-static uint64_t list_part(const kh_rows *rows, const uint32_t *numbers, uint64_t part,
-                          uint64_t place, const edge_list *list) {
+ * place after the last. */
+static uint64_t list_part(edge_list list, uint64_t part, uint64_t place) {
+    const kh_rows *rows = list.rows;
+    const uint32_t *numbers = list.numbers;
     uint64_t recent[REMEMBERED] = {0}; /* a loop, which is never listed */
-    uint64_t arc = rows->arc_count * part / PARTS;
-    uint64_t end = rows->arc_count * (part + 1) / PARTS;
+    uint64_t arc = part * PART_ARCS;
+    uint64_t end = kh_min(arc + PART_ARCS, rows->arc_count);
     for (uint64_t row = kh_last_at_most(rows->offsets, rows->vertex_count, arc); arc < end; row++) {
         uint32_t source = numbers[row];
         for (uint64_t row_end = kh_min(rows->offsets[row + 1], end); arc < row_end; arc++) {
@@ -30,9 +34,9 @@ static uint64_t list_part(const kh_rows *rows, const uint32_t *numbers, uint64_t
             if (source == target || recent[(source ^ target) % REMEMBERED] == edge)
                 continue;
             recent[(source ^ target) % REMEMBERED] = edge;
-            if (list) {
-                list->sources[place] = source;
-                list->targets[place] = target;
+            if (list.sources) {
+                list.sources[place] = source;
+                list.targets[place] = target;
             }
             place++;
         }
@@ -40,27 +44,37 @@ static uint64_t list_part(const kh_rows *rows, const uint32_t *numbers, uint64_t
     return place;
 }
 
+static void count_edges(void *shared, uint64_t part) {
+    const edge_list *list = shared;
+    list->firsts[part + 1] = list_part(*list, part, 0);
+}
+
+static void write_edges(void *shared, uint64_t part) {
+    const edge_list *list = shared;
+    if (list->firsts[part] < list->firsts[part + 1])
+        list_part(*list, part, list->firsts[part]);
+}
+
 /* Makes rows, in `home`, of the arcs whose ends have different numbers. Some repeats remain. */
 static kinhop_status contract(kinhop_context *context, kh_pool *scratch, const kh_rows *rows,
                               const uint32_t *numbers, uint32_t count, kh_pool *home,
                               kh_rows *contracted) {
-    uint64_t firsts[PARTS + 1] = {0};
-#pragma omp parallel for num_threads(kh_threads_for(context, rows->arc_count)) schedule(dynamic)
-    for (uint64_t part = 0; part < PARTS; part++)
-        firsts[part + 1] = list_part(rows, numbers, part, 0, NULL);
-    for (uint64_t part = 0; part < PARTS; part++)
+    uint64_t parts = kh_divide_up(rows->arc_count, PART_ARCS);
+    uint64_t *firsts = KH_NEW_ZEROED(context, scratch, uint64_t, parts + 1);
+    if (!firsts)
+        return KINHOP_NO_MEMORY;
+    edge_list list = {.rows = rows, .numbers = numbers, .firsts = firsts};
+    KH_TRY(kh_share_parts(context, parts, rows->arc_count, count_edges, &list));
+    for (uint64_t part = 0; part < parts; part++)
         firsts[part + 1] += firsts[part];
     KH_TRY(kh_progress(context, 0, 0));
 
-    edge_list list = {KH_NEW(context, scratch, uint32_t, firsts[PARTS]),
-                      KH_NEW(context, scratch, uint32_t, firsts[PARTS])};
+    list.sources = KH_NEW(context, scratch, uint32_t, firsts[parts]);
+    list.targets = KH_NEW(context, scratch, uint32_t, firsts[parts]);
     if (!list.sources || !list.targets)
         return KINHOP_NO_MEMORY;
-#pragma omp parallel for num_threads(kh_threads_for(context, rows->arc_count)) schedule(dynamic)
-    for (uint64_t part = 0; part < PARTS; part++)
-        if (firsts[part] < firsts[part + 1])
-            list_part(rows, numbers, part, firsts[part], &list);
-    kh_edge_run run = {list.sources, list.targets, NULL, firsts[PARTS]};
+    KH_TRY(kh_share_parts(context, parts, rows->arc_count, write_edges, &list));
+    kh_edge_run run = {list.sources, list.targets, NULL, firsts[parts]};
     kh_edges edges = {&run, 1, count, KINHOP_NO_TYPE, KINHOP_HOST, true};
     return kh_sort_rows_cpu(context, scratch, &edges, home, contracted);
 }

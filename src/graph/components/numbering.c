@@ -24,6 +24,15 @@ kinhop_status kh_check_integers(kinhop_context *context, const kinhop_array *arr
     return KINHOP_OK;
 }
 
+kinhop_status kh_check_labels(kinhop_context *context, const kinhop_array *labels) {
+    KH_TRY(kh_check_integers(context, labels, "labels", KH_ANY_LENGTH));
+    if (labels->rows > KH_MAX_VERTICES)
+        return KH_FAIL(context, KINHOP_TOO_LARGE,
+                       "There are %" PRIu64 " labels, and the limit is %u.", labels->rows,
+                       KH_MAX_VERTICES);
+    return KINHOP_OK;
+}
+
 kinhop_status kh_import_vertices(kinhop_context *context, kh_pool *scratch,
                                  const kinhop_array *array, const char *name, uint32_t vertex_count,
                                  const uint32_t **vertices) {
@@ -173,11 +182,7 @@ static kinhop_status rank_components(kinhop_context *context, kh_pool *scratch, 
 
 kinhop_status kh_number_by_size(kinhop_context *context, kh_pool *scratch,
                                 const kinhop_array *labels, kh_numbering *numbering) {
-    KH_TRY(kh_check_integers(context, labels, "labels", KH_ANY_LENGTH));
-    if (labels->rows > KH_MAX_VERTICES)
-        return KH_FAIL(context, KINHOP_TOO_LARGE,
-                       "There are %" PRIu64 " labels, and the limit is %u.", labels->rows,
-                       KH_MAX_VERTICES);
+    KH_TRY(kh_check_labels(context, labels));
     kh_begin_phase(context, "number", KINHOP_HOST);
     const void *values = NULL;
     KH_TRY(

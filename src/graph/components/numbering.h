@@ -4,12 +4,16 @@
 
 #include "graph/buckets.h"
 #include "graph/graph.h"
+#include "graph/sweep.h"
 
 #include <kinhop/components.h>
 
 /* kh_check_vector, for integers. */
 kinhop_status kh_check_integers(kinhop_context *context, const kinhop_array *array,
                                 const char *name, uint64_t length);
+
+/* The same for labels of any graph's vertices. */
+kinhop_status kh_check_labels(kinhop_context *context, const kinhop_array *labels);
 
 /* Gives a checked vector's values packed on the host, and fails for one that is not a vertex. */
 kinhop_status kh_import_vertices(kinhop_context *context, kh_pool *scratch,

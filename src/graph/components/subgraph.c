@@ -6,7 +6,7 @@
 #include <string.h>
 
 enum {
-    ROWS_PER_TASK = 1 << 10 /* small enough to even out skewed degrees */
+    PART_ROWS = 1 << 10 /* small enough to even out skewed degrees */
 };
 
 typedef struct selection {
@@ -79,25 +79,36 @@ static kinhop_status copy_names(kinhop_context *context, const kh_names *names,
 
 /* ---- Rows ---- */
 
-/* Returns how many of the arcs are loops. */
-static uint64_t find_offsets(const kinhop_context *context, const kh_rows *rows,
-                             const selection *kept, uint64_t *offsets) {
+typedef struct copier {
+    const kh_rows *rows;
+    const selection *kept;
+    uint64_t *offsets;
+    uint32_t *targets;
+    void *weights;
+    _Atomic uint64_t loops;
+} copier;
+
+static uint64_t end_of_part(const selection *kept, uint64_t part) {
+    return kh_min((part + 1) * PART_ROWS, kept->count);
+}
+
+/* Writes each row's length after its offset. */
+static void measure_part(void *shared, uint64_t part) {
+    copier *copy = shared;
+    const kh_rows *rows = copy->rows;
+    const selection *kept = copy->kept;
     uint64_t loops = 0;
-#pragma omp parallel for num_threads(kh_threads_for(context, rows->arc_count))                     \
-    schedule(dynamic, ROWS_PER_TASK) reduction(+ : loops)
-    for (uint32_t vertex = 0; vertex < kept->count; vertex++) {
+    for (uint64_t vertex = part * PART_ROWS; vertex < end_of_part(kept, part); vertex++) {
         uint32_t old = kept->old_ids[vertex];
         uint64_t degree = 0;
         for (uint64_t arc = rows->offsets[old]; arc < rows->offsets[old + 1]; arc++) {
             degree += kept->new_ids[rows->targets[arc]] != KINHOP_NONE;
             loops += rows->targets[arc] == old;
         }
-        offsets[vertex + 1] = degree;
+        copy->offsets[vertex + 1] = degree;
     }
-    offsets[0] = 0;
-    for (uint32_t vertex = 0; vertex < kept->count; vertex++)
-        offsets[vertex + 1] += offsets[vertex];
-    return loops;
+    if (loops > 0)
+        copy->loops += loops;
 }
 
 static void copy_row(const kh_rows *rows, const uint32_t *new_ids, uint32_t old, uint64_t place,
@@ -115,27 +126,38 @@ static void copy_row(const kh_rows *rows, const uint32_t *new_ids, uint32_t old,
     }
 }
 
+static void copy_part(void *shared, uint64_t part) {
+    const copier *copy = shared;
+    const selection *kept = copy->kept;
+    for (uint64_t vertex = part * PART_ROWS; vertex < end_of_part(kept, part); vertex++)
+        copy_row(copy->rows, kept->new_ids, kept->old_ids[vertex], copy->offsets[vertex],
+                 copy->targets, copy->weights);
+}
+
 static kinhop_status copy_rows(kinhop_context *context, const kh_rows *rows, const selection *kept,
                                kinhop_graph *subgraph) {
     kh_pool *home = &subgraph->memory;
     uint64_t *offsets = KH_NEW(context, home, uint64_t, kept->count + 1ULL);
     if (!offsets)
         return KINHOP_NO_MEMORY;
-    uint64_t loops = find_offsets(context, rows, kept, offsets);
-    KH_TRY(kh_progress(context, 1, 2));
+    copier copy = {.rows = rows, .kept = kept, .offsets = offsets};
+    uint64_t parts = kh_divide_up(kept->count, PART_ROWS);
+    KH_TRY(kh_share_parts(context, parts, rows->arc_count, measure_part, &copy));
+    offsets[0] = 0;
+    for (uint32_t vertex = 0; vertex < kept->count; vertex++)
+        offsets[vertex + 1] += offsets[vertex];
+    KH_TRY(kh_progress(context, 0, 0));
 
     uint64_t arcs = offsets[kept->count];
     size_t size = kh_type_size(rows->weight_type);
-    uint32_t *targets = KH_NEW(context, home, uint32_t, arcs);
-    void *weights = size > 0 ? kh_allocate(context, home, arcs, size) : NULL;
-    if (!targets || (size > 0 && !weights))
+    copy.targets = KH_NEW(context, home, uint32_t, arcs);
+    copy.weights = size > 0 ? kh_allocate(context, home, arcs, size) : NULL;
+    if (!copy.targets || (size > 0 && !copy.weights))
         return KINHOP_NO_MEMORY;
-#pragma omp parallel for num_threads(kh_threads_for(context, rows->arc_count))                     \
-    schedule(dynamic, ROWS_PER_TASK)
-    for (uint32_t vertex = 0; vertex < kept->count; vertex++)
-        copy_row(rows, kept->new_ids, kept->old_ids[vertex], offsets[vertex], targets, weights);
-    subgraph->rows = (kh_rows){kept->count, arcs, offsets, targets, weights, rows->weight_type};
-    subgraph->edge_count = subgraph->directed ? arcs : (arcs + loops) / 2;
+    KH_TRY(kh_share_parts(context, parts, rows->arc_count, copy_part, &copy));
+    subgraph->rows =
+        (kh_rows){kept->count, arcs, offsets, copy.targets, copy.weights, rows->weight_type};
+    subgraph->edge_count = subgraph->directed ? arcs : (arcs + copy.loops) / 2;
     return KINHOP_OK;
 }
 

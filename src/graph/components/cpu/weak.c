@@ -208,14 +208,6 @@ static uint64_t join_all(void *job, kh_range vertices) {
     return 0;
 }
 
-static uint64_t flatten(void *job, kh_range vertices) {
-    uint32_t *parents = ((joiner *)job)->parents;
-    uint64_t roots = 0;
-    for (uint32_t vertex = vertices.begin; vertex < vertices.end; vertex++)
-        roots += kh_flatten_set(parents, vertex) == vertex;
-    return roots;
-}
-
 /* ---- The method ---- */
 
 /* Finds the set that most arcs lead to, if there is one, by Boyer and Moore's vote. */
@@ -262,7 +254,7 @@ kinhop_status kh_join_rows(kinhop_context *context, kh_pool *scratch, kh_compone
     } else {
         kh_sweep(&sweeper, run.symmetric ? join_downwards : join_all, &run);
     }
-    job->count = (uint32_t)kh_sweep(&sweeper, flatten, &run);
+    job->count = (uint32_t)kh_sweep(&sweeper, kh_flatten_labels, run.parents);
     return sweeper.status;
 }
 
