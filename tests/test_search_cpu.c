@@ -221,6 +221,36 @@ static void a_directed_graph_is_turned_around_for_its_second_search(void **state
     kinhop_graph_free(test->graph);
 }
 
+/* The last level is flooded by more threads than have sheets, from rows that straddle claims. */
+static void a_flood_needs_no_sheet_for_each_thread(void **state) {
+    enum {
+        TREE_VERTICES = 700001,
+        CHILDREN = 100,
+        THREADS = 40
+    };
+    backend *on = backend_of(state);
+    uint32_t(*ends)[TREE_VERTICES] = allocate(on, 2, sizeof *ends);
+    int32_t *hops = ALLOCATE(on, int32_t, TREE_VERTICES);
+    for (uint32_t vertex = 0; vertex < TREE_VERTICES; vertex++) {
+        ends[0][vertex] = vertex / CHILDREN;
+        ends[1][vertex] = vertex;
+    }
+    kinhop_array tails = kinhop_vector(ends[0], KINHOP_UINT32, TREE_VERTICES, KINHOP_HOST);
+    kinhop_array heads = kinhop_vector(ends[1], KINHOP_UINT32, TREE_VERTICES, KINHOP_HOST);
+    kinhop_array source = kinhop_vector(&(uint32_t){0}, KINHOP_UINT32, 1, KINHOP_HOST);
+    kinhop_array distances = kinhop_vector(hops, KINHOP_INT32, TREE_VERTICES, KINHOP_HOST);
+    kinhop_graph *tree = NULL;
+    ASSERT_OK(on->context, kinhop_graph_from_edges(on->context, &tails, &heads, NULL, &tree));
+    kinhop_context *context = open_context(KINHOP_DEVICE_CPU, THREADS);
+    ASSERT_OK(context, kinhop_bfs(context, tree, &source, NULL, &distances, NULL, NULL));
+    uint32_t wrong = hops[0] != 0;
+    for (uint32_t vertex = 1; vertex < TREE_VERTICES; vertex++)
+        wrong += hops[vertex] - 1 != hops[vertex / CHILDREN];
+    assert_int_equal(wrong, 0);
+    kinhop_context_free(context);
+    kinhop_graph_free(tree);
+}
+
 static bool count_down(void *user, const char *phase, uint64_t done, uint64_t total) {
     (void)phase;
     assert_true(total == 0 || done <= total);
@@ -346,6 +376,8 @@ int main(void) {
         cmocka_unit_test_setup_teardown(any_team_finds_what_dijkstra_does, open_cpu, close_backend),
         cmocka_unit_test_setup_teardown(a_directed_graph_is_turned_around_for_its_second_search,
                                         open_cpu, close_backend),
+        cmocka_unit_test_setup_teardown(a_flood_needs_no_sheet_for_each_thread, open_cpu,
+                                        close_backend),
         cmocka_unit_test_setup_teardown(a_team_can_be_cancelled_in_mid_search, open_cpu,
                                         close_backend),
         cmocka_unit_test_setup_teardown(a_vertex_that_keeps_improving_costs_no_square, open_cpu,

@@ -210,7 +210,7 @@ static void lead(void *job) {
 
 kinhop_status kh_search_delta_cpu(kinhop_context *context, kh_pool *scratch, kh_search *search) {
     stepper run = {.least_far = INT64_MAX, .credit = PATIENCE * (int64_t)search->rows.arc_count};
-    KH_TRY(kh_wave_create(context, scratch, search, &run.wave));
+    KH_TRY(kh_wave_create(context, scratch, search, 0, &run.wave));
     run.wave.lists_far = true;
     set_step(&run, search->mean_weight / (double)run.wave.mean_degree);
     return kh_wave_lead(&run.wave, scratch, lead, &run);

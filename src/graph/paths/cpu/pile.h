@@ -36,6 +36,12 @@ typedef struct kh_pile {
 
 kinhop_status kh_pile_create(const kh_team *team, kh_pool *pool, uint64_t capacity, kh_pile *pile);
 
+/* Faults in the first page of an empty heap, which every thread would otherwise do at once. */
+static inline void kh_pile_touch(kh_pile *pile) {
+    if (pile->capacity > 0)
+        pile->heap[0] = (kh_entry){0};
+}
+
 static inline void kh_pile_clear(kh_pile *pile) {
     atomic_store_explicit(&pile->heaped, 0, memory_order_relaxed);
     pile->trays_used = 0;

@@ -48,16 +48,6 @@ KH_SPECIALISED uint32_t sift_entries(kh_relaxer *self, bool narrow, const kh_ent
     return due_count;
 }
 
-/* Its start, after which the hardware follows. */
-static inline void prefetch_row(const void *values, size_t size, kh_range arcs) {
-    const char *first = (const char *)values + arcs.begin * size;
-    __builtin_prefetch(first);
-    if (arcs.end - arcs.begin > KH_GROUP_ARCS) {
-        __builtin_prefetch(first + 64);
-        __builtin_prefetch(first + kh_min((arcs.end - arcs.begin) * size - 1, 128));
-    }
-}
-
 /* Relaxes the arcs of vertices whose lengths `fans` already has. */
 static void relax_due(kh_relaxer *self, const kh_entry *due, uint32_t count, kh_fan *fans) {
     kh_wave *wave = self->wave;
@@ -70,9 +60,9 @@ static void relax_due(kh_relaxer *self, const kh_entry *due, uint32_t count, kh_
         uint64_t degree = range.end - range.begin;
         arcs += degree;
         wasted_arcs += degree * (due[i].tag & 1);
-        prefetch_row(graph.targets, sizeof *graph.targets, range);
+        kh_prefetch_row(graph.targets, sizeof *graph.targets, range);
         if (graph.weights)
-            prefetch_row(graph.weights, weight_size, range);
+            kh_prefetch_row(graph.weights, weight_size, range);
         if (degree > HUB_ARCS && set_hub_aside(wave, due[i].vertex))
             range.end = range.begin;
         fans[i].arcs = range;

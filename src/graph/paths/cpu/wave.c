@@ -7,6 +7,7 @@ enum {
     VERTICES_A_THREAD = 1 << 11, /* keeps a thread's trays within 12 bytes a vertex */
     PILE_FRACTION = 4,           /* of the vertices; a scan finds more than that cheaply enough */
     FILLED_BYTES = 2 << 20,      /* a huge page, so that no thread waits on another's fault */
+    ROUNDED_BYTES = 8 << 20,     /* from which ending on a huge page wastes under a quarter */
     MARKED_WORDS = 512           /* a thread's claim: some microseconds' worth */
 };
 
@@ -23,14 +24,30 @@ static kh_mark_loop *pick_mark_loop(void) {
     return mark_words;
 }
 
-static int team_size(const kinhop_context *context, const kh_rows *rows) {
+int kh_wave_team_size(const kinhop_context *context, const kh_rows *rows) {
     uint64_t useful = kh_min((rows->arc_count + rows->vertex_count) / ARCS_A_THREAD,
                              rows->vertex_count / VERTICES_A_THREAD);
     return (int)kh_max(kh_min(useful, context->threads), 1);
 }
 
+/* Lengths and bitmaps share a block of huge pages, which all threads fault in together as they fill
+ * it. A fault in mid-search would keep the others waiting. */
+static kinhop_status allocate_block(kinhop_context *context, kh_pool *pool, kh_search *search,
+                                    uint64_t bitmap_count, kh_wave *wave) {
+    /* Whole words of lengths, so that a scan has no ragged end. */
+    uint64_t length_words = 8 * wave->word_count * kh_length_size(search->scale);
+    uint64_t bytes = (length_words + bitmap_count * wave->word_count) * sizeof(uint64_t);
+    wave->block_bytes = bytes < ROUNDED_BYTES ? bytes : kh_round_up(bytes, FILLED_BYTES);
+    uint64_t *block = kh_allocate(context, pool, wave->block_bytes, 1);
+    if (!block)
+        return KINHOP_NO_MEMORY;
+    search->lengths = block;
+    wave->marks = block + length_words;
+    return KINHOP_OK;
+}
+
 kinhop_status kh_wave_create(kinhop_context *context, kh_pool *pool, kh_search *search,
-                             kh_wave *wave) {
+                             uint64_t spare_bitmaps, kh_wave *wave) {
     uint32_t vertex_count = search->rows.vertex_count;
     bool narrow = search->scale == KH_NARROW;
     *wave = (kh_wave){
@@ -44,16 +61,13 @@ kinhop_status kh_wave_create(kinhop_context *context, kh_pool *pool, kh_search *
         .near = &wave->piles[1],
         .far = &wave->piles[2],
     };
-    KH_TRY(kh_team_create(context, pool, team_size(context, &search->rows), &wave->team));
+    KH_TRY(kh_team_create(context, pool, kh_wave_team_size(context, &search->rows), &wave->team));
     wave->team.total = vertex_count;
     for (size_t i = 0; i < KH_COUNT_OF(wave->piles); i++)
         KH_TRY(kh_pile_create(&wave->team, pool, vertex_count / PILE_FRACTION, &wave->piles[i]));
-    /* Whole words of lengths, so that a scan has no ragged end. */
-    search->lengths =
-        kh_allocate(context, pool, 64 * wave->word_count, kh_length_size(search->scale));
-    wave->marks = KH_NEW(context, pool, uint64_t, wave->word_count);
+    KH_TRY(allocate_block(context, pool, search, 1 + spare_bitmaps, wave));
     wave->parts = kh_allocate(context, pool, wave->team.size, sizeof *wave->parts);
-    return search->lengths && wave->marks && wave->parts ? KINHOP_OK : KINHOP_NO_MEMORY;
+    return wave->parts ? KINHOP_OK : KINHOP_NO_MEMORY;
 }
 
 kinhop_status kh_wave_lead(kh_wave *wave, kh_pool *pool, void (*lead)(void *job), void *job) {
@@ -70,7 +84,11 @@ static void fill_part(void *job, int part) {
     void *lengths = wave->search->lengths;
     kh_scale scale = wave->search->scale;
     uint64_t chunk = FILLED_BYTES / kh_length_size(scale);
-    for (kh_range range; kh_team_claim(&wave->team, 64 * wave->word_count, chunk, &range);) {
+    uint64_t count = wave->block_bytes / kh_length_size(scale);
+    kh_range piles = kh_team_share(&wave->team, part, KH_COUNT_OF(wave->piles));
+    for (uint64_t i = piles.begin; i < piles.end; i++)
+        kh_pile_touch(&wave->piles[i]);
+    for (kh_range range; kh_team_claim(&wave->team, count, chunk, &range);) {
         if (scale == KH_NARROW)
             for (uint64_t vertex = range.begin; vertex < range.end; vertex++)
                 kh_store_length(lengths, true, vertex, KH_NARROW_UNREACHED);

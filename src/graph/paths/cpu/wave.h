@@ -45,7 +45,8 @@ typedef struct kh_wave {
     int64_t unreached;
     uint64_t mean_degree;
     uint64_t word_count;
-    uint64_t *marks; /* a bit a vertex */
+    uint64_t block_bytes; /* of the lengths and the bitmaps that follow them */
+    uint64_t *marks;      /* a bit a vertex */
     kh_mark_loop *mark;
     struct {
         kh_tally tally;
@@ -67,9 +68,11 @@ typedef struct kh_wave {
     uint32_t hubs[KH_MAX_HUBS];
 } kh_wave;
 
-/* Allocates the search's lengths too. */
+int kh_wave_team_size(const kinhop_context *context, const kh_rows *rows);
+
+/* Allocates the search's lengths too, and after the marks so many more bitmaps for the caller. */
 kinhop_status kh_wave_create(kinhop_context *context, kh_pool *pool, kh_search *search,
-                             kh_wave *wave);
+                             uint64_t spare_bitmaps, kh_wave *wave);
 
 /* As kh_team_lead. It then frees the piles, to leave room for what follows the search. */
 kinhop_status kh_wave_lead(kh_wave *wave, kh_pool *pool, void (*lead)(void *job), void *job);
@@ -113,6 +116,16 @@ KH_SPECIALISED void kh_store_length(void *lengths, bool narrow, uint64_t vertex,
         ((int32_t *)lengths)[vertex] = (int32_t)length;
     else
         ((int64_t *)lengths)[vertex] = length;
+}
+
+/* Its start, after which the hardware follows. A few arcs seldom reach into another line. */
+static inline void kh_prefetch_row(const void *values, size_t size, kh_range arcs) {
+    const char *first = (const char *)values + arcs.begin * size;
+    __builtin_prefetch(first);
+    if (arcs.end - arcs.begin > 4) {
+        __builtin_prefetch(first + 64);
+        __builtin_prefetch(first + kh_min((arcs.end - arcs.begin) * size - 1, 128));
+    }
 }
 
 /* An entry's tag is a hash of the length that it was made for, which tells nearly all that have
