@@ -2,6 +2,11 @@
 
 #include "core/cpu.h"
 
+enum {
+    LINE_ARCS = 16,   /* targets in a cache line */
+    FETCHED_ARCS = 48 /* ahead in a row, from where kh_prefetch_row leaves off */
+};
+
 /* ---- Making offers ---- */
 
 /* Returns the length that the vertex had. */
@@ -135,6 +140,12 @@ KH_SPECIALISED int64_t add_weight(int64_t length, const void *weights, kinhop_ty
     return (int64_t)kh_min((uint64_t)length + weight, narrow ? KH_NARROW_TOO_FAR : KH_TOO_FAR);
 }
 
+KH_SPECIALISED void prefetch_arc(const kh_rows *graph, kinhop_type type, uint64_t arc) {
+    __builtin_prefetch(graph->targets + arc);
+    if (type != KINHOP_NO_TYPE)
+        __builtin_prefetch((const char *)graph->weights + arc * kh_type_size(type));
+}
+
 KH_SPECIALISED void draft_group(kh_relaxer *self, uint64_t place, const kh_rows *graph,
                                 kinhop_type type, bool narrow, int64_t length, uint64_t arc,
                                 uint64_t count) {
@@ -153,6 +164,8 @@ KH_SPECIALISED void draft_offers_as(kh_relaxer *self, const kh_fan *fans, uint32
     for (uint32_t i = 0; i < count; i++) {
         kh_fan from = fans[i];
         for (uint64_t arc = from.arcs.begin; arc < from.arcs.end; arc += KH_GROUP_ARCS) {
+            if (from.arcs.end - arc > FETCHED_ARCS && arc % LINE_ARCS < KH_GROUP_ARCS)
+                prefetch_arc(&graph, type, arc + FETCHED_ARCS);
             uint64_t left = kh_min(from.arcs.end - arc, KH_GROUP_ARCS);
             if (arc + KH_GROUP_ARCS <= graph.arc_count)
                 draft_group(self, offered, &graph, type, narrow, from.length, arc, KH_GROUP_ARCS);

@@ -118,7 +118,7 @@ KH_SPECIALISED void kh_store_length(void *lengths, bool narrow, uint64_t vertex,
         ((int64_t *)lengths)[vertex] = length;
 }
 
-/* Its start, after which the hardware follows. A few arcs seldom reach into another line. */
+/* Its first three lines. A few arcs seldom reach into another line. */
 static inline void kh_prefetch_row(const void *values, size_t size, kh_range arcs) {
     const char *first = (const char *)values + arcs.begin * size;
     __builtin_prefetch(first);
