@@ -10,7 +10,7 @@ enum {
     SHARED_WORK = 768,       /* less is done in about the time that handing it out takes */
     REPORTED_WORK = 1 << 20, /* some milliseconds' worth */
     SPINS = 1 << 10,         /* tens of microseconds, which most waits are within */
-    YIELDS = 1 << 8,         /* a few hundred more, beside which a nap costs little */
+    YIELDS = 1 << 12, /* a millisecond or two: a thread that naps misses the start of a round */
     NAP_NANOSECONDS = 100000
 };
 
