@@ -78,7 +78,7 @@ uint32_t kh_pile_sample(const kh_pile *pile, uint32_t count, kh_entry *sample) {
 void kh_pile_visit(const kh_pile *pile, kh_team *team, int part, kh_entry_visitor *visit,
                    void *visitor) {
     const uint64_t *starts = pile->tray_starts;
-    kh_range share = kh_team_share(team, part, starts[pile->trays_used]);
+    kh_range share = kh_team_paced_share(team, part, starts[pile->trays_used]);
     for (int tray = 0; share.begin < share.end; tray++) {
         uint64_t end = kh_min(starts[tray + 1], share.end);
         if (end <= share.begin)

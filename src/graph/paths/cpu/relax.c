@@ -134,9 +134,13 @@ static void relax_pile_part(void *job, int part) {
     kh_wave *wave = job;
     kh_relaxer self;
     begin_part(&self, wave, part);
+    double began = kh_team_clock(&wave->team);
     kh_pile_visit(wave->due, &wave->team, part, relax_entries, &self);
-    if (!wave->by_levels)
+    if (wave->by_levels)
+        kh_make_offers(&self);
+    else
         run_ahead(&self);
+    kh_team_note_time(&wave->team, part, began);
     end_part(&self);
     if (wave->team.size > 1 && self.near->count == 0) /* the step may be over */
         kh_tidy_tray(self.far);
@@ -189,6 +193,8 @@ static kh_tally run_task(kh_wave *wave, kh_task *task, uint64_t work) {
 
 static kh_tally run_round(kh_wave *wave, kh_task *task, uint64_t work) {
     kh_tally tally = run_task(wave, task, work);
+    if (task == relax_pile_part && wave->due->heaped == 0) /* a heap evens the parts out itself */
+        kh_team_adjust_shares(&wave->team);
     if (wave->hub_count > 0) {
         kh_tally of_hubs = run_task(wave, relax_hubs_part, UINT64_MAX);
         kh_add_tally(&tally, &of_hubs);

@@ -2,6 +2,8 @@
 
 #include "core/cpu.h"
 
+#include <float.h>
+#include <math.h>
 #include <omp.h>
 #include <sched.h>
 #include <time.h>
@@ -14,18 +16,27 @@ enum {
     NAP_NANOSECONDS = 100000
 };
 
+#define ADJUSTMENT (1.0 / 16) /* of a share, at most: one round's times are mostly chance */
+#define LEAST_SHARE (1.0 / 8) /* of an equal one, from which it can soon grow again */
+
 #define DISMISSED UINT64_MAX
 
-/* Twice the last round whose part is finished, and one more once the next is begun. */
 typedef struct kh_seat {
+    /* Twice the last round whose part is finished, and one more once the next is begun. */
     alignas(KH_APART / 2) _Atomic uint64_t stage;
-    char apart[KH_APART - sizeof(uint64_t)];
+    double seconds;
+    char apart[KH_APART - sizeof(uint64_t) - sizeof(double)];
 } kh_seat;
 
 kinhop_status kh_team_create(kinhop_context *context, kh_pool *pool, int size, kh_team *team) {
     *team = (kh_team){.context = context, .size = size, .parts = 1};
     team->seats = KH_NEW_ZEROED(context, pool, kh_seat, size);
-    return team->seats ? KINHOP_OK : KINHOP_NO_MEMORY;
+    team->cuts = KH_NEW(context, pool, double, size + 1);
+    if (!team->seats || !team->cuts)
+        return KINHOP_NO_MEMORY;
+    for (int part = 0; part <= size; part++)
+        team->cuts[part] = (double)part / size;
+    return KINHOP_OK;
 }
 
 static inline void spin(void) {
@@ -125,4 +136,38 @@ void kh_team_tick(kh_team *team, int part, uint64_t work) {
         return;
     team->unreported_work = 0;
     team->status = kh_progress(team->context, kh_min(team->done, team->total), team->total);
+}
+
+/* ---- Paced shares ---- */
+
+kh_range kh_team_paced_share(const kh_team *team, int part, uint64_t count) {
+    if (team->parts == 1)
+        return (kh_range){0, count};
+    return (kh_range){(uint64_t)(team->cuts[part] * (double)count),
+                      (uint64_t)(team->cuts[part + 1] * (double)count)};
+}
+
+double kh_team_clock(const kh_team *team) {
+    return team->parts > 1 ? omp_get_wtime() : 0;
+}
+
+void kh_team_note_time(kh_team *team, int part, double began) {
+    team->seats[part].seconds = kh_team_clock(team) - began;
+}
+
+void kh_team_adjust_shares(kh_team *team) {
+    if (team->parts == 1)
+        return;
+    double total = DBL_MIN; /* a coarse clock may not have moved */
+    for (int part = 0; part < team->size; part++)
+        total += team->seats[part].seconds;
+    double begin = 0;
+    for (int part = 0; part < team->size; part++) {
+        double lateness = fmin(team->seats[part].seconds / total * team->size - 1, 1);
+        double share = (team->cuts[part + 1] - begin) * (1 - ADJUSTMENT * lateness);
+        begin = team->cuts[part + 1];
+        team->cuts[part + 1] = team->cuts[part] + fmax(share, LEAST_SHARE / team->size);
+    }
+    for (int part = 1; part <= team->size; part++)
+        team->cuts[part] /= team->cuts[team->size];
 }

@@ -20,6 +20,7 @@ typedef struct kh_team {
     kinhop_context *context;
     int size;
     struct kh_seat *seats;
+    double *cuts; /* where each part's paced share begins, from 0 to 1, and where the last ends */
 
     /* The task under way. */
     alignas(KH_APART) _Atomic uint64_t round;
@@ -71,5 +72,12 @@ static inline kh_range kh_team_share(const kh_team *team, int part, uint64_t cou
         return (kh_range){0, count};
     return (kh_range){count * part / team->parts, count * (part + 1) / team->parts};
 }
+
+/* The same for a task that recurs with like items in a like order. Parts time themselves, and the
+ * leader then moves some of the slower ones' shares to the faster, be the cause items or cores. */
+kh_range kh_team_paced_share(const kh_team *team, int part, uint64_t count);
+double kh_team_clock(const kh_team *team);
+void kh_team_note_time(kh_team *team, int part, double began);
+void kh_team_adjust_shares(kh_team *team);
 
 #endif
