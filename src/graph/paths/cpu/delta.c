@@ -62,6 +62,11 @@ static int64_t ceiling_over(const stepper *run, int64_t length) {
     return (int64_t)kh_min(kh_max(ceiling, length + 1), run->wave.unreached);
 }
 
+static void set_ceiling(stepper *run, int64_t ceiling) {
+    run->wave.ceiling = ceiling;
+    run->wave.next_ceiling = ceiling_over(run, ceiling - 1);
+}
+
 static bool far_is_listed(const stepper *run) {
     return run->wave.lists_far && !kh_pile_overflowed(run->wave.far);
 }
@@ -108,7 +113,7 @@ static double step_into_far(const stepper *run, double share) {
 /* No near vertex is nearer than `least`. */
 static void lower_ceiling(stepper *run, int64_t least, double step) {
     set_step(run, step);
-    run->wave.ceiling = (int64_t)kh_min(run->wave.ceiling, ceiling_over(run, least));
+    set_ceiling(run, (int64_t)kh_min(run->wave.ceiling, ceiling_over(run, least)));
 }
 
 /* It earns a little credit, so that the useful work that follows does not halve the step again. */
@@ -152,7 +157,7 @@ static kh_tally open_step(stepper *run) {
     uint32_t vertex_count = wave->search->rows.vertex_count;
     int64_t least = run->least_far;
     bool was_listed = far_is_listed(run);
-    wave->ceiling = ceiling_over(run, least);
+    set_ceiling(run, ceiling_over(run, least));
     wave->lists_far = run->far_count <= vertex_count / LISTED_FRACTION + CROWD;
     run->least_far = INT64_MAX;
     run->far_count = 0;
@@ -202,7 +207,7 @@ static void lead(void *job) {
     stepper *run = job;
     kh_wave *wave = &run->wave;
     kh_wave_start(wave);
-    wave->ceiling = ceiling_over(run, 0);
+    set_ceiling(run, ceiling_over(run, 0));
     finish_step(run, (kh_tally){.vertices = wave->near->count, .least_far = INT64_MAX});
     while (run->least_far <= wave->limit && !kh_team_cancelled(&wave->team))
         finish_step(run, open_step(run));

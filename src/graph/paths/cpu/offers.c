@@ -91,7 +91,7 @@ KH_SPECIALISED void make_offers_as(kh_relaxer *self, bool narrow) {
     void *lengths = self->lengths;
     const uint64_t *offsets = wave->search->rows.offsets;
     bool alone = wave->team.parts == 1;
-    int64_t ceiling = wave->ceiling;
+    int64_t ceiling = self->ceiling;
     kh_entry *near = self->near->entries + self->near->count;
     kh_entry *far = self->far->entries + self->far->count;
     uint64_t least_near = self->tally.least_near;

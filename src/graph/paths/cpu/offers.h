@@ -16,6 +16,7 @@ typedef struct kh_relaxer {
     kh_wave *wave;
     int part;
     void *lengths;
+    int64_t ceiling; /* the wave's, unless it is in overtime */
     kh_tray *near;
     kh_tray *far;
     kh_tally tally;

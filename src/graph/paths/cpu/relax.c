@@ -28,7 +28,7 @@ KH_SPECIALISED uint32_t sift_entries(kh_relaxer *self, bool narrow, const kh_ent
         fans[i].length = kh_load_length(self->lengths, narrow, entries[i].vertex);
     kh_pile_reserve(wave->far, self->far, count);
     kh_entry *far = self->far->entries + self->far->count;
-    int64_t ceiling = wave->ceiling;
+    int64_t ceiling = self->ceiling;
     uint64_t least_far = self->tally.least_far;
     uint32_t far_count = 0;
     uint32_t due_count = 0;
@@ -73,9 +73,15 @@ static void relax_due(kh_relaxer *self, const kh_entry *due, uint32_t count, kh_
     kh_draft_offers(self, fans, count);
 }
 
+static bool overtime_is_over(const kh_relaxer *self) {
+    return self->tally.arcs > AHEAD_ARCS || self->wave->parts_done == self->wave->team.parts;
+}
+
 static void relax_batch(kh_relaxer *self, const kh_entry *entries, uint32_t count) {
     kh_fan fans[BATCH_ENTRIES];
     kh_entry due[BATCH_ENTRIES];
+    if (self->ceiling != self->wave->ceiling && overtime_is_over(self))
+        self->ceiling = self->wave->ceiling;
     if (self->wave->by_levels) {
         for (uint32_t i = 0; i < count; i++)
             fans[i].length = kh_hops_of(entries[i].tag);
@@ -100,6 +106,7 @@ static void begin_part(kh_relaxer *self, kh_wave *wave, int part) {
     self->wave = wave;
     self->part = part;
     self->lengths = wave->search->lengths;
+    self->ceiling = wave->ceiling;
     self->near = kh_pile_open(wave->near, part);
     self->far = kh_pile_open(wave->far, part);
     self->tally = KH_NO_TALLY;
@@ -111,23 +118,42 @@ static void end_part(kh_relaxer *self) {
     self->wave->parts[self->part].tally = self->tally;
 }
 
+static void relax_tray(kh_relaxer *self, kh_tray *tray) {
+    kh_entry entries[KH_TRAY_ENTRIES];
+    uint32_t count = tray->count;
+    memcpy(entries, tray->entries, count * sizeof *entries);
+    tray->count = 0;
+    relax_entries(self, entries, count);
+}
+
 /* Goes on to the near vertices that this thread has found, without a round for them. It stops where
  * they multiply, so that the leader can lower the ceiling in time. */
 static void run_ahead(kh_relaxer *self) {
     const kh_wave *wave = self->wave;
-    kh_entry entries[AHEAD_ENTRIES];
     for (uint64_t before = self->tally.vertices;;) {
         kh_make_offers(self);
         uint32_t count = self->near->count;
         if (count == 0 || count > kh_min(2 * before + 8, AHEAD_ENTRIES) ||
             self->tally.arcs > AHEAD_ARCS || wave->near->heaped > 0)
             return;
-        memcpy(entries, self->near->entries, count * sizeof *entries);
-        self->near->count = 0;
         self->tally.least_near = INT64_MAX;
-        relax_entries(self, entries, count);
+        relax_tray(self, self->near);
         before = count;
     }
+}
+
+/* Rather than wait for the others, a thread starts on the next step with its own far vertices. So
+ * it has some work in hand for a round in which it is the slow one. */
+static void work_overtime(kh_relaxer *self) {
+    kh_wave *wave = self->wave;
+    wave->parts_done++;
+    if (self->near->count > 0 || overtime_is_over(self))
+        return;
+    self->ceiling = wave->next_ceiling;
+    relax_tray(self, self->far);
+    run_ahead(self);
+    self->ceiling = wave->ceiling;
+    relax_tray(self, self->near); /* which are far again */
 }
 
 static void relax_pile_part(void *job, int part) {
@@ -141,6 +167,8 @@ static void relax_pile_part(void *job, int part) {
     else
         run_ahead(&self);
     kh_team_note_time(&wave->team, part, began);
+    if (!wave->by_levels && wave->team.parts > 1)
+        work_overtime(&self);
     end_part(&self);
     if (wave->team.size > 1 && self.near->count == 0) /* the step may be over */
         kh_tidy_tray(self.far);
@@ -210,6 +238,7 @@ kh_tally kh_wave_relax_pile(kh_wave *wave, kh_pile **pile) {
     kh_pile_clear(spent);
     wave->due = *pile;
     *pile = spent;
+    atomic_store_explicit(&wave->parts_done, 0, memory_order_relaxed);
     return run_round(wave, relax_pile_part, wave->due->count * (wave->mean_degree + 1));
 }
 

@@ -56,14 +56,16 @@ typedef struct kh_wave {
     /* How rounds go. */
     int64_t limit; /* greater lengths are of no interest */
     int64_t ceiling;
-    bool by_levels; /* all that are due have one length, and all that they improve are near */
-    bool lists_far; /* or else far vertices are only tallied */
+    int64_t next_ceiling; /* up to which a part may go on while it waits for the others */
+    bool by_levels;       /* all that are due have one length, and all that they improve are near */
+    bool lists_far;       /* or else far vertices are only tallied */
 
     kh_pile *due;
     kh_pile *near;
     kh_pile *far;
     kh_pile piles[3];
 
+    alignas(KH_APART) _Atomic int parts_done; /* with what was due */
     alignas(KH_APART) _Atomic uint32_t hub_count;
     uint32_t hubs[KH_MAX_HUBS];
 } kh_wave;
