@@ -5,6 +5,7 @@ enum {
     BATCH_WORDS = 64,       /* enough rows to prefetch for */
     MERGED_WORDS = 512,     /* a page of each sheet */
     FLOODED_ARCS = 1 << 16, /* a thread's claim, beside which finding its rows costs little */
+    LIKELY_ARCS = 6,        /* within which most that the leads missed find the frontier */
     ROWS_AHEAD = 24,        /* about as many misses as a core can wait for at once */
     WHOLE_ROWS_AHEAD = 8    /* the same, at three lines a row */
 };
@@ -118,8 +119,11 @@ static void pull_words(const kh_broad *run, kh_range words, kh_tally *tally) {
     uint32_t seekers[64 * BATCH_WORDS];
     uint32_t count = list_seekers(run, words, tried, seekers, tally);
     for (uint32_t i = 0; i < count + ROWS_AHEAD; i++) {
-        if (i < count)
-            __builtin_prefetch(sources + offsets[seekers[i]] + tried);
+        if (i < count) {
+            const uint32_t *untried = sources + offsets[seekers[i]] + tried;
+            __builtin_prefetch(untried);
+            __builtin_prefetch(untried + LIKELY_ARCS);
+        }
         if (i < ROWS_AHEAD)
             continue;
         uint32_t vertex = seekers[i - ROWS_AHEAD];
