@@ -28,8 +28,7 @@ struct kh_edge_list {
 };
 
 enum {
-    KH_EDGES_AT_ONCE = 4, /* that a lane has in flight */
-    KH_STAGED_EDGES = 128
+    KH_EDGES_AT_ONCE = 4 /* that a lane has in flight */
 };
 
 static inline uint64_t kh_most_segments(const kinhop_context *context) {
@@ -40,14 +39,15 @@ static inline uint64_t kh_most_segments(const kinhop_context *context) {
 
 /* A warp's edges wait in shared memory, so that it asks for room seldom. Those past the capacity
  * are only counted. */
-template <typename Edge>
+template <typename Edge, unsigned THREADS = KH_BLOCK_THREADS, unsigned STAGED = 128>
 struct kh_gatherer {
+    static constexpr size_t SHARED_BYTES = THREADS / KH_WARP * STAGED * sizeof(Edge);
+
     const kh_edge_list<Edge> &list;
     unsigned staged = 0;
 
     __device__ Edge *stage() const {
-        return kh_shared_array<Edge, KH_BLOCK_THREADS / KH_WARP * KH_STAGED_EDGES>() +
-               kh_warp_in_block() * KH_STAGED_EDGES;
+        return kh_shared_array<Edge, THREADS / KH_WARP * STAGED>() + kh_warp_in_block() * STAGED;
     }
 
     __device__ void flush() {
@@ -65,7 +65,7 @@ struct kh_gatherer {
 
     __device__ void add(Edge edge, bool wanted) {
         unsigned lanes = __ballot_sync(KH_ALL_LANES, wanted);
-        if (staged + __popc(lanes) > KH_STAGED_EDGES)
+        if (staged + __popc(lanes) > STAGED)
             flush();
         if (wanted)
             stage()[staged + kh_lanes_before(lanes)] = edge;
