@@ -309,6 +309,8 @@ static void long_chains_and_stars(void **state) {
             net.edges.sources[i] = star ? 0 : i;
         }
         check(on, net, options_for(false, false), star ? "star" : "chain", 0);
+        if (!star) /* each vertex then hooks under a greater one */
+            check(on, net, options_for(true, false), "falling chain", 0);
         kh_pool_release(&on->memory);
     }
 }

@@ -32,16 +32,20 @@ static __device__ inline void kh_unite(uint32_t *parents, uint32_t one, uint32_t
 }
 
 /* Makes the root each vertex's parent, while no sets are being joined, and returns it in `roots`.
- * Those on a long path publish each jump, so that the jumps double; the last write is the root. */
+ * Those on a long path publish each jump, so that the jumps double; the last write is the root.
+ * That works only if the ancestors' threads are running or done, as they are when they are smaller.
+ * Otherwise `most_steps` should cut it short, at some ancestor, and it then returns false. */
 template <int COUNT>
-static __device__ void kh_jump_to_roots(uint32_t *parents, const uint32_t (&vertices)[COUNT],
-                                        uint32_t (&roots)[COUNT]) {
+static __device__ bool kh_jump_to_roots(uint32_t *parents, const uint32_t (&vertices)[COUNT],
+                                        uint32_t (&roots)[COUNT],
+                                        unsigned most_steps = UINT32_MAX) {
     const unsigned SHORT_PATH = 16;
     uint32_t stored[COUNT];
 #pragma unroll
     for (int i = 0; i < COUNT; i++)
         roots[i] = stored[i] = parents[vertices[i]];
-    for (unsigned step = 0, moving = 1; moving; step++) {
+    unsigned moving = 1;
+    for (unsigned step = 0; moving && step < most_steps; step++) {
         uint32_t above[COUNT];
 #pragma unroll
         for (int i = 0; i < COUNT; i++)
@@ -60,6 +64,7 @@ static __device__ void kh_jump_to_roots(uint32_t *parents, const uint32_t (&vert
     for (int i = 0; i < COUNT; i++)
         if (roots[i] != stored[i])
             parents[vertices[i]] = roots[i];
+    return !moving;
 }
 
 /* These queue their work. */

@@ -114,17 +114,19 @@ static __global__ void hook_trees(kh_trees trees) {
     });
 }
 
-/* It also empties `growing`, for the round after next. */
+/* A launch shortens every path at least so many times. Few rounds need a second. */
+#define JUMPS_A_LAUNCH 256
+
+/* Threads that race for `unfinished` all write the same. */
 static __global__ void flatten_hooked(kh_trees trees) {
-    auto hooked = [&](uint32_t word) {
-        uint32_t bits = trees.growing[word];
-        trees.growing[word] = 0;
-        return bits & ~trees.still_growing[word];
-    };
+    bool finished = true;
+    auto hooked = [&](uint32_t word) { return trees.growing[word] & ~trees.still_growing[word]; };
     for_each_chosen(trees, hooked, [&](uint32_t vertex) {
         uint32_t root[1];
-        kh_jump_to_roots(trees.parents, {vertex}, root);
+        finished &= kh_jump_to_roots(trees.parents, {vertex}, root, JUMPS_A_LAUNCH);
     });
+    if (__any_sync(KH_ALL_LANES, !finished) && kh_lane() == 0)
+        *trees.unfinished = true;
 }
 
 template <typename Edge>
@@ -138,10 +140,14 @@ kinhop_status kh_grow_trees(kinhop_context *context, kh_edge_list<Edge> *list, k
         if constexpr (Edge::IS_WIDE)
             KH_TRY(kh_launch(context, offer_ends, list->grid, *list, trees));
         KH_TRY(kh_launch(context, hook_trees, each_word, trees));
-        KH_TRY(kh_launch(context, flatten_hooked, each_word, trees));
+        do {
+            *trees.unfinished = false;
+            KH_TRY(kh_launch(context, flatten_hooked, each_word, trees));
+            KH_TRY(kh_await_count(context, list->counter, &left));
+            KH_TRY(kh_progress(context, 0, 0));
+        } while (*trees.unfinished);
+        KH_TRY(kh_gpu_zero(context, trees.growing, kh_bitmap_words(trees.vertex_count)));
         std::swap(trees.growing, trees.still_growing);
-        KH_TRY(kh_await_count(context, list->counter, &left));
-        KH_TRY(kh_progress(context, 0, 0));
     }
     return KINHOP_OK;
 }

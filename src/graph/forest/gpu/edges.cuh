@@ -52,6 +52,7 @@ struct kh_trees {
     /* Bitmaps: the roots that may yet have an edge in the list, and the same after this round. */
     uint32_t *growing;
     uint32_t *still_growing;
+    bool *unfinished; /* pinned: some hooked root is not yet under its new one */
 };
 
 #endif

@@ -21,6 +21,7 @@ enum {
 template <typename Edge>
 struct mailbox {
     uint64_t count;
+    bool unfinished;
     Edge samples[SAMPLES];
 };
 
@@ -230,6 +231,7 @@ static kinhop_status open_room(kinhop_context *context, const kh_forest *job, ro
         own->giant = kh_carve<uint32_t>(carver, 1);
         own->sort_work = kh_carve<char>(carver, own->sort_bytes);
     }));
+    trees->unfinished = &own->mail->unfinished;
     list->counter.total = &own->mail->count;
     KH_TRY(kh_gpu_zero(context, list->counter.running, 1));
     KH_TRY(kh_gpu_fill(context, trees->ends, 0xff, count * sizeof(uint64_t)));
