@@ -2,11 +2,8 @@
 #ifndef KH_GRAPH_SWEEP_H
 #define KH_GRAPH_SWEEP_H
 
-#include "graph/paths/cpu/team.h"
 #include "graph/rows.h"
-
-/* Marks a body that is compiled once for each value of its constant arguments. */
-#define KH_SPECIALIZED static inline __attribute__((always_inline))
+#include "graph/team.h"
 
 /* ---- Vertices, in chunks ---- */
 

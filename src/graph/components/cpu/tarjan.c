@@ -50,7 +50,7 @@ static inline bool take_exits(walker *walk, uint64_t base) {
 }
 
 /* Takes the component that begins at `base` off the stack. Fails for lack of room. */
-KH_SPECIALIZED bool close_component(walker *walk, bool ranged, uint64_t base) {
+KH_SPECIALISED bool close_component(walker *walk, bool ranged, uint64_t base) {
     uint64_t first_exit = walk->plot.exits.begin;
     if (ranged && !take_exits(walk, base))
         return false;
@@ -91,7 +91,7 @@ static inline uint32_t enter(walker *walk, uint32_t vertex) {
 
 /* A step waits on a label, an offset and a row in turn, so those of a row's targets are sent for
  * together. The first and the last are the likeliest to be far from the cache. */
-KH_SPECIALIZED void look_ahead(const walker *walk, uint64_t arc, uint64_t end) {
+KH_SPECIALISED void look_ahead(const walker *walk, uint64_t arc, uint64_t end) {
     const kh_rows *rows = &walk->strong.rows;
     if (arc == end)
         return;
@@ -103,7 +103,7 @@ KH_SPECIALIZED void look_ahead(const walker *walk, uint64_t arc, uint64_t end) {
 }
 
 /* Fails if it is cancelled, or within a range for lack of room. */
-KH_SPECIALIZED bool walk_from(walker *walk, bool ranged, uint32_t start) {
+KH_SPECIALISED bool walk_from(walker *walk, bool ranged, uint32_t start) {
     const uint64_t *offsets = walk->strong.rows.offsets;
     const uint32_t *targets = walk->strong.rows.targets;
     uint32_t *labels = walk->strong.labels;
@@ -162,7 +162,7 @@ KH_SPECIALIZED bool walk_from(walker *walk, bool ranged, uint32_t start) {
     }
 }
 
-KH_SPECIALIZED bool walk_from_each(walker *walk, bool ranged, const uint64_t *starts) {
+KH_SPECIALISED bool walk_from_each(walker *walk, bool ranged, const uint64_t *starts) {
     kh_range vertices = walk->plot.vertices;
     for (uint64_t word = vertices.begin / 64; word < kh_words_for(vertices.end); word++)
         for (uint64_t rest = starts[word]; rest &= walk->strong.open[word]; rest &= rest - 1) {

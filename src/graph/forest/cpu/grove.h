@@ -13,24 +13,24 @@ typedef __uint128_t kh_key;
 /* Every word of a slot that holds no edge. */
 #define KH_NO_EDGE UINT64_MAX
 
-KH_SPECIALIZED uint64_t kh_key_words(bool wide) {
+KH_SPECIALISED uint64_t kh_key_words(bool wide) {
     return wide ? 2 : 1;
 }
 
-KH_SPECIALIZED kh_key kh_make_key(const kh_edge_order *order, uint64_t rank, uint64_t ends,
+KH_SPECIALISED kh_key kh_make_key(const kh_edge_order *order, uint64_t rank, uint64_t ends,
                                   bool wide) {
     return wide ? rank * ((kh_key)UINT64_MAX + 1) + ends : kh_pack_edge(order, rank, ends);
 }
 
-KH_SPECIALIZED uint64_t kh_rank_of_key(const kh_edge_order *order, kh_key key, bool wide) {
+KH_SPECIALISED uint64_t kh_rank_of_key(const kh_edge_order *order, kh_key key, bool wide) {
     return wide ? (uint64_t)(key >> 64) : kh_rank_of_edge(order, (uint64_t)key);
 }
 
-KH_SPECIALIZED kh_key kh_key_at(const uint64_t *keys, uint64_t index, bool wide) {
+KH_SPECIALISED kh_key kh_key_at(const uint64_t *keys, uint64_t index, bool wide) {
     return wide ? (kh_key)keys[2 * index + 1] << 64 | keys[2 * index] : keys[index];
 }
 
-KH_SPECIALIZED void kh_set_key(uint64_t *keys, uint64_t index, kh_key key, bool wide) {
+KH_SPECIALISED void kh_set_key(uint64_t *keys, uint64_t index, kh_key key, bool wide) {
     keys[index * kh_key_words(wide)] = (uint64_t)key;
     if (wide)
         keys[2 * index + 1] = (uint64_t)(key >> 64);

@@ -14,7 +14,7 @@ typedef struct joining {
     uint32_t *counts; /* by page */
 } joining;
 
-KH_SPECIALIZED kh_links page_of(const joining *join, uint64_t page, bool wide) {
+KH_SPECIALISED kh_links page_of(const joining *join, uint64_t page, bool wide) {
     return (kh_links){join->counts[page], join->links.trees + page * PAGE_LINKS,
                       join->links.keys + page * PAGE_LINKS * kh_key_words(wide)};
 }
@@ -23,7 +23,7 @@ static const uint32_t *trees_ahead(const kh_links *page, uint64_t index, uint64_
     return page->trees[kh_min(index + distance, page->count - 1)];
 }
 
-KH_SPECIALIZED void prefetch_best(const uint64_t *best, const kh_links *page, uint64_t index,
+KH_SPECIALISED void prefetch_best(const uint64_t *best, const kh_links *page, uint64_t index,
                                   bool wide) {
     for (int side = 0; side < 2; side++)
         __builtin_prefetch(&best[trees_ahead(page, index, LOOK_AHEAD)[side] * kh_key_words(wide)]);
@@ -37,7 +37,7 @@ static void lower(uint64_t *word, uint64_t value) {
 }
 
 /* Moves the links to their roots, and keeps those that have two. The first step takes no branch. */
-KH_SPECIALIZED uint32_t climb(uint32_t *parents, kh_links page, bool wide) {
+KH_SPECIALISED uint32_t climb(uint32_t *parents, kh_links page, bool wide) {
     uint32_t kept = 0;
     for (uint64_t i = 0; i < page.count; i++) {
         for (int side = 0; side < 2; side++) {
@@ -56,7 +56,7 @@ KH_SPECIALIZED uint32_t climb(uint32_t *parents, kh_links page, bool wide) {
 }
 
 /* Offers the key's last word: all of it, or a wide key's rank. */
-KH_SPECIALIZED void offer(uint64_t *best, kh_links page, bool wide) {
+KH_SPECIALISED void offer(uint64_t *best, kh_links page, bool wide) {
     uint64_t words = kh_key_words(wide);
     for (uint64_t i = 0; i < page.count; i++) {
         prefetch_best(best, &page, i, wide);
@@ -83,7 +83,7 @@ static void break_ties(void *shared, uint64_t part) {
 /* Hangs roots by the links that they chose, which are told by their ends, and keeps the others.
  * Where both chose one, the smaller stays a root and its slot is cleared. A repeat of the link does
  * the same whether it sees that or not. */
-KH_SPECIALIZED uint32_t hang(const kh_grove *grove, kh_links page, bool wide) {
+KH_SPECIALISED uint32_t hang(const kh_grove *grove, kh_links page, bool wide) {
     uint64_t words = kh_key_words(wide);
     uint64_t *best = grove->best;
     uint32_t kept = 0;
@@ -109,7 +109,7 @@ KH_SPECIALIZED uint32_t hang(const kh_grove *grove, kh_links page, bool wide) {
     return kept;
 }
 
-KH_SPECIALIZED void climb_and_offer(const joining *join, uint64_t page, bool wide) {
+KH_SPECIALISED void climb_and_offer(const joining *join, uint64_t page, bool wide) {
     join->counts[page] = climb(join->grove.parents, page_of(join, page, wide), wide);
     offer(join->grove.best, page_of(join, page, wide), wide);
 }

@@ -58,29 +58,29 @@ static uint64_t end_of_vertices(const kh_grove *grove, uint64_t part) {
     return kh_min((part + 1) * PART_VERTICES, grove->rows.vertex_count);
 }
 
-KH_SPECIALIZED uint64_t rank_at(const kh_grove *grove, uint64_t arc, kinhop_type type) {
+KH_SPECIALISED uint64_t rank_at(const kh_grove *grove, uint64_t arc, kinhop_type type) {
     return kh_rank_of(&grove->order, kh_ordinal_at(grove->rows.weights, type, arc));
 }
 
 /* A *choice* is an arc's rank above its target, which orders a row as its edges are ordered. */
-KH_SPECIALIZED kh_key choice_at(const kh_grove *grove, uint64_t arc, kinhop_type type) {
+KH_SPECIALISED kh_key choice_at(const kh_grove *grove, uint64_t arc, kinhop_type type) {
     uint64_t rank = rank_at(grove, arc, type);
     uint32_t target = grove->rows.targets[arc];
     return kh_type_size(type) == 8 ? (kh_key)rank << 32 | target : rank << 32 | target;
 }
 
 /* With no target, and after every arc. */
-KH_SPECIALIZED kh_key no_choice(kinhop_type type) {
+KH_SPECIALISED kh_key no_choice(kinhop_type type) {
     return kh_type_size(type) == 8 ? KH_NO_LIMIT : UINT64_MAX;
 }
 
-KH_SPECIALIZED kh_key better_of(kh_key one, kh_key other, kinhop_type type) {
+KH_SPECIALISED kh_key better_of(kh_key one, kh_key other, kinhop_type type) {
     if (kh_type_size(type) < 8)
         return kh_min((uint64_t)one, (uint64_t)other);
     return one < other ? one : other;
 }
 
-KH_SPECIALIZED kh_key key_of_choice(const kh_edge_order *order, uint32_t source, kh_key choice,
+KH_SPECIALISED kh_key key_of_choice(const kh_edge_order *order, uint32_t source, kh_key choice,
                                     bool wide) {
     return kh_make_key(order, (uint64_t)(choice >> 32),
                        kh_pack_ends(order, source, (uint32_t)choice), wide);
@@ -96,7 +96,7 @@ static void stand_alone(void *shared, uint64_t part) {
     }
 }
 
-KH_SPECIALIZED void choose_neighbour(const kh_grove *grove, uint32_t vertex, kinhop_type type,
+KH_SPECIALISED void choose_neighbour(const kh_grove *grove, uint32_t vertex, kinhop_type type,
                                      bool wide) {
     const kh_rows *rows = &grove->rows;
     kh_key choice = no_choice(type);
@@ -109,7 +109,7 @@ KH_SPECIALIZED void choose_neighbour(const kh_grove *grove, uint32_t vertex, kin
     kh_set_key(grove->best, vertex, alone ? KH_NO_LIMIT : key, wide);
 }
 
-KH_SPECIALIZED void choose_in_rows(const kh_grove *grove, uint32_t first, uint32_t end,
+KH_SPECIALISED void choose_in_rows(const kh_grove *grove, uint32_t first, uint32_t end,
                                    kinhop_type type, bool wide) {
     for (uint32_t v = first; v < end; v++)
         choose_neighbour(grove, v, type, wide);
@@ -207,7 +207,7 @@ static void list_batch(const drawing *draw, batch *arcs, uint32_t count) {
 
 /* Adds an arc if it is wanted and within the limit, which is hard to predict and so takes no
  * branch. Returns the batch's new count. */
-KH_SPECIALIZED uint32_t add_arc(const drawing *draw, batch *arcs, uint32_t count, uint32_t source,
+KH_SPECIALISED uint32_t add_arc(const drawing *draw, batch *arcs, uint32_t count, uint32_t source,
                                 kh_key choice, bool wanted, bool wide) {
     kh_key key = key_of_choice(&draw->grove.order, source, choice, wide);
     arcs->trees[count][0] = source;
@@ -237,7 +237,7 @@ static void list_sources(const kh_rows *rows, uint64_t first, uint64_t end, uint
 /* A bit for each of up to 64 arcs whose rank is at least as good as `worst`; an undirected edge is
  * drawn at its smaller end. The compiler makes vectors of the first loop, given ranks no wider than
  * they need be. A product then gathers the low bits of eight bytes. */
-KH_SPECIALIZED uint64_t sift(const kh_grove *grove, uint64_t first, uint64_t count,
+KH_SPECIALISED uint64_t sift(const kh_grove *grove, uint64_t first, uint64_t count,
                              const uint32_t *sources, uint64_t worst, kinhop_type type) {
     uint32_t undirected = grove->directed ? 0 : UINT32_MAX;
     uint32_t short_worst = (uint32_t)kh_min(worst, UINT32_MAX);
@@ -257,7 +257,7 @@ KH_SPECIALIZED uint64_t sift(const kh_grove *grove, uint64_t first, uint64_t cou
 }
 
 /* With no giant every arc is read, so the loop runs on through the ends of rows. */
-KH_SPECIALIZED void draw_arcs(const drawing *draw, uint64_t part, kinhop_type type, bool wide) {
+KH_SPECIALISED void draw_arcs(const drawing *draw, uint64_t part, kinhop_type type, bool wide) {
     const kh_grove grove = draw->grove;
     uint64_t worst = kh_rank_of_key(&grove.order, draw->stage.limit, wide);
     uint64_t first = part * PART_ARCS;
@@ -280,7 +280,7 @@ KH_SPECIALIZED void draw_arcs(const drawing *draw, uint64_t part, kinhop_type ty
 
 /* An undirected edge of the giant is drawn at its other end. Of a row's arcs into the giant all but
  * the best would close a cycle. */
-KH_SPECIALIZED void draw_rows(const drawing *draw, uint64_t part, kinhop_type type, bool wide) {
+KH_SPECIALISED void draw_rows(const drawing *draw, uint64_t part, kinhop_type type, bool wide) {
     const kh_grove grove = draw->grove;
     const kh_rows *rows = &grove.rows;
     const uint64_t *in_giant = draw->in_giant;

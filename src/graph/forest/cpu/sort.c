@@ -32,7 +32,7 @@ typedef struct sorting {
 
 /* ---- Sorting in the cache ---- */
 
-KH_SPECIALIZED void insert_keys(const uint64_t *from, uint64_t *to, uint32_t count, bool wide) {
+KH_SPECIALISED void insert_keys(const uint64_t *from, uint64_t *to, uint32_t count, bool wide) {
     for (uint32_t i = 0; i < count; i++) {
         kh_key key = kh_key_at(from, i, wide);
         uint32_t place = i;
@@ -50,7 +50,7 @@ static int bits_of(kh_key key) {
 static void sort_keys(uint64_t *keys, uint64_t *spare, uint32_t count, bool wide);
 
 /* Each level of recursion takes at least five bits off the keys' range. */
-KH_SPECIALIZED void sort_by_bins(uint64_t *keys, uint64_t *spare, uint32_t count, bool wide) {
+KH_SPECIALISED void sort_by_bins(uint64_t *keys, uint64_t *spare, uint32_t count, bool wide) {
     kh_key least = KH_NO_LIMIT;
     kh_key greatest = 0;
     for (uint32_t i = 0; i < count; i++) {
@@ -122,7 +122,7 @@ static uint64_t first_of(const sorting *sort, uint64_t part) {
     return sort->grove.rows.vertex_count * part / sort->parts;
 }
 
-KH_SPECIALIZED void count_keys(const sorting *sort, uint64_t part, bool wide) {
+KH_SPECIALISED void count_keys(const sorting *sort, uint64_t part, bool wide) {
     const uint64_t *best = sort->grove.best;
     uint64_t *counts = places_of(sort, part);
     uint64_t end = first_of(sort, part + 1);

@@ -6,7 +6,7 @@
 #ifndef KH_GRAPH_PATHS_CPU_PILE_H
 #define KH_GRAPH_PATHS_CPU_PILE_H
 
-#include "graph/paths/cpu/team.h"
+#include "graph/team.h"
 
 enum {
     KH_TRAY_ENTRIES = 1024 /* a thread's share of a road network's frontier fits */

@@ -11,9 +11,6 @@
 #include "graph/paths/cpu/pile.h"
 #include "graph/paths/search.h"
 
-/* For a function that is compiled anew for each constant that it is given. */
-#define KH_SPECIALISED static inline __attribute__((always_inline))
-
 enum {
     KH_MAX_HUBS = 1024 /* in a round; any more keep the threads even without being split */
 };

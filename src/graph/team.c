@@ -1,4 +1,4 @@
-#include "graph/paths/cpu/team.h"
+#include "graph/team.h"
 
 #include "core/cpu.h"
 

@@ -3,13 +3,16 @@
  *
  * It does any part that its owner has not begun, and so never waits for a thread that has no core.
  * That keeps a busy machine from costing a time slice a round. */
-#ifndef KH_GRAPH_PATHS_CPU_TEAM_H
-#define KH_GRAPH_PATHS_CPU_TEAM_H
+#ifndef KH_GRAPH_TEAM_H
+#define KH_GRAPH_TEAM_H
 
 #include "core/memory.h"
 
 #include <stdalign.h>
 #include <stdatomic.h>
+
+/* For a function that is compiled anew for each constant that it is given. */
+#define KH_SPECIALISED static inline __attribute__((always_inline))
 
 /* What different threads write lies this far apart, since cores fetch cache lines in pairs. */
 #define KH_APART 128
