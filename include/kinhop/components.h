@@ -41,7 +41,7 @@ KINHOP_API kinhop_status kinhop_wcc(kinhop_context *context, const kinhop_graph 
 
 /* The same for the smallest vertex that each both reaches and is reached by. It may cache the
  * transpose on the graph. Time is about the edges times their logarithm, but FB slows down where
- * many components lie side by side. */
+ * there are many mid-sized components. */
 KINHOP_API kinhop_status kinhop_scc(kinhop_context *context, const kinhop_graph *graph,
                                     const kinhop_component_options *options,
                                     const kinhop_array *labels, kinhop_component_result *result);

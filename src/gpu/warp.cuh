@@ -11,14 +11,21 @@
 #define KH_FETCH_BYTES 64 /* what a miss brings from memory */
 #define KH_ALL_LANES 0xffffffffu
 
-/* Limits a kernel's registers so that a processor can run so many blocks, or as many as Turing's
- * 1024 threads allow. */
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ == 750
-#define KH_LAUNCH_BOUNDS(threads, blocks)                                                          \
-    __launch_bounds__(threads, (threads) * (blocks) > 1024 ? 1024 / (threads) : (blocks))
+/* The most threads that one processor holds. */
+#if __CUDA_ARCH__ == 750
+#define KH_PROCESSOR_THREADS 1024
+#elif (__CUDA_ARCH__ > 800 && __CUDA_ARCH__ < 900) || __CUDA_ARCH__ >= 1100
+#define KH_PROCESSOR_THREADS 1536
 #else
-#define KH_LAUNCH_BOUNDS(threads, blocks) __launch_bounds__(threads, blocks)
+#define KH_PROCESSOR_THREADS 2048
 #endif
+
+/* Limits a kernel's registers so that a processor can run so many blocks, or as many as it holds.
+ */
+#define KH_LAUNCH_BOUNDS(threads, blocks)                                                          \
+    __launch_bounds__(threads, (threads) * (blocks) > KH_PROCESSOR_THREADS                         \
+                                   ? KH_PROCESSOR_THREADS / (threads)                              \
+                                   : (blocks))
 
 /* Each thread of the grid takes every so-manyth index. */
 #define KH_FOR_EACH(index, count)                                                                  \
