@@ -52,6 +52,13 @@ bool kh_vector_is_packed(const kinhop_array *array, kinhop_type type, kinhop_loc
            stride_of(array) == (int64_t)kh_type_size(type);
 }
 
+void *kh_room_for_vector(kinhop_context *context, kh_pool *pool, const kinhop_array *array,
+                         kinhop_type type, kinhop_location location) {
+    return kh_vector_is_packed(array, type, location)
+               ? array->data
+               : kh_allocate_at(context, pool, location, array->rows, kh_type_size(type));
+}
+
 /* Both vectors are at one location. */
 static kinhop_status convert(kinhop_context *context, const kinhop_array *from,
                              const kinhop_array *to, double divisor, const char *name) {

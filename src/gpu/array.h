@@ -34,6 +34,11 @@ kinhop_status kh_export_vector(kinhop_context *context, const void *values, kinh
 /* Whether a job may use the array's memory as a packed vector of `type` at `location`. */
 bool kh_vector_is_packed(const kinhop_array *array, kinhop_type type, kinhop_location location);
 
+/* Where a job writes an output, packed, as `type`, at `location`: the caller's own memory if it is
+ * so, else a block of `pool`. NULL on failure, with context->status set. */
+void *kh_room_for_vector(kinhop_context *context, kh_pool *pool, const kinhop_array *array,
+                         kinhop_type type, kinhop_location location);
+
 /* Finds the bounds, the sum and more of a packed vector. */
 kinhop_status kh_profile_vector(kinhop_context *context, const void *values, kinhop_type type,
                                 uint64_t count, kinhop_location location, kh_profile *profile);

@@ -90,9 +90,7 @@ static kinhop_status check_and_label(kinhop_context *context, kh_pool *scratch,
     KH_TRY(kh_graph_rows(context, call->graph, location, &rows));
     kh_components job = {
         .graph = call->graph, .rows = kh_without_weights(*rows), .method = options.method};
-    job.labels = kh_vector_is_packed(labels, KINHOP_UINT32, location)
-                     ? labels->data
-                     : KH_NEW_AT(context, scratch, location, uint32_t, labels->rows);
+    job.labels = kh_room_for_vector(context, scratch, labels, KINHOP_UINT32, location);
     if (!job.labels)
         return context->status;
     KH_TRY(run_job(context, scratch, call->strong, location, &job));

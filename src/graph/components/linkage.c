@@ -60,9 +60,7 @@ static kinhop_status cut_forest(kinhop_context *context, kh_pool *scratch,
     linkage kept = {.edge_count = kh_min(sources->rows, vertices - clusters)};
     KH_TRY(kh_import_vertices(context, scratch, sources, "sources", vertices, &kept.sources));
     KH_TRY(kh_import_vertices(context, scratch, targets, "targets", vertices, &kept.targets));
-    kept.labels = kh_vector_is_packed(labels, KINHOP_UINT32, KINHOP_HOST)
-                      ? labels->data
-                      : KH_NEW(context, scratch, uint32_t, vertices);
+    kept.labels = kh_room_for_vector(context, scratch, labels, KINHOP_UINT32, KINHOP_HOST);
     if (!kept.labels)
         return KINHOP_NO_MEMORY;
     KH_TRY(label_trees(context, &kept, vertices, count));

@@ -125,17 +125,13 @@ static kinhop_status order_edges(kinhop_context *context, bool maximum, kinhop_l
     return KINHOP_OK;
 }
 
-/* The caller's own memory if the device can write there. */
 static kinhop_status make_room(kinhop_context *context, kh_pool *scratch, const forest_call *call,
                                int column, kinhop_location location, void **room) {
-    const kinhop_array *array = call->columns[column];
-    kinhop_type type = type_of(call, column);
-    if (!array)
+    if (!call->columns[column])
         return KINHOP_OK;
-    *room = kh_vector_is_packed(array, type, location)
-                ? array->data
-                : kh_allocate_at(context, scratch, location, most_edges(call->graph),
-                                 kh_type_size(type));
+    kinhop_array used = *call->columns[column];
+    used.rows = most_edges(call->graph);
+    *room = kh_room_for_vector(context, scratch, &used, type_of(call, column), location);
     return *room ? KINHOP_OK : context->status;
 }
 

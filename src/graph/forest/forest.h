@@ -20,8 +20,6 @@ typedef struct kh_edge_order {
     int end_bits;     /* of one vertex; 1 to 32 */
 } kh_edge_order;
 
-#define KH_SIGN_BIT ((uint64_t)1 << 63)
-
 KH_SHARED bool kh_edges_fit_a_word(const kh_edge_order *order) {
     return order->rank_bits + 2 * order->end_bits <= 64;
 }

@@ -185,10 +185,7 @@ static kinhop_status rank(kinhop_context *context, kh_pool *scratch, const kinho
     if (options->start)
         KH_TRY(import_distribution(context, scratch, options->start, "starting ranks", location,
                                    control.spread, &job.start));
-    job.ranks =
-        kh_vector_is_packed(ranks, job.precision, location)
-            ? ranks->data
-            : kh_allocate_at(context, scratch, location, count, kh_type_size(job.precision));
+    job.ranks = kh_room_for_vector(context, scratch, ranks, job.precision, location);
     if (!job.ranks)
         return context->status;
 

@@ -77,14 +77,6 @@ static kinhop_status choose_location(kinhop_context *context, const path_call *c
     return kh_choose_location(context, &cost, location);
 }
 
-/* The caller's own memory if the search can write there. */
-static void *room_for(kinhop_context *context, kh_pool *scratch, const kinhop_array *array,
-                      kinhop_location location) {
-    return kh_vector_is_packed(array, array->type, location)
-               ? array->data
-               : kh_allocate_at(context, scratch, location, array->rows, kh_type_size(array->type));
-}
-
 static kinhop_status report_lengths(kinhop_context *context, const kh_search *search,
                                     kh_report *report) {
     if (search->location == KINHOP_GPU)
@@ -127,7 +119,8 @@ static kinhop_status write_parents(kinhop_context *context, kh_pool *scratch,
                                    const kh_search *search, int64_t bound,
                                    const kinhop_array *array) {
     kh_begin_phase(context, "parents", search->location);
-    uint32_t *parents = room_for(context, scratch, array, search->location);
+    uint32_t *parents =
+        kh_room_for_vector(context, scratch, array, KINHOP_UINT32, search->location);
     if (!parents)
         return context->status;
     KH_TRY(search->location == KINHOP_GPU
@@ -142,7 +135,8 @@ static kinhop_status search_and_report(kinhop_context *context, kh_pool *scratch
     const kinhop_path_options *options = &call->options;
     kh_report report = {
         .bound = kh_bound_for(options->cutoff, options->whole_cutoff, search->scale == KH_REAL),
-        .distances = room_for(context, scratch, call->distances, search->location),
+        .distances = kh_room_for_vector(context, scratch, call->distances, call->distances->type,
+                                        search->location),
         .type = call->distances->type};
     if (!report.distances)
         return context->status;
