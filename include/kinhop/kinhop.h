@@ -5,6 +5,7 @@
 #include <kinhop/components.h>
 #include <kinhop/core.h>
 #include <kinhop/graph.h>
+#include <kinhop/hash.h>
 #include <kinhop/index.h>
 #include <kinhop/paths.h>
 #include <kinhop/read.h>
