@@ -34,6 +34,18 @@ void free_buffer(void *buffer, kinhop_location location) {
         free(buffer);
 }
 
+void *new_pinned(size_t bytes) {
+    (void)bytes; /* without CUDA */
+    void *buffer = NULL;
+    ON_GPU(cudaMallocHost(&buffer, bytes));
+    return buffer;
+}
+
+void finish_work(kinhop_location location) {
+    if (location == KINHOP_GPU)
+        ON_GPU(cudaDeviceSynchronize());
+}
+
 void *copy_to_gpu(const void *host, size_t bytes) {
     (void)host; /* without CUDA */
     void *buffer = new_buffer(bytes, KINHOP_GPU);

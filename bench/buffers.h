@@ -7,6 +7,12 @@
 void *new_buffer(size_t bytes, kinhop_location location);
 void free_buffer(void *buffer, kinhop_location location);
 
+/* Host memory that the GPU copies to at full speed. It lasts as long as the process. */
+void *new_pinned(size_t bytes);
+
+/* Waits for whatever the GPU still has to do, if that is the location. */
+void finish_work(kinhop_location location);
+
 void *copy_to_gpu(const void *host, size_t bytes);
 
 /* Takes over host memory from `allocate`, and returns its contents at `location`. */
