@@ -148,6 +148,9 @@ KINHOP_API kinhop_status kinhop_context_create(const kinhop_context_options *opt
 /* Handles made with the context outlive it. NULL is allowed. */
 KINHOP_API void kinhop_context_free(kinhop_context *context);
 
+/* Frees the GPU's working space, which a context keeps from one call to the next. */
+KINHOP_API void kinhop_context_trim(kinhop_context *context);
+
 /* Why the last call failed, or "" if it did not. Valid until the next call with the context. */
 KINHOP_API const char *kinhop_error(const kinhop_context *context);
 

@@ -23,6 +23,10 @@ kinhop_status kinhop_gpu_describe(kinhop_context *context, int gpu, kinhop_gpu_i
     return kh_leave(context, kh_gpu_start(context));
 }
 
+void kinhop_context_trim(kinhop_context *context) {
+    (void)context;
+}
+
 void kh_gpu_start_early(kinhop_context *context) {
     (void)context;
 }

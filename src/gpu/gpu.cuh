@@ -15,6 +15,7 @@ struct kh_gpu {
     int multiprocessors;
     int processor_threads; /* the most that one of them can hold */
     size_t shared_bytes;   /* the most that one block can have */
+    size_t cache_bytes;    /* of L2 */
 
     bool ready;
     bool starting; /* `starter` has yet to be joined */

@@ -76,10 +76,21 @@ static void join_starter(kh_gpu *gpu) {
     gpu->starting = false;
 }
 
-static void free_gpu(kh_gpu *gpu) {
-    join_starter(gpu);
+static void trim_gpu(kh_gpu *gpu) {
     kh_free_staging(gpu->staging);
     kh_free_channels(gpu->channels);
+    gpu->staging = NULL;
+    gpu->channels = NULL;
+}
+
+void kinhop_context_trim(kinhop_context *context) {
+    if (context->gpu)
+        trim_gpu(context->gpu);
+}
+
+static void free_gpu(kh_gpu *gpu) {
+    join_starter(gpu);
+    trim_gpu(gpu);
     free(gpu);
 }
 
@@ -123,10 +134,13 @@ kinhop_status kh_gpu_start(kinhop_context *context) {
     KH_TRY(check_exists(context, gpu->index));
     KH_TRY(open_gpu(context, gpu->index));
     int shared_bytes = 0;
+    int cache_bytes = 0;
     KH_TRY(ask(context, cudaDevAttrMultiProcessorCount, &gpu->multiprocessors));
     KH_TRY(ask(context, cudaDevAttrMaxThreadsPerMultiProcessor, &gpu->processor_threads));
     KH_TRY(ask(context, cudaDevAttrMaxSharedMemoryPerBlockOptin, &shared_bytes));
+    KH_TRY(ask(context, cudaDevAttrL2CacheSize, &cache_bytes));
     gpu->shared_bytes = (size_t)shared_bytes;
+    gpu->cache_bytes = (size_t)cache_bytes;
     gpu->ready = true;
     return KINHOP_OK;
 }

@@ -150,6 +150,17 @@ static __device__ inline unsigned kh_warp_scan(unsigned value, unsigned *total) 
     return sum - value;
 }
 
+/* The sum of the block's threads before this one. A barrier must come between two calls. */
+static __device__ inline unsigned kh_block_scan(unsigned value) {
+    __shared__ unsigned warp_totals[KH_WARP];
+    unsigned total;
+    unsigned before = kh_warp_scan(value, &total);
+    if (kh_lane() == 0)
+        warp_totals[kh_warp_in_block()] = total;
+    __syncthreads();
+    return before + kh_warp_sum(kh_lane() < kh_warp_in_block() ? warp_totals[kh_lane()] : 0);
+}
+
 /* A bitonic sort of the first `count` lanes' values, in only the stages that so many need. The
  * other lanes must hold nothing smaller. */
 template <typename Value>

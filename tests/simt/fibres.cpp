@@ -200,6 +200,16 @@ void sync_grid() {
     sync_block();
 }
 
+void give_way() {
+    std::vector<unsigned> &ready = scheduler->ready;
+    if (scheduler->random() % 2)
+        return;
+    ready.push_back(threadIdx.x);
+    std::swap(ready[ready.size() - 1 - scheduler->random() % std::min<size_t>(ready.size(), WARP)],
+              ready.back());
+    suspend();
+}
+
 const uint64_t *exchange(unsigned lanes, uint64_t word) {
     if (lanes != ~0U)
         fail("an exchange leaves out some lanes, which the fibres do not model");

@@ -34,6 +34,9 @@ void *shared_memory();
 void sync_block();
 void sync_grid();
 
+/* Now and then lets other fibres of the block run first. */
+void give_way();
+
 /* Waits for the whole warp, and returns the 32 words that its lanes offered. */
 const uint64_t *exchange(unsigned lanes, uint64_t word);
 

@@ -1,5 +1,5 @@
 /* CUDA's keywords and device functions, for kernels that run as fibres. A fibre is never
- * interrupted, so an atomic is a plain update. */
+ * interrupted, so an atomic is a plain update; but others may get in before an exchange. */
 #ifndef KINHOP_SIMT_INTRINSICS_H
 #define KINHOP_SIMT_INTRINSICS_H
 
@@ -8,6 +8,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <type_traits>
 
 #define __global__
 #define __device__
@@ -163,13 +164,16 @@ Value atomicMax(Value *to, Value value) {
 
 template <typename Value>
 Value atomicExch(Value *to, Value value) {
+    simt::give_way();
     Value old = *to;
     *to = value;
     return old;
 }
 
-inline unsigned atomicCAS(unsigned *to, unsigned expected, unsigned value) {
-    unsigned old = *to;
+template <typename Value>
+Value atomicCAS(Value *to, std::decay_t<Value> expected, std::decay_t<Value> value) {
+    simt::give_way();
+    Value old = *to;
     *to = old == expected ? value : old;
     return old;
 }

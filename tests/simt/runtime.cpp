@@ -9,6 +9,7 @@ namespace {
 
 constexpr int MULTIPROCESSORS = 2;
 constexpr int PROCESSOR_THREADS = 64;
+constexpr int CACHE_BYTES = 32 << 10;
 constexpr size_t MEMORY_BYTES = size_t{1} << 30;
 
 /* The blocks of "GPU" memory, by address, with their sizes. */
@@ -51,7 +52,7 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int) {
 }
 
 cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute, int) {
-    const int values[] = {MULTIPROCESSORS, PROCESSOR_THREADS, simt::SHARED_BYTES};
+    const int values[] = {MULTIPROCESSORS, PROCESSOR_THREADS, simt::SHARED_BYTES, CACHE_BYTES};
     *value = values[attribute];
     return cudaSuccess;
 }
