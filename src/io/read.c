@@ -105,7 +105,7 @@ static kinhop_status read_binary(kh_reading *reading) {
 
 static kinhop_status read_text(kh_reading *reading) {
     kinhop_context *context = reading->context;
-    KH_TRY(kh_store_create(&reading->text, &reading->store));
+    KH_TRY(kh_store_start(&reading->text, &reading->store));
     if (reading->format == KH_ANY_FORMAT)
         KH_TRY(kh_text_format(&reading->text, &reading->format));
 

@@ -33,7 +33,7 @@ static kinhop_status read_list(kh_naming *naming, kh_pool *scratch, const char *
     KH_TRY(kh_source_open(context, scratch, path, &source));
     KH_TRY(kh_text_create(context, scratch, &text));
     KH_TRY(kh_text_begin(&text, &source));
-    KH_TRY(kh_store_create(&text, &reader.store));
+    KH_TRY(kh_store_start(&text, &reader.store));
     kh_list_layout layout = kh_find_name_list(&text, KH_VERTEX_HEADINGS);
     reader.table = layout.table;
     KH_TRY(kh_text_parse(&text, layout.body, reader.table.dialect, context->threads, parse_chunk,

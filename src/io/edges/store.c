@@ -13,7 +13,7 @@ enum {
     FEW_EDGES = 1 << 17 /* handled sooner than threads wake */
 };
 
-kinhop_status kh_store_create(kh_text *text, kh_store *store) {
+kinhop_status kh_store_start(kh_text *text, kh_store *store) {
     *store = (kh_store){.text = text};
     store->lanes =
         KH_NEW_ZEROED(text->context, text->scratch, kh_store_lane, text->context->threads);

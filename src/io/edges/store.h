@@ -48,7 +48,7 @@ typedef struct kh_store {
     kh_forms forms;
 } kh_store;
 
-kinhop_status kh_store_create(kh_text *text, kh_store *store);
+kinhop_status kh_store_start(kh_text *text, kh_store *store);
 
 /* Gives room for up to KH_BATCH_ROWS edges, as an empty piece that starts on the line. */
 kinhop_status kh_store_reserve(kh_store *store, const kh_chunk *chunk, uint64_t line,
