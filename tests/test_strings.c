@@ -1,4 +1,5 @@
-/* The string table, and the conversion of text to numbers. */
+/* The string table, the store that is made of it, and the conversion of text to numbers. */
+#include "hash/store.h"
 #include "hash/strings.h"
 #include "io/text/number.h"
 #include "io/text/scan.h"
@@ -50,12 +51,17 @@ static void add_uses(kinhop_context *context, kh_strings *table, uint32_t *handl
     assert_int_equal(failures, 0);
 }
 
-static void check_table(int threads) {
+static kinhop_context *make_context(int threads) {
     kinhop_context_options options;
     kinhop_context_options_init(&options, sizeof options);
     options.threads = threads;
     kinhop_context *context;
     assert_int_equal(kinhop_context_create(&options, &context), KINHOP_OK);
+    return context;
+}
+
+static void check_table(int threads) {
+    kinhop_context *context = make_context(threads);
     kh_pool pool = {0};
     kh_strings *table;
     assert_int_equal(kh_strings_create(context, &pool, 0, &table), KINHOP_OK);
@@ -91,6 +97,125 @@ static void strings_are_numbered_by_their_least_place(void **state) {
     check_table(2);
     check_table(16);
 }
+
+/* ---- The store ---- */
+
+static kh_store *make_store(kinhop_context *context, uint64_t capacity, uint64_t mask) {
+    kinhop_table_options options = {.key_kind = KINHOP_KEYS_BYTES, .capacity = capacity};
+    kh_store *store;
+    assert_int_equal(kh_store_create(context, &kh_strings_cpu, &options,
+                                     (kh_hasher){0x5EED5EED5EED5EEDU, mask}, &store),
+                     KINHOP_OK);
+    return store;
+}
+
+static kh_keys make_keys(kinhop_context *context, kh_pool *pool, const uint32_t *numbers,
+                         uint32_t count) {
+    char *bytes = KH_NEW(context, pool, char, (uint64_t)count *KEY_BYTES);
+    uint64_t *offsets = KH_NEW_ZEROED(context, pool, uint64_t, count + 1);
+    for (uint32_t i = 0; i < count; i++)
+        offsets[i + 1] = offsets[i] + make_key(numbers[i], bytes + offsets[i]).length;
+    return (kh_keys){count, bytes, offsets};
+}
+
+typedef struct model {
+    uint64_t values[DISTINCT];
+    bool present[DISTINCT];
+    uint64_t keys, next_id;
+} model;
+
+static void change_model(model *truth, kh_change_kind kind, uint32_t number, uint64_t value) {
+    bool is_new = !truth->present[number];
+    truth->present[number] = kind != KH_ERASE;
+    truth->keys += (uint64_t)truth->present[number] - !is_new;
+    if (kind == KH_ADD)
+        truth->values[number] = (is_new ? 0 : truth->values[number]) + value;
+    else if (is_new || kind == KH_ASSIGN)
+        truth->values[number] = kind == KH_NUMBER ? truth->next_id++ : value;
+}
+
+static void check_change(kinhop_context *context, kh_store *store, model *truth,
+                         kh_change_kind kind, uint32_t range, uint64_t *seed) {
+    kh_pool pool = {0};
+    uint32_t count = range * (kind == KH_ERASE ? 3 : 1);
+    uint32_t *numbers = KH_NEW(context, &pool, uint32_t, count);
+    uint64_t *values = KH_NEW(context, &pool, uint64_t, count);
+    uint64_t *ids = KH_NEW(context, &pool, uint64_t, count);
+    for (uint32_t i = 0; i < count; i++) {
+        numbers[i] = next_random(seed) % (i % 4 ? range : 3);
+        values[i] = next_random(seed);
+    }
+    kh_change change = {kind, make_keys(context, &pool, numbers, count), values, truth->next_id,
+                        ids};
+    assert_int_equal(kh_strings_cpu.change(context, &pool, store, &change), KINHOP_OK);
+    for (uint32_t i = 0; i < count; i++) {
+        change_model(truth, kind, numbers[i], values[i]);
+        if (kind == KH_NUMBER)
+            assert_int_equal(ids[i], truth->values[numbers[i]]);
+    }
+    assert_int_equal(store->keys, truth->keys);
+
+    for (uint32_t number = 0; number < range; number++)
+        numbers[number] = number;
+    kh_lookup lookup = {make_keys(context, &pool, numbers, range), 7, values, NULL};
+    assert_int_equal(kh_strings_cpu.find(context, &pool, store, &lookup), KINHOP_OK);
+    for (uint32_t number = 0; number < range; number++)
+        assert_int_equal(values[number], truth->present[number] ? truth->values[number] : 7);
+    kh_pool_release(&pool);
+}
+
+static void check_store(int threads, uint32_t range, uint64_t mask) {
+    static const kh_change_kind kinds[] = {KH_NUMBER, KH_ASSIGN, KH_ERASE, KH_ADD,
+                                           KH_INSERT, KH_ERASE,  KH_NUMBER};
+    kinhop_context *context = make_context(threads);
+    kh_store *store = make_store(context, 0, mask);
+    model *truth = KH_NEW_ZEROED(context, &store->pool, model, 1);
+    uint64_t seed = 3;
+    for (size_t i = 0; i < KH_COUNT_OF(kinds); i++)
+        check_change(context, store, truth, kinds[i], range, &seed);
+    kh_store_free(store);
+    kinhop_context_free(context);
+}
+
+static void racing_threads_change_a_store_as_one_would(void **state) {
+    (void)state;
+    check_store(5, DISTINCT, UINT64_MAX);
+}
+
+static void equal_hashes_lose_nothing(void **state) {
+    (void)state;
+    check_store(1, 500, 0);
+}
+
+/* Each round fills the store to its capacity, with every key twice, and then empties it. */
+static void churn_does_not_swell_a_store(void **state) {
+    (void)state;
+    enum {
+        CAPACITY = 10000
+    };
+    kinhop_context *context = make_context(3);
+    kh_store *store = make_store(context, CAPACITY, UINT64_MAX);
+    uint64_t slots = store->slots;
+    for (uint32_t round = 0; round < 12; round++) {
+        kh_pool pool = {0};
+        uint32_t *numbers = KH_NEW(context, &pool, uint32_t, 2 * CAPACITY);
+        for (uint32_t i = 0; i < 2 * CAPACITY; i++)
+            numbers[i] = round * CAPACITY + i % CAPACITY;
+        kh_change change = {KH_INSERT, .keys = make_keys(context, &pool, numbers, 2 * CAPACITY)};
+        assert_int_equal(kh_strings_cpu.change(context, &pool, store, &change), KINHOP_OK);
+        assert_int_equal(store->keys, CAPACITY);
+        assert_int_equal(store->slots, slots);
+        assert_in_range(store->bytes, store->key_bytes, 2 * (store->key_bytes + 40 * CAPACITY));
+        change.kind = KH_ERASE;
+        assert_int_equal(kh_strings_cpu.change(context, &pool, store, &change), KINHOP_OK);
+        assert_int_equal(store->keys + store->key_bytes, 0);
+        kh_pool_release(&pool);
+    }
+    kh_store_free(store);
+    kinhop_context_free(context);
+}
+
+/* ---- Numbers ---- */
 
 static void check_number(const char *text) {
     kh_value value;
@@ -161,6 +286,9 @@ static void scanners_agree_with_the_definitions(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(strings_are_numbered_by_their_least_place),
+        cmocka_unit_test(racing_threads_change_a_store_as_one_would),
+        cmocka_unit_test(equal_hashes_lose_nothing),
+        cmocka_unit_test(churn_does_not_swell_a_store),
         cmocka_unit_test(numbers_round_as_strtod_does),
         cmocka_unit_test(scanners_agree_with_the_definitions),
     };

@@ -43,7 +43,7 @@ void kh_strings_find(const kh_strings *table, const kh_string *keys, size_t coun
 
 typedef struct kh_placed_string {
     uint64_t place;
-    const struct kh_string_slot *slot;
+    const struct kh_record *record;
 } kh_placed_string;
 
 typedef struct kh_string_order {

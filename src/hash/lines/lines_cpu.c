@@ -1,0 +1,338 @@
+/* The CPU's sieve: a set of the keys that have been met.
+ *
+ * A window is cut into parts, which threads take in order. Each line bids on the mark of its key's
+ * record, earlier lines bidding higher. When all have bid, the winners are the first copies. They
+ * are counted, copied out, and their marks set to their rank among all kept lines, above any bid.
+ *
+ * When counting, a record's value is its count. If the key is a field, the rest of its first line
+ * is kept aside, in order. */
+#include "hash/lines/lines.h"
+#include "hash/strings/set.h"
+
+#include <omp.h>
+#include <string.h>
+
+/* A record takes at most 23 bytes beside its key, and at this load the index at most 24.4. */
+#define MAX_LOAD 0.75
+
+#define FIRST_RANK 0x80000001U
+
+enum {
+    LEAST_ROOM = 1 << 12,
+    QUICK_ROOM = 1 << 22,       /* an index of 50 MB */
+    PARTS_PER_THREAD = 8,       /* so that threads finish a window together */
+    LEAST_PART_BYTES = 1 << 15, /* a smaller part is not worth waking a thread for */
+    TALLY_LINES = 1 << 17,      /* a tally ends at so many lines, or once it has so many bytes */
+    TALLY_BYTES = 1 << 23,
+    FEW_LINES = 1 << 12, /* copied sooner than threads wake */
+    PREFETCH_AHEAD = 16
+};
+
+/* A line, without its terminator. */
+typedef struct bidder {
+    kh_record *record;
+    uint32_t start, length;
+} bidder;
+
+/* The lines that start in one stretch of a window. Its bidders once had the highest bid. */
+typedef struct part {
+    alignas(64) bidder *bidders;
+    uint64_t bidder_count, capacity;
+    uint64_t lines, lacking;
+    uint64_t bytes;        /* that the winners take when they are copied */
+    uint64_t offset, rank; /* of the first winner */
+} part;
+
+/* How the rest of a line is kept: this, unaligned, and then its bytes. */
+typedef struct rest {
+    uint32_t before_key, after_key;
+} rest;
+
+/* The rests of one window's kept lines. */
+typedef struct rest_block {
+    struct rest_block *next;
+    uint64_t size;
+    char bytes[];
+} rest_block;
+
+/* A line of a tally. */
+typedef struct tallied {
+    const char *rest;
+    uint64_t offset;
+} tallied;
+
+typedef struct cpu_sieve {
+    kh_sieve sieve;
+    kh_string_set set;
+    part *parts;
+    rest_block *first_rests, *last_rests;
+
+    /* For tallies. */
+    kh_record **ranked;
+    uint64_t next_rank, next_rest;
+    tallied *lines;
+    uint64_t *counts;
+    char *text;
+    uint64_t text_capacity;
+} cpu_sieve;
+
+static bool keeps_rests(const kh_sieve *sieve) {
+    return sieve->counting && sieve->rule.field > 0;
+}
+
+/* ---- Bidding ---- */
+
+static uint32_t bid_of(const bidder *line) {
+    return FIRST_RANK - 1 - line->start;
+}
+
+static kinhop_status make_room(kinhop_context *context, kh_pool *pool, part *mine) {
+    if (mine->bidder_count + KH_RECORD_BATCH <= mine->capacity)
+        return KINHOP_OK;
+    uint64_t capacity = 2 * mine->capacity + KH_RECORD_BATCH;
+    bidder *bidders = kh_reallocate(context, pool, mine->bidders, capacity, sizeof *bidders);
+    if (!bidders)
+        return KINHOP_NO_MEMORY;
+    mine->bidders = bidders;
+    mine->capacity = capacity;
+    return KINHOP_OK;
+}
+
+/* Takes a batch of the lines that start from `*at` up to `end`. */
+static size_t split_lines(kh_line_rule rule, kh_text window, uint64_t *at, uint64_t end, part *mine,
+                          kh_string *keys) {
+    bidder *lines = mine->bidders + mine->bidder_count;
+    uint64_t start = *at;
+    size_t count = 0;
+    for (; count < KH_RECORD_BATCH && start < end; count++) {
+        const char *line = window.bytes + start;
+        const char *line_end = memchr(line, rule.terminator, window.size - start);
+        uint32_t length = (uint32_t)(line_end - line);
+        kh_line_key key = kh_key_of_line(rule, line, length);
+        keys[count] = (kh_string){line + key.start, key.end - key.start};
+        lines[count] = (bidder){NULL, (uint32_t)start, length};
+        mine->lacking += key.lacking;
+        start += length + 1ULL;
+    }
+    mine->lines += count;
+    *at = start;
+    return count;
+}
+
+static uint64_t first_line_from(kh_text window, char terminator, uint64_t begin, uint64_t end) {
+    if (begin == 0)
+        return 0;
+    const char *before = memchr(window.bytes + begin - 1, terminator, end - begin);
+    return before ? (uint64_t)(before + 1 - window.bytes) : end;
+}
+
+static kinhop_status place_bids(kinhop_context *context, cpu_sieve *cpu, kh_text window,
+                                uint64_t begin, uint64_t end, part *mine, kh_combiner *combiner) {
+    kh_line_rule rule = cpu->sieve.rule;
+    *mine = (part){.bidders = mine->bidders, .capacity = mine->capacity};
+    for (uint64_t at = first_line_from(window, rule.terminator, begin, end); at < end;) {
+        kh_string keys[KH_RECORD_BATCH];
+        kh_record *records[KH_RECORD_BATCH];
+        KH_TRY(make_room(context, &cpu->sieve.pool, mine));
+        size_t count = split_lines(rule, window, &at, end, mine, keys);
+        KH_TRY(kh_set_add(context, &cpu->set, omp_get_thread_num(), keys, count, records));
+        const bidder *lines = mine->bidders + mine->bidder_count;
+        for (size_t i = 0; i < count; i++)
+            if (kh_raise_mark(records[i], bid_of(&lines[i])))
+                mine->bidders[mine->bidder_count++] =
+                    (bidder){records[i], lines[i].start, lines[i].length};
+        for (size_t i = 0; combiner && i < count; i++)
+            kh_combine(combiner, records[i], 1);
+    }
+    return KINHOP_OK;
+}
+
+static void keep_winners(const kh_sieve *sieve, part *mine) {
+    uint64_t kept = 0;
+    uint64_t bytes = 0;
+    for (const bidder *line = mine->bidders; line < mine->bidders + mine->bidder_count; line++)
+        if (line->record->mark == bid_of(line)) {
+            bytes += line->length + (keeps_rests(sieve) ? sizeof(rest) - line->record->length : 1);
+            mine->bidders[kept++] = *line;
+        }
+    mine->bidder_count = kept;
+    mine->bytes = bytes;
+}
+
+static kinhop_status find_winners(kinhop_context *context, cpu_sieve *cpu, kh_text window,
+                                  uint64_t parts) {
+    _Atomic int failure = KINHOP_OK;
+#pragma omp parallel num_threads(cpu->sieve.threads) if (parts > 1)
+    {
+        kh_combiner combiner = {0};
+#pragma omp for schedule(dynamic)
+        for (uint64_t p = 0; p < parts; p++) {
+            kinhop_status status = failure
+                                       ? KINHOP_OK
+                                       : place_bids(context, cpu, window, window.size * p / parts,
+                                                    window.size * (p + 1) / parts, &cpu->parts[p],
+                                                    cpu->sieve.counting ? &combiner : NULL);
+            if (status != KINHOP_OK)
+                failure = (int)status;
+        }
+        kh_settle_sums(&combiner);
+#pragma omp for schedule(dynamic) nowait
+        for (uint64_t p = 0; p < parts; p++)
+            keep_winners(&cpu->sieve, &cpu->parts[p]);
+    }
+    return (kinhop_status)failure;
+}
+
+/* ---- Keeping ---- */
+
+static char *keep_rest(kh_line_rule rule, const char *line, uint32_t length, char *out) {
+    kh_line_key key = kh_key_of_line(rule, line, length);
+    rest sizes = {key.start, length - key.end};
+    out = mempcpy(out, &sizes, sizeof sizes);
+    out = mempcpy(out, line, sizes.before_key);
+    return mempcpy(out, line + key.end, sizes.after_key);
+}
+
+static void copy_winners(const kh_sieve *sieve, kh_text window, const part *mine, char *room) {
+    char *out = room + mine->offset;
+    for (uint64_t b = 0; b < mine->bidder_count; b++) {
+        bidder line = mine->bidders[b];
+        kh_put_mark(line.record, (uint32_t)(FIRST_RANK + mine->rank + b));
+        if (!sieve->counting)
+            out = mempcpy(out, window.bytes + line.start, line.length + 1ULL);
+        else if (keeps_rests(sieve))
+            out = keep_rest(sieve->rule, window.bytes + line.start, line.length, out);
+    }
+}
+
+static char *add_rest_block(kinhop_context *context, cpu_sieve *cpu, uint64_t size) {
+    rest_block *block = kh_allocate(context, &cpu->sieve.pool, 1, sizeof *block + size);
+    if (!block)
+        return NULL;
+    *block = (rest_block){NULL, size};
+    *(cpu->last_rests ? &cpu->last_rests->next : &cpu->first_rests) = block;
+    cpu->last_rests = block;
+    return block->bytes;
+}
+
+static kinhop_status start(kinhop_context *context, cpu_sieve *cpu) {
+    kh_sieve *sieve = &cpu->sieve;
+    cpu->set.pool = &sieve->pool;
+    cpu->set.options = (kh_set_options){sieve->hasher, MAX_LOAD, QUICK_ROOM, .frugal = true};
+    KH_TRY(kh_set_reserve(context, &cpu->set, LEAST_ROOM));
+    KH_TRY(kh_set_admit(context, &cpu->set, sieve->threads));
+    cpu->parts = KH_NEW_ZEROED(context, &sieve->pool, part, sieve->threads * PARTS_PER_THREAD);
+    return cpu->parts ? KINHOP_OK : KINHOP_NO_MEMORY;
+}
+
+static kinhop_status sift(kinhop_context *context, kh_sieve *sieve, kh_text window, char *room,
+                          kh_text *fresh) {
+    cpu_sieve *cpu = (cpu_sieve *)sieve;
+    if (!cpu->parts)
+        KH_TRY(start(context, cpu));
+    uint64_t parts =
+        kh_min(kh_divide_up(window.size, LEAST_PART_BYTES), sieve->threads * PARTS_PER_THREAD);
+    KH_TRY(find_winners(context, cpu, window, parts));
+    uint64_t bytes = 0;
+    for (part *next = cpu->parts; next < cpu->parts + parts; next++) {
+        next->offset = bytes;
+        next->rank = sieve->distinct;
+        bytes += next->bytes;
+        sieve->distinct += next->bidder_count;
+        sieve->lines += next->lines;
+        sieve->lacking += next->lacking;
+    }
+    KH_TRY(kh_check_table_size(context, sieve->distinct));
+    if (!sieve->counting)
+        *fresh = (kh_text){room, bytes};
+    if (bytes == 0)
+        return KINHOP_OK;
+    if (keeps_rests(sieve) && !(room = add_rest_block(context, cpu, bytes)))
+        return KINHOP_NO_MEMORY;
+#pragma omp parallel for num_threads(sieve->threads) if (parts > 1) schedule(dynamic)
+    for (uint64_t p = 0; p < parts; p++)
+        copy_winners(sieve, window, &cpu->parts[p], room);
+    return KINHOP_OK;
+}
+
+/* ---- Tallies ---- */
+
+/* The list of records by rank takes the index's place in memory. */
+static kinhop_status rank_records(kinhop_context *context, cpu_sieve *cpu) {
+    kh_sieve *sieve = &cpu->sieve;
+    kh_block_list all;
+    kh_set_drop_index(&cpu->set);
+    KH_TRY(kh_set_list(context, &sieve->pool, &cpu->set, &all));
+    uint64_t most_lines = kh_min(TALLY_LINES, sieve->distinct);
+    cpu->ranked = KH_NEW(context, &sieve->pool, kh_record *, sieve->distinct);
+    cpu->lines = KH_NEW(context, &sieve->pool, tallied, most_lines);
+    cpu->counts = KH_NEW(context, &sieve->pool, uint64_t, most_lines);
+    if (!cpu->ranked || !cpu->lines || !cpu->counts)
+        return KINHOP_NO_MEMORY;
+#pragma omp parallel for num_threads(sieve->threads) if (sieve->distinct > FEW_LINES)              \
+    schedule(dynamic)
+    for (uint64_t b = 0; b < all.count; b++)
+        for (kh_record *record = NULL; (record = kh_next_record(all.blocks[b], record));)
+            cpu->ranked[record->mark - FIRST_RANK] = record;
+    return KINHOP_OK;
+}
+
+/* Steps over the next rest, and adds its bytes to `*size`. */
+static const char *take_rest(cpu_sieve *cpu, uint64_t *size) {
+    if (cpu->next_rest == cpu->first_rests->size) {
+        cpu->first_rests = cpu->first_rests->next;
+        cpu->next_rest = 0;
+    }
+    const char *kept = cpu->first_rests->bytes + cpu->next_rest;
+    rest sizes;
+    memcpy(&sizes, kept, sizeof sizes);
+    *size += sizes.before_key + sizes.after_key;
+    cpu->next_rest += sizeof sizes + sizes.before_key + sizes.after_key;
+    return kept;
+}
+
+static void join_line(const kh_record *record, const char *kept, char terminator, char *out) {
+    rest sizes = {0, 0};
+    if (kept) {
+        memcpy(&sizes, kept, sizeof sizes);
+        out = mempcpy(out, kept + sizeof sizes, sizes.before_key);
+    }
+    out = mempcpy(out, record->words, record->length);
+    if (kept)
+        out = mempcpy(out, kept + sizeof sizes + sizes.before_key, sizes.after_key);
+    *out = terminator;
+}
+
+static kinhop_status next_tally(kinhop_context *context, kh_sieve *sieve, kh_tally *tally) {
+    cpu_sieve *cpu = (cpu_sieve *)sieve;
+    if (!cpu->ranked)
+        KH_TRY(rank_records(context, cpu));
+    kh_record *const *records = cpu->ranked + cpu->next_rank;
+    uint64_t most = kh_min(TALLY_LINES, sieve->distinct - cpu->next_rank);
+    uint64_t count = 0;
+    uint64_t size = 0;
+    for (; count < most && size < TALLY_BYTES; count++) {
+        __builtin_prefetch(records[kh_min(count + PREFETCH_AHEAD, most - 1)]);
+        cpu->lines[count].offset = size;
+        cpu->lines[count].rest = keeps_rests(sieve) ? take_rest(cpu, &size) : NULL;
+        size += records[count]->length + 1ULL;
+    }
+    if (size > cpu->text_capacity) {
+        kh_free(&sieve->pool, cpu->text);
+        cpu->text_capacity = size + size / 8;
+        cpu->text = KH_NEW(context, &sieve->pool, char, cpu->text_capacity + KH_WINDOW_PADDING);
+        if (!cpu->text)
+            return KINHOP_NO_MEMORY;
+    }
+#pragma omp parallel for num_threads(sieve->threads) if (count > FEW_LINES)
+    for (uint64_t i = 0; i < count; i++) {
+        tallied line = cpu->lines[i];
+        join_line(records[i], line.rest, sieve->rule.terminator, cpu->text + line.offset);
+        cpu->counts[i] = records[i]->value;
+    }
+    cpu->next_rank += count;
+    *tally = (kh_tally){{cpu->text, size}, cpu->counts};
+    return KINHOP_OK;
+}
+
+const kh_sieve_methods kh_sieve_cpu = {sift, next_tally, sizeof(cpu_sieve)};
