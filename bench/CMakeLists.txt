@@ -23,6 +23,9 @@ target_link_libraries(bench_index PRIVATE bench_support kinhop_static)
 add_executable(bench_table table.c table_task.c table_input.c harness.c buffers.c)
 target_link_libraries(bench_table PRIVATE bench_support kinhop_static)
 
+add_executable(bench_trie trie.c)
+target_link_libraries(bench_trie PRIVATE bench_support)
+
 find_path(BOOST_FLAT_MAP boost/unordered/unordered_flat_map.hpp)
 if(BOOST_FLAT_MAP)
   enable_language(CXX)

@@ -48,6 +48,14 @@ class Paths:
 
 
 @dataclass
+class Tables:
+    keys: int
+    cuco: Path | None
+    lines: int
+    awk: str
+
+
+@dataclass
 class Setup:
     files: Workloads
     graphs: list[str]
@@ -62,6 +70,7 @@ class Setup:
     searches: Searches
     indexes: Indexes
     paths: Paths
+    tables: Tables
 
     def require(self, device: str) -> None:
         if device == "gpu" and not self.has_gpu:

@@ -7,6 +7,7 @@ from pathlib import Path
 from curves import Curves
 from matplotlib import rc_context
 from matplotlib.figure import Figure
+from table_report import OPERATIONS, Sweep
 
 PRECISIONS = ("float32", "float64")
 LINES = {
@@ -17,6 +18,13 @@ LINES = {
     "hnswlib, CPU": "C2--",
 }
 LEAST_RECALL = 0.8  # that is plotted
+VARIANTS = {
+    "linear": ("open, linear", "C0-o"),
+    "quadratic": ("open, quadratic", "C9--^"),
+    "double": ("open, double hashing", "C2:v"),
+    "chained": ("chained", "C1-s"),
+    "cuckoo": ("cuckoo", "C3-D"),
+}
 
 
 def save(figure: Figure, title: str, path: Path) -> str:
@@ -72,3 +80,29 @@ def plot_curves(curves: Curves, path: Path) -> str:
     lines = [drawn[name] for name in names]
     figure.legend(lines, names, loc="outside upper center", ncols=len(names), frameon=False)
     return save(figure, "Recall against queries a second", path)
+
+
+def plot_sweep(sweep: Sweep, axis: str, path: Path) -> str:
+    """Draws a row of panels a device, and a column an operation."""
+    if not sweep:
+        return ""
+    figure = Figure(figsize=(9, 0.8 + 2.4 * len(sweep)), layout="constrained")
+    grid = figure.subplots(len(sweep), len(OPERATIONS), sharex=True, sharey="row", squeeze=False)
+    drawn = {}
+    for row, (device, panels) in zip(grid, sweep.items(), strict=True):
+        for axes, (operation, title) in zip(row, OPERATIONS.items(), strict=True):
+            for variant, points in panels[operation].items():
+                name, style = VARIANTS[variant]
+                (drawn[name],) = axes.plot(*zip(*sorted(points), strict=True), style, markersize=4)
+            axes.set_xscale("log" if axis == "size" else "linear")
+            axes.minorticks_off()
+            axes.grid(linewidth=0.4)
+            axes.set_title(f"{device}: {title.lower()}", loc="left", fontsize="medium")
+            axes.spines[["top", "right"]].set_visible(False)
+        row[0].set_ylim(bottom=0)
+    figure.supxlabel("Keys" if axis == "size" else "Load", fontsize="medium")
+    figure.supylabel("Billion keys a second", fontsize="medium")
+    names = [name for name, _ in VARIANTS.values() if name in drawn]
+    lines = [drawn[name] for name in names]
+    figure.legend(lines, names, loc="outside upper center", ncols=len(names), frameon=False)
+    return save(figure, f"Speed of each scheme by {axis}", path)

@@ -12,6 +12,7 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 from results import Figures
 
@@ -38,10 +39,15 @@ class Finished:
     messages: str
 
 
-def run_once(command: Command) -> Finished:
+def on_two_cores() -> Command:
+    return ["taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))]
+
+
+def run_once(command: Command, into: IO[bytes] | None = None) -> Finished:
+    """Keeps the output as text, unless it is to go into a file."""
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as messages:
         start = time.perf_counter()
-        process = subprocess.Popen(command, stdout=output, stderr=messages)
+        process = subprocess.Popen(command, stdout=into or output, stderr=messages)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
         process.returncode = os.waitstatus_to_exitcode(status)

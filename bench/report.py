@@ -10,10 +10,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from component_report import ComponentReport
+from dedup_report import DedupReport
 from index_report import IndexReport
 from path_report import PathReport
-from plots import plot_curves, plot_speed_ups
+from plots import plot_curves, plot_speed_ups, plot_sweep
 from results import Figures, Results
+from table_report import TableReport
 from tables import Records, Table, duration, mark, markdown, number, peer_cell, same_size, speed_up
 
 PEER_NAMES = {
@@ -187,6 +189,7 @@ def render(results: Results, page: Path) -> None:
     index = IndexReport(results)
     paths = PathReport(results)
     components = ComponentReport(results)
+    tables = TableReport(results)
     parts = {
         "machines": markdown(report.machine_table()),
         "pagerank-gpu": markdown(report.gpu_table()),
@@ -212,6 +215,20 @@ def render(results: Results, page: Path) -> None:
         "index-one": markdown(index.one_query_table()),
         "index-memory": markdown(index.memory_table()),
         "index-capped": markdown(index.capped_table()),
+        "table-gpu": markdown(tables.gpu_table()),
+        "table-gpu-costs": markdown(tables.gpu_cost_table()),
+        "table-cpu": markdown(tables.one_thread_table()),
+        "table-threads": markdown(tables.threads_table()),
+        "table-awkward": markdown(tables.awkward_table()),
+        "table-churn": markdown(tables.churn_table()),
+        "table-many": markdown(tables.many_table()),
+        "dedup": markdown(DedupReport(results).table()),
+        **{
+            f"table-{axis}-plot": plot_sweep(
+                tables.sweep(axis), axis, page.with_name(f"table-{axis}.svg")
+            )
+            for axis in ("size", "load")
+        },
         "index-plot": plot_curves(index.curves(), page.with_name("index.svg")),
         "pagerank-gpu-plot": plot_speed_ups(
             report.speed_ups("pagerank-gpu", "cusparse {}", "step_ms"),

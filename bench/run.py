@@ -14,7 +14,7 @@ import os
 import sys
 from pathlib import Path
 
-from plan import Indexes, Paths, Searches, Setup
+from plan import Indexes, Paths, Searches, Setup, Tables
 from processes import BenchmarkError, UnavailableError
 from results import Figures, Results, gpu_name
 from suite import BENCHMARKS, PEERS
@@ -70,6 +70,12 @@ def parse_arguments() -> argparse.Namespace:
     add("--ganns-graphs", nargs="+", metavar="D_MIN,M", default=["16,64", "32,128"])
     add("--time-limit", type=int, default=0, help="seconds for each program; default: none")
 
+    add = parser.add_argument_group("for table-* and dedup*").add_argument
+    add("--keys", type=int, default=100_000_000, help="the most; default: %(default)s")
+    add("--lines", type=int, default=20_000_000, help="default: %(default)s")
+    add("--awk", default="awk", help="the program; default: %(default)s")
+    add("--cuco", type=Path, default=os.getenv("KINHOP_CUCO"), help="its driver; or $KINHOP_CUCO")
+
     add = parser.add_argument_group("where things are").add_argument
     add("--programs", type=Path, default=ROOT / "build", help="kinhop and the bench_* programs")
     add("--cache", type=Path, default=ROOT / "build" / "workloads", help="generated inputs")
@@ -119,6 +125,12 @@ def make_setup(arguments: argparse.Namespace) -> Setup:
             arguments.time_limit,
         ),
         Paths(arguments.jobs, arguments.apsp_graphs, arguments.ablation_graphs),
+        Tables(
+            arguments.keys,
+            arguments.cuco and arguments.cuco.resolve(),
+            arguments.lines,
+            arguments.awk,
+        ),
     )
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import re
 import statistics
 import sys
@@ -13,6 +12,7 @@ from functools import partial
 from pathlib import Path
 
 from component_suite import components
+from dedup_suite import dedup, dedup_peers
 from path_suite import all_pairs, blocks_ablation, blocks_search, searches
 from plan import Measurement, Rows, Setup, require_packages
 from processes import (
@@ -24,12 +24,15 @@ from processes import (
     check_top,
     json_lines,
     median_run,
+    on_two_cores,
     run_once,
 )
+from table_suite import awkward, sweep, table_cpu, table_gpu
 from vector_suite import index, index_large, knn_exact
 from workloads import HERE
 
 PEERS = ["cusparse", "gap", "scipy", "igraph", "gzip", "torch", "numpy", "hnswlib", "ganns"]
+PEERS += ["cuco", "boost", "awk", "trie", "sort", "cat"]
 TOLERANCE = "1e-7"  # kinhop's default
 GAP_MAX_STEPS = 70  # Gauss-Seidel needs half of these, unless float32 rounding keeps it going
 GAP_SAMPLING_SECONDS = 1.0
@@ -160,7 +163,7 @@ def text_job(setup: Setup, graph: str, form: str = "pairs") -> TextJob:
 
 def load_two_cores(setup: Setup) -> Iterator[Measurement]:
     job = text_job(setup, setup.text_graph)
-    job.prefix = ["taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))]
+    job.prefix = on_two_cores()
     return job.measurements("igraph")
 
 
@@ -202,4 +205,12 @@ BENCHMARKS: dict[str, Callable[[Setup], Iterator[Measurement]]] = {
     "index-gpu": partial(index, "gpu"),
     "index-large": index_large,
     "index-cpu": partial(index, "cpu"),
+    "table-gpu": table_gpu,
+    "table-cpu": table_cpu,
+    "table-sweep-gpu": partial(sweep, "gpu"),
+    "table-sweep-cpu": partial(sweep, "cpu"),
+    "table-awkward-gpu": partial(awkward, "gpu"),
+    "table-awkward-cpu": partial(awkward, "cpu"),
+    "dedup": dedup,
+    "dedup-peers": dedup_peers,
 }

@@ -41,6 +41,10 @@ def read_header(csr: Path) -> Header:
     return Header(vertices, arcs, bool(symmetric), [source for source in sources if source >= 0])
 
 
+def lines_name(count: int) -> str:
+    return f"lines{count}" if count % 10**6 else f"lines{count // 10**6}m"
+
+
 @dataclass
 class Workloads:
     folder: Path
@@ -89,6 +93,10 @@ class Workloads:
         return self.cached(
             f"{name}-{rows}-{queries}", lambda out: run_once([*generate, out, *sizes])
         )
+
+    def lines(self, count: int) -> Path:
+        generate = [sys.executable, str(HERE / "lines.py"), "--lines", str(count)]
+        return self.cached(f"{lines_name(count)}.txt", lambda out: run_once([*generate, out]))
 
     def top(self, graph: str) -> Top:
         """The highest ranks, from a result whose residual has been checked."""
