@@ -184,6 +184,13 @@ inline unsigned atomicOr(unsigned *to, unsigned bits) {
     return old;
 }
 
+inline unsigned atomicAnd(unsigned *to, unsigned bits) {
+    simt::give_way();
+    unsigned old = *to;
+    *to = old & bits;
+    return old;
+}
+
 inline unsigned atomicInc(unsigned *to, unsigned last) {
     unsigned old = *to;
     *to = old >= last ? 0 : old + 1;
