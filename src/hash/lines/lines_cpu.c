@@ -43,12 +43,8 @@ typedef struct part {
     uint64_t offset, rank; /* of the first winner */
 } part;
 
-/* How the rest of a line is kept: this, unaligned, and then its bytes. */
-typedef struct rest {
-    uint32_t before_key, after_key;
-} rest;
-
-/* The rests of one window's kept lines. */
+/* Of one window's kept lines. A rest is where the key started, as an unaligned uint32_t, and then
+ * the line without its key. */
 typedef struct rest_block {
     struct rest_block *next;
     uint64_t size;
@@ -57,7 +53,7 @@ typedef struct rest_block {
 
 /* A line of a tally. */
 typedef struct tallied {
-    const char *rest;
+    kh_string rest;
     uint64_t offset;
 } tallied;
 
@@ -152,7 +148,8 @@ static void keep_winners(const kh_sieve *sieve, part *mine) {
     uint64_t bytes = 0;
     for (const bidder *line = mine->bidders; line < mine->bidders + mine->bidder_count; line++)
         if (line->record->mark == bid_of(line)) {
-            bytes += line->length + (keeps_rests(sieve) ? sizeof(rest) - line->record->length : 1);
+            bytes += line->length + 1ULL;
+            bytes += keeps_rests(sieve) ? sizeof(uint32_t) - line->record->length : 0;
             mine->bidders[kept++] = *line;
         }
     mine->bidder_count = kept;
@@ -187,10 +184,9 @@ static kinhop_status find_winners(kinhop_context *context, cpu_sieve *cpu, kh_te
 
 static char *keep_rest(kh_line_rule rule, const char *line, uint32_t length, char *out) {
     kh_line_key key = kh_key_of_line(rule, line, length);
-    rest sizes = {key.start, length - key.end};
-    out = mempcpy(out, &sizes, sizeof sizes);
-    out = mempcpy(out, line, sizes.before_key);
-    return mempcpy(out, line + key.end, sizes.after_key);
+    out = mempcpy(out, &key.start, sizeof key.start);
+    out = mempcpy(out, line, key.start);
+    return mempcpy(out, line + key.end, length + 1ULL - key.end);
 }
 
 static void copy_winners(const kh_sieve *sieve, kh_text window, const part *mine, char *room) {
@@ -277,34 +273,34 @@ static kinhop_status rank_records(kinhop_context *context, cpu_sieve *cpu) {
     return KINHOP_OK;
 }
 
-/* Steps over the next rest, and adds its bytes to `*size`. */
-static const char *take_rest(cpu_sieve *cpu, uint64_t *size) {
+/* The line of the next rest, or a terminator alone if the keys are whole lines. */
+static kh_string take_rest(cpu_sieve *cpu) {
+    if (!keeps_rests(&cpu->sieve))
+        return (kh_string){&cpu->sieve.rule.terminator, 1};
     if (cpu->next_rest == cpu->first_rests->size) {
         cpu->first_rests = cpu->first_rests->next;
         cpu->next_rest = 0;
     }
-    const char *kept = cpu->first_rests->bytes + cpu->next_rest;
-    rest sizes;
-    memcpy(&sizes, kept, sizeof sizes);
-    *size += sizes.before_key + sizes.after_key;
-    cpu->next_rest += sizeof sizes + sizes.before_key + sizes.after_key;
-    return kept;
+    const char *bytes = cpu->first_rests->bytes + cpu->next_rest + sizeof(uint32_t);
+    size_t length = (size_t)((char *)rawmemchr(bytes, cpu->sieve.rule.terminator) + 1 - bytes);
+    cpu->next_rest += sizeof(uint32_t) + length;
+    return (kh_string){bytes, length};
 }
 
-static void join_line(const kh_record *record, const char *kept, char terminator, char *out) {
-    rest sizes = {0, 0};
-    if (kept) {
-        memcpy(&sizes, kept, sizeof sizes);
-        out = mempcpy(out, kept + sizeof sizes, sizes.before_key);
-    }
+static void join_line(const kh_sieve *sieve, const kh_record *record, kh_string rest, char *out) {
+    uint32_t key_start = 0;
+    if (keeps_rests(sieve))
+        memcpy(&key_start, rest.bytes - sizeof key_start, sizeof key_start);
+    out = mempcpy(out, rest.bytes, key_start);
     out = mempcpy(out, record->words, record->length);
-    if (kept)
-        out = mempcpy(out, kept + sizeof sizes + sizes.before_key, sizes.after_key);
-    *out = terminator;
+    memcpy(out, rest.bytes + key_start, rest.length - key_start);
 }
 
 static kinhop_status next_tally(kinhop_context *context, kh_sieve *sieve, kh_tally *tally) {
     cpu_sieve *cpu = (cpu_sieve *)sieve;
+    *tally = (kh_tally){0};
+    if (cpu->next_rank == sieve->distinct)
+        return KINHOP_OK;
     if (!cpu->ranked)
         KH_TRY(rank_records(context, cpu));
     kh_record *const *records = cpu->ranked + cpu->next_rank;
@@ -314,8 +310,8 @@ static kinhop_status next_tally(kinhop_context *context, kh_sieve *sieve, kh_tal
     for (; count < most && size < TALLY_BYTES; count++) {
         __builtin_prefetch(records[kh_min(count + PREFETCH_AHEAD, most - 1)]);
         cpu->lines[count].offset = size;
-        cpu->lines[count].rest = keeps_rests(sieve) ? take_rest(cpu, &size) : NULL;
-        size += records[count]->length + 1ULL;
+        cpu->lines[count].rest = take_rest(cpu);
+        size += records[count]->length + cpu->lines[count].rest.length;
     }
     if (size > cpu->text_capacity) {
         kh_free(&sieve->pool, cpu->text);
@@ -327,7 +323,7 @@ static kinhop_status next_tally(kinhop_context *context, kh_sieve *sieve, kh_tal
 #pragma omp parallel for num_threads(sieve->threads) if (count > FEW_LINES)
     for (uint64_t i = 0; i < count; i++) {
         tallied line = cpu->lines[i];
-        join_line(records[i], line.rest, sieve->rule.terminator, cpu->text + line.offset);
+        join_line(sieve, records[i], line.rest, cpu->text + line.offset);
         cpu->counts[i] = records[i]->value;
     }
     cpu->next_rank += count;
