@@ -35,12 +35,11 @@ static __device__ Word real_key(const kh_buckets &buckets, uint32_t slot, Word h
 template <typename Word>
 static __global__ void move_slots(kh_buckets from, uint32_t slot_count, kh_buckets to) {
     uint32_t slot = kh_own_key();
-    Word held = slot < slot_count ? *kh_key_in<Word>(from, slot) : 0;
-    if (held == 0)
+    if (slot >= slot_count)
         return;
-    Word value = *kh_value_in<Word>(from, slot);
-    kh_claim claim = kh_claim_slot(to, real_key(from, slot, held), never_same{}, {});
-    *kh_value_in<Word>(to, claim.slot) = value;
+    kh_slot<Word> held = *kh_slot_at<Word>(from, slot);
+    if (held.key != 0)
+        kh_claim_slot<Word>(to, {real_key(from, slot, held.key), held.value}, never_same{}, {});
 }
 
 static kh_buckets plan_buckets(const kh_open *open, uint64_t capacity, unsigned bucket_slots) {
@@ -96,7 +95,7 @@ kinhop_status kh_reserve_open(kinhop_context *context, kh_pool *, kh_store *stor
     if (store->options.max_load == 0)
         store->options.max_load = DEFAULT_LOAD;
     if (store->options.probing == KINHOP_PROBING_AUTO)
-        store->options.probing = KINHOP_PROBING_QUADRATIC;
+        store->options.probing = KINHOP_PROBING_DOUBLE;
     capacity = kh_max(capacity, LEAST_CAPACITY);
     return capacity > store->capacity ? kh_rebuild_open(context, (kh_open *)store, capacity)
                                       : KINHOP_OK;
@@ -112,7 +111,7 @@ static __global__ void export_slots(kh_buckets buckets, uint32_t slot_count, uns
 #pragma unroll
     for (unsigned round = 0; round < EXPORT_ROUNDS; round++) {
         uint64_t slot = first + round * KH_WARP;
-        held[round] = slot < slot_count ? *kh_key_in<Word>(buckets, (uint32_t)slot) : 0;
+        held[round] = slot < slot_count ? kh_slot_at<Word>(buckets, (uint32_t)slot)->key : 0;
         own += held[round] != 0;
     }
     unsigned total = kh_warp_sum(own);
@@ -124,7 +123,7 @@ static __global__ void export_slots(kh_buckets buckets, uint32_t slot_count, uns
         if (held[round] != 0 && keys)
             keys[next + kh_lanes_before(full)] = real_key(buckets, slot, held[round]);
         if (held[round] != 0 && values)
-            values[next + kh_lanes_before(full)] = *kh_value_in<Word>(buckets, slot);
+            values[next + kh_lanes_before(full)] = kh_slot_at<Word>(buckets, slot)->value;
         next += __popc(full);
     }
 }

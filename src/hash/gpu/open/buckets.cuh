@@ -1,9 +1,10 @@
 /* Open addressing as one thread sees it.
  *
- * A bucket is 64 bytes, what one miss fetches: 32 of keys, then their values. An empty slot has the
- * key 0, so the real key 0 is kept as a 1, in a bucket of its own past the rest. A key that passes
- * a full bucket sets one of that bucket's eight marks, chosen by its hash. A search goes on only
- * past its own mark, which ends most misses at once and lets an erase leave no tombstone. */
+ * A bucket is 64 bytes of slots, what one miss fetches, and a key looks first in one half of it,
+ * what one read of the cache brings. An empty slot is all zeros, so the real key 0 is kept as a 1,
+ * in a bucket of its own past the rest. A key that passes a full bucket sets one of that bucket's
+ * eight marks, chosen by its hash. A search goes on only past its own mark, which ends most misses
+ * at once and lets an erase leave no tombstone. */
 #ifndef KH_HASH_GPU_OPEN_BUCKETS_CUH
 #define KH_HASH_GPU_OPEN_BUCKETS_CUH
 
@@ -20,7 +21,12 @@ enum {
 };
 
 template <typename Word>
-constexpr unsigned kh_bucket_slots = KH_BUCKET_BYTES / 2 / sizeof(Word);
+struct alignas(2 * sizeof(Word)) kh_slot {
+    Word key, value;
+};
+
+template <typename Word>
+constexpr unsigned kh_bucket_slots = KH_BUCKET_BYTES / sizeof(kh_slot<Word>);
 
 struct kh_buckets {
     void *memory;
@@ -34,14 +40,8 @@ struct kh_buckets {
 };
 
 template <typename Word>
-static __device__ Word *kh_key_in(const kh_buckets &buckets, uint32_t slot) {
-    const unsigned slots = kh_bucket_slots<Word>;
-    return (Word *)buckets.memory + (uint64_t)(slot / slots) * (2 * slots) + slot % slots;
-}
-
-template <typename Word>
-static __device__ Word *kh_value_in(const kh_buckets &buckets, uint32_t slot) {
-    return kh_key_in<Word>(buckets, slot) + kh_bucket_slots<Word>;
+static __device__ kh_slot<Word> *kh_slot_at(const kh_buckets &buckets, uint32_t slot) {
+    return (kh_slot<Word> *)buckets.memory + slot;
 }
 
 static __device__ inline uint64_t kh_hash_key(const kh_buckets &buckets, uint64_t key) {
@@ -95,43 +95,61 @@ static __device__ unsigned kh_mark_of(const kh_walk<Word> &walk) {
     return 1u << walk.spice % 8;
 }
 
-/* What a look at one bucket shows. */
+/* The first slot of the half of its bucket that the key tries first (0) or second (1). */
+template <typename Word>
+static __device__ uint32_t kh_half_of(const kh_walk<Word> &walk, unsigned turn) {
+    return (2 * walk.bucket + (walk.spice / 8 + turn) % 2) * (kh_bucket_slots<Word> / 2);
+}
+
+/* What a look at one or both halves of a bucket shows. */
+template <typename Word>
 struct kh_glance {
-    unsigned holder; /* a bit for the key's slot, if it is there */
-    unsigned empty;  /* a bit for each empty slot */
+    uint32_t slot; /* of the key, or KINHOP_NONE */
+    Word value;
+    unsigned empty; /* a bit for each empty slot */
 };
 
-template <typename Word, typename Same>
-static __device__ kh_glance kh_look(const kh_buckets &buckets, const kh_walk<Word> &walk,
-                                    const Same &same) {
-    const uint4 *halves = (const uint4 *)buckets.memory + (uint64_t)walk.bucket * 4;
-    const uint4 read[2] = {halves[0], halves[1]};
-    Word keys[kh_bucket_slots<Word>];
-    memcpy(keys, read, sizeof keys);
-    kh_glance glance = {};
+template <typename Word, unsigned HALVES = 1, typename Same>
+static __device__ kh_glance<Word> kh_look(const kh_buckets &buckets, uint32_t first, Word key,
+                                          const Same &same) {
+    uint4 read[2 * HALVES];
 #pragma unroll
-    for (unsigned i = 0; i < kh_bucket_slots<Word>; i++) {
-        if (same.resembles(keys[i], walk.key) && same.proves(keys[i], walk.key))
-            glance.holder = 1u << i;
-        glance.empty |= (unsigned)(keys[i] == 0) << i;
+    for (unsigned i = 0; i < KH_COUNT_OF(read); i++)
+        read[i] = ((const uint4 *)kh_slot_at<Word>(buckets, first))[i];
+    kh_slot<Word> slots[sizeof read / sizeof(kh_slot<Word>)];
+    memcpy(slots, read, sizeof slots);
+    kh_glance<Word> glance = {KINHOP_NONE, 0, 0};
+#pragma unroll
+    for (unsigned i = 0; i < KH_COUNT_OF(slots); i++) {
+        if (same.resembles(slots[i].key, key) && same.proves(slots[i].key, key)) {
+            glance.slot = first + i;
+            glance.value = slots[i].value;
+        }
+        glance.empty |= (unsigned)(slots[i].key == 0) << i;
     }
     return glance;
 }
 
-/* The key's slot, or KINHOP_NONE. */
+template <typename Word>
+static __device__ bool kh_ends_search(const kh_buckets &buckets, const kh_glance<Word> &glance) {
+    return glance.slot != KINHOP_NONE || (glance.empty && !buckets.has_holes);
+}
+
+/* Most searches end in the first bucket, which is read no further than need be. The rest are what
+ * a warp waits for, so their reads of a bucket and its marks are made at once. */
 template <typename Word, typename Same>
-static __device__ uint32_t kh_locate(const kh_buckets &buckets, Word key, const Same &same) {
+static __device__ kh_glance<Word> kh_locate(const kh_buckets &buckets, Word key, const Same &same) {
     kh_walk<Word> walk = kh_begin_walk(buckets, key);
-    uint32_t slot = KINHOP_NONE;
-    bool was_passed;
-    do {
-        kh_glance glance = kh_look(buckets, walk, same);
-        if (glance.holder)
-            slot = walk.bucket * kh_bucket_slots<Word> + __ffs(glance.holder) - 1;
-        was_passed = !glance.holder && (!glance.empty || buckets.has_holes) &&
-                     buckets.marks[walk.bucket] & kh_mark_of(walk);
-    } while (was_passed && kh_step(buckets, &walk));
-    return slot;
+    kh_glance<Word> glance = kh_look(buckets, kh_half_of(walk, 0), walk.key, same);
+    if (!kh_ends_search(buckets, glance))
+        glance = kh_look(buckets, kh_half_of(walk, 1), walk.key, same);
+    unsigned marks = kh_ends_search(buckets, glance) ? 0 : buckets.marks[walk.bucket];
+    while (marks & kh_mark_of(walk) && kh_step(buckets, &walk)) {
+        marks = buckets.marks[walk.bucket];
+        glance = kh_look<Word, 2>(buckets, walk.bucket * kh_bucket_slots<Word>, walk.key, same);
+        marks = glance.slot == KINHOP_NONE ? marks : 0;
+    }
+    return glance;
 }
 
 /* ---- Claiming a slot ---- */
@@ -161,33 +179,51 @@ static __device__ void kh_mark_passed(const kh_buckets &buckets, kh_walk<Word> w
                                                                   << walk.bucket % 4 * 8);
 }
 
-/* Finds the key's slot or takes an empty one, by a compare-and-swap of the key alone. Slots only
- * fill while this runs, and equal keys try them in the same order, so they end in the same one. */
+/* Fills a slot if it is empty, and returns the key that was there. */
+static __device__ inline kh_narrow kh_fill_slot(kh_slot<kh_narrow> *slot, kh_slot<kh_narrow> with) {
+    return (kh_narrow)atomicCAS((kh_wide *)slot, 0ull, (kh_wide)with.value << 32 | with.key);
+}
+
+/* No thread reads a value while slots are claimed, so older cards can write it after the key. */
+static __device__ inline kh_wide kh_fill_slot(kh_slot<kh_wide> *slot, kh_slot<kh_wide> with) {
+#if __CUDA_ARCH__ >= 900
+    return atomicCAS(slot, kh_slot<kh_wide>{}, with).key;
+#else
+    kh_wide held = atomicCAS(&slot->key, 0ull, with.key);
+    if (held == 0)
+        slot->value = with.value;
+    return held;
+#endif
+}
+
+/* Finds the key's slot, or fills an empty one. Slots only fill while this runs, and equal keys try
+ * them in the same order, so they end in the same one, however stale their reads. */
 template <typename Word, typename Same>
-static __device__ kh_claim kh_claim_slot(const kh_buckets &buckets, Word key, const Same &same,
-                                         const kh_patience &patience) {
-    const unsigned slots = kh_bucket_slots<Word>;
-    kh_claim claim = {buckets.has_holes ? kh_locate(buckets, key, same) : KINHOP_NONE, false};
-    const kh_walk<Word> start = kh_begin_walk(buckets, key);
+static __device__ kh_claim kh_claim_slot(const kh_buckets &buckets, kh_slot<Word> given,
+                                         const Same &same, const kh_patience &patience) {
+    const unsigned half_slots = kh_bucket_slots<Word> / 2;
+    kh_claim claim = {buckets.has_holes ? kh_locate(buckets, given.key, same).slot : KINHOP_NONE,
+                      false};
+    const kh_walk<Word> start = kh_begin_walk(buckets, given.key);
     kh_walk<Word> walk = start;
-    unsigned turn = walk.spice / 8 % slots; /* so that rivals for a bucket seldom pick one slot */
-    unsigned untried = 0;
-    bool has_looked = false;
+    unsigned skew = walk.spice / 16 % half_slots; /* so that rivals seldom pick one slot */
+    unsigned turn = 0, untried = 0;
+    uint32_t half = 0;
     while (claim.slot == KINHOP_NONE) {
         if (!untried) {
-            if (has_looked && (!kh_step(buckets, &walk) || kh_gives_up(patience, walk.steps)))
+            if (turn == 2 && (!kh_step(buckets, &walk) || kh_gives_up(patience, walk.steps)))
                 break;
-            has_looked = true;
-            kh_glance glance = kh_look(buckets, walk, same);
-            if (glance.holder)
-                claim.slot = walk.bucket * slots + __ffs(glance.holder) - 1;
-            else
-                untried = (glance.empty | glance.empty << slots) >> turn & ((1u << slots) - 1);
+            turn %= 2;
+            half = kh_half_of(walk, turn++);
+            kh_glance<Word> glance = kh_look(buckets, half, walk.key, same);
+            claim.slot = glance.slot;
+            untried =
+                (glance.empty | glance.empty << half_slots) >> skew & ((1u << half_slots) - 1);
         }
-        if (untried) {
-            uint32_t slot = walk.bucket * slots + (__ffs(untried) - 1 + turn) % slots;
+        if (untried && claim.slot == KINHOP_NONE) {
+            uint32_t slot = half + (__ffs(untried) - 1 + skew) % half_slots;
             untried &= untried - 1;
-            Word held = atomicCAS(kh_key_in<Word>(buckets, slot), (Word)0, walk.key);
+            Word held = kh_fill_slot(kh_slot_at<Word>(buckets, slot), {walk.key, given.value});
             if (held == 0 || (same.resembles(held, walk.key) && same.proves(held, walk.key)))
                 claim = {slot, held == 0};
         }

@@ -14,19 +14,14 @@ static kinhop_status change(kinhop_context *context, kh_pool *work, kh_store *st
                             const kh_change *change) {
     kh_open *open = (kh_open *)store;
     kh_claims claims;
-    KH_TRY(kh_with_word(open, [&](auto word) {
+    return kh_with_word(open, [&](auto word) {
         const auto *keys = (const decltype(word) *)change->keys.data;
         if (change->kind == KH_ERASE)
             return kh_erase_words(context, open, keys, (uint32_t)change->keys.count,
                                   kh_same_integer{}, &claims);
         KH_TRY(kh_claim_words(context, open, keys, kh_same_integer{}, change, &claims));
         return kh_settle(context, work, open, change, claims);
-    }));
-    if (!change->ids || !claims.origins)
-        return KINHOP_OK;
-    /* This takes less scratch than the claims had, and so cannot fail. */
-    kh_lookup lookup = {change->keys, 0, change->ids, NULL};
-    return find(context, work, store, &lookup);
+    });
 }
 
 static kinhop_status export_entries(kinhop_context *context, kh_pool *, const kh_store *store,

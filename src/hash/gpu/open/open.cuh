@@ -10,11 +10,6 @@
 #include "hash/gpu/open/buckets.cuh"
 #include "hash/store.h"
 
-#include <stdlib.h>
-static inline long knob(const char *name, long usual) {
-    return getenv(name) ? atol(getenv(name)) : usual;
-}
-
 /* Of the word that stands for a string. */
 #define KH_STRING_HASH_BITS 0xffffffff00000000u
 
@@ -36,7 +31,7 @@ static kinhop_status kh_with_word(const kh_open *open, Call call) {
 }
 
 /* A thread a key, and no loop: blocks start in order, so they keep to one part of the table. */
-static inline kh_grid kh_grid_in_order(uint64_t count, unsigned threads = knob("K_THREADS", 128)) {
+static inline kh_grid kh_grid_in_order(uint64_t count, unsigned threads = 128) {
     return {kh_divide_up(count, threads), threads, 0};
 }
 
@@ -62,9 +57,8 @@ struct kh_order {
     uint32_t parts; /* 0 if the batch is taken as it comes */
     uint32_t *cursors;
     void *keys;
-    void *values;      /* for a change that has them */
-    uint32_t *origins; /* for a change: where each key came from */
-    uint32_t *places;  /* for a look-up: where each key went */
+    void *values;     /* for a change that has them */
+    uint32_t *places; /* where each key went, if that is wanted */
 };
 
 /* Into how many parts to sort so many keys, or 0 if that does not pay. */
@@ -77,7 +71,7 @@ kinhop_status kh_put_in_order(kinhop_context *context, const kh_open *open, cons
                               const void *values, uint32_t count, const kh_order &order);
 
 /* Copies the results of `ordered` to `lookup`, whose keys are as they came. */
-kinhop_status kh_restore_order(kinhop_context *context, const kh_open *open, const kh_order &order,
+kinhop_status kh_restore_order(kinhop_context *context, const kh_open *open, const uint32_t *places,
                                const kh_lookup *ordered, const kh_lookup *lookup);
 
 /* ---- settle.cu: what follows the claims ---- */
@@ -85,7 +79,10 @@ kinhop_status kh_restore_order(kinhop_context *context, const kh_open *open, con
 /* What became of each key of a batch. The arrays are in the context's scratch. */
 struct kh_claims {
     uint32_t count;
-    uint32_t *origins; /* in the caller's batch; NULL if that is this order */
+    /* If the batch was sorted: where each key went, room for the inverse, and the keys. */
+    const uint32_t *places;
+    uint32_t *origins;
+    void *keys;
     const void *values;
     uint32_t *slots;
     uint32_t *won; /* a bit for each key that claimed its slot, or erased it */
@@ -105,8 +102,8 @@ kinhop_status kh_count_winners(kinhop_context *context, const kh_open *open, uin
 /* Empties the slots that were claimed. */
 kinhop_status kh_undo_claims(kinhop_context *context, const kh_open *open, const kh_claims &claims);
 
-/* Gives each slot the value that the change means it to have, and counts the new keys in. It writes
- * the ids if the batch was taken as it came. If it fails, it undoes the claims. */
+/* Gives each slot the value that the change means it to have, writes the ids, and counts the new
+ * keys in. If it fails, it undoes the claims. */
 kinhop_status kh_settle(kinhop_context *context, kh_pool *work, kh_open *open,
                         const kh_change *change, const kh_claims &claims);
 

@@ -4,9 +4,9 @@
 #include "hash/gpu/open/open.cuh"
 
 enum {
-    MOST_PARTS = 512, /* and the threads of a block, each of which does one part's sums */
-    LEAST_PARTS = 64, /* with fewer, a warp's atomics collide */
-    PARTS_IN_CACHE = 8,
+    MOST_PARTS = 512,   /* and the threads of a block, each of which does one part's sums */
+    LEAST_PARTS = 64,   /* with fewer, a warp's atomics collide */
+    PARTS_IN_CACHE = 2, /* smaller parts slow the sort by more than they speed the probes */
     THREAD_KEYS = 8,
     TILE_KEYS = MOST_PARTS * THREAD_KEYS
 };
@@ -14,8 +14,6 @@ enum {
 uint32_t kh_count_parts(const kinhop_context *context, const kh_open *open, uint64_t count) {
     uint64_t cache_bytes = context->gpu->cache_bytes;
     uint64_t table_bytes = (uint64_t)open->buckets.count * KH_BUCKET_BYTES;
-    if (knob("K_PARTS", -1) >= 0)
-        return knob("K_PARTS", -1);
     if (table_bytes <= cache_bytes || count < cache_bytes / 16 || count < open->buckets.count / 2)
         return 0;
     uint64_t parts = table_bytes * PARTS_IN_CACHE / cache_bytes;
@@ -75,10 +73,10 @@ struct sorted_tile {
 };
 
 /* Passes a word of each key through the tile, so that those of one part are written together. */
-template <typename Word, typename Out>
-static __device__ void write_sorted(sorted_tile<Word> *tile, const Out own[THREAD_KEYS],
-                                    const unsigned spots[THREAD_KEYS], unsigned size, Out *out) {
-    Out *words = (Out *)tile->words;
+template <typename Word>
+static __device__ void write_sorted(sorted_tile<Word> *tile, const Word own[THREAD_KEYS],
+                                    const unsigned spots[THREAD_KEYS], unsigned size, Word *out) {
+    Word *words = tile->words;
 #pragma unroll
     for (unsigned k = 0; k < THREAD_KEYS; k++)
         if (k * MOST_PARTS + threadIdx.x < size)
@@ -102,6 +100,8 @@ static __global__ void KH_LAUNCH_BOUNDS(MOST_PARTS, sizeof(Word) == 4 ? 4 : 3)
     unsigned size = min(count - first, (unsigned)TILE_KEYS);
     Word own[THREAD_KEYS];
     read_tile(keys, first, count, own);
+    if (values && threadIdx.x * THREAD_KEYS < size)
+        kh_prefetch_line(values + first + threadIdx.x * THREAD_KEYS);
     tile->starts[threadIdx.x] = 0;
     __syncthreads();
 
@@ -137,14 +137,6 @@ static __global__ void KH_LAUNCH_BOUNDS(MOST_PARTS, sizeof(Word) == 4 ? 4 : 3)
         __syncthreads();
         write_sorted(tile, own, spots, size, (Word *)order.values);
     }
-    if (order.origins) {
-        uint32_t origins[THREAD_KEYS];
-#pragma unroll
-        for (unsigned k = 0; k < THREAD_KEYS; k++)
-            origins[k] = first + k * MOST_PARTS + threadIdx.x;
-        __syncthreads();
-        write_sorted(tile, origins, spots, size, order.origins);
-    }
 }
 
 kinhop_status kh_put_in_order(kinhop_context *context, const kh_open *open, const void *keys,
@@ -178,14 +170,14 @@ static __global__ void __launch_bounds__(MOST_PARTS)
             __stcs(&out[first + k * MOST_PARTS + threadIdx.x], values[k]);
 }
 
-kinhop_status kh_restore_order(kinhop_context *context, const kh_open *open, const kh_order &order,
+kinhop_status kh_restore_order(kinhop_context *context, const kh_open *open, const uint32_t *places,
                                const kh_lookup *ordered, const kh_lookup *lookup) {
     uint32_t count = (uint32_t)lookup->keys.count;
     auto gather = [&](auto value, const void *from, void *to) {
         using Value = decltype(value);
         kh_grid grid = {to ? kh_divide_up(count, TILE_KEYS) : 0, MOST_PARTS, 0};
-        return kh_launch(context, gather_tiles<Value>, grid, order.places, count,
-                         (const Value *)from, (Value *)to);
+        return kh_launch(context, gather_tiles<Value>, grid, places, count, (const Value *)from,
+                         (Value *)to);
     };
     KH_TRY(gather(uint8_t{}, ordered->found, lookup->found));
     return kh_with_word(open,

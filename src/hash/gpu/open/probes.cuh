@@ -11,25 +11,17 @@ enum {
     KH_SPARE_WORDS = 1 << 22, /* a batch that needs more takes far longer than an allocation */
 };
 
-static __device__ inline void kh_fetch_ahead(const kh_buckets &buckets, uint32_t i, uint32_t count,
-                                             uint32_t lead) {
-    if (lead && i + lead < count)
-        kh_prefetch_line((char *)buckets.memory +
-                         (uint64_t)((i + lead) * (buckets.count / (float)count)) * 64);
-}
-
 template <typename Word, typename Same>
 static __global__ void find_keys(kh_buckets buckets, const Word *keys, uint32_t count, Same same,
-                                 Word fallback, Word *values, uint8_t *found, uint32_t lead) {
+                                 Word fallback, Word *values, uint8_t *found) {
     uint32_t i = kh_own_key();
     if (i >= count)
         return;
-    kh_fetch_ahead(buckets, i, count, lead);
-    uint32_t slot = kh_locate(buckets, __ldcs(&keys[i]), same);
+    kh_glance<Word> glance = kh_locate(buckets, __ldcs(&keys[i]), same);
     if (values)
-        __stcs(&values[i], slot != KINHOP_NONE ? *kh_value_in<Word>(buckets, slot) : fallback);
+        __stcs(&values[i], glance.slot != KINHOP_NONE ? glance.value : fallback);
     if (found)
-        __stcs(&found[i], (uint8_t)(slot != KINHOP_NONE));
+        __stcs(&found[i], (uint8_t)(glance.slot != KINHOP_NONE));
 }
 
 /* All lanes of a warp call it. */
@@ -44,24 +36,25 @@ template <typename Word, typename Same>
 static __global__ void erase_keys(kh_buckets buckets, const Word *keys, Same same,
                                   kh_claims claims) {
     uint32_t i = kh_own_key();
-    uint32_t slot = i < claims.count ? kh_locate(buckets, __ldcs(&keys[i]), same) : KINHOP_NONE;
-    kh_record_win(claims, i,
-                  slot != KINHOP_NONE && atomicExch(kh_key_in<Word>(buckets, slot), (Word)0) != 0);
+    uint32_t slot =
+        i < claims.count ? kh_locate(buckets, __ldcs(&keys[i]), same).slot : KINHOP_NONE;
+    bool has_won =
+        slot != KINHOP_NONE && atomicExch(&kh_slot_at<Word>(buckets, slot)->key, (Word)0) != 0;
+    if (has_won)
+        kh_slot_at<Word>(buckets, slot)->value = 0;
+    kh_record_win(claims, i, has_won);
 }
 
 /* `has_given_up` is pinned. */
 template <typename Word, typename Same>
 static __global__ void claim_slots(kh_buckets buckets, const Word *keys, Word usual_value,
                                    Same same, kh_claims claims, kh_patience patience,
-                                   uint64_t *has_given_up, uint32_t lead) {
+                                   uint64_t *has_given_up) {
     uint32_t i = kh_own_key();
     kh_claim claim = {};
     if (i < claims.count) {
-        kh_fetch_ahead(buckets, i, claims.count, lead);
         Word value = claims.values ? __ldcs((const Word *)claims.values + i) : usual_value;
-        claim = kh_claim_slot(buckets, __ldcs(&keys[i]), same, patience);
-        if (claim.is_new)
-            *kh_value_in<Word>(buckets, claim.slot) = value;
+        claim = kh_claim_slot<Word>(buckets, {__ldcs(&keys[i]), value}, same, patience);
         if (claim.slot == KINHOP_NONE && !*patience.has_run_out)
             *has_given_up = *patience.has_run_out = 1;
         __stcs(&claims.slots[i], claim.slot);
@@ -117,9 +110,9 @@ static kinhop_status kh_find_words(kinhop_context *context, const kh_open *open,
         KH_TRY(kh_put_in_order(context, open, keys, NULL, count, order));
     KH_TRY(kh_launch(context, find_keys<Word, Same>, kh_grid_in_order(count), open->buckets,
                      order.parts > 0 ? (const Word *)order.keys : keys, count, same,
-                     (Word)lookup->fallback, (Word *)taken.values, taken.found,
-                     (uint32_t)(order.parts ? knob("K_LEAD", 0) : 0)));
-    return order.parts > 0 ? kh_restore_order(context, open, order, &taken, lookup) : KINHOP_OK;
+                     (Word)lookup->fallback, (Word *)taken.values, taken.found));
+    return order.parts > 0 ? kh_restore_order(context, open, order.places, &taken, lookup)
+                           : KINHOP_OK;
 }
 
 /* Sets the `won` and `winners` of `claims`. */
@@ -172,10 +165,13 @@ static kinhop_status kh_try_claims(kinhop_context *context, kh_open *open, const
             claims->spare = kh_carve<kh_wide>(carver, claims->spare_count);
             if (order.parts > 0 && change->values)
                 order.values = kh_carve<Word>(carver, count);
-            if (order.parts > 0 && change->kind != KH_ADD)
-                order.origins = kh_carve<uint32_t>(carver, count);
+            if (order.parts > 0 && change->kind != KH_ADD) {
+                order.places = kh_carve<uint32_t>(carver, count);
+                claims->origins = kh_carve<uint32_t>(carver, count);
+            }
         })));
-    claims->origins = order.origins;
+    claims->places = order.places;
+    claims->keys = order.keys;
     claims->values = order.parts > 0 ? order.values : change->values;
     if (order.parts > 0)
         KH_TRY(kh_put_in_order(context, open, keys, change->values, count, order));
@@ -187,8 +183,8 @@ static kinhop_status kh_try_claims(kinhop_context *context, kh_open *open, const
     tally->has_given_up = false;
     KH_TRY(kh_launch(context, claim_slots<Word, Same>, kh_grid_in_order(count), open->buckets,
                      order.parts > 0 ? (const Word *)order.keys : keys,
-                     (Word)(change->kind == KH_ADD), same, *claims, patience, &tally->has_given_up,
-                     (uint32_t)(order.parts ? knob("K_LEAD", 0) : 0)));
+                     (Word)(change->kind == KH_ADD), same, *claims, patience,
+                     &tally->has_given_up));
     KH_TRY(kh_count_winners(context, open, &tally->winners, claims));
     *fits = !tally->has_given_up && open->store.keys + claims->winners <= open->store.capacity;
     return *fits ? KINHOP_OK : kh_undo_claims(context, open, *claims);
@@ -205,7 +201,7 @@ struct kh_batch_to_sketch {
         return kh_hash_key(buckets, keys[i]);
     }
     __device__ bool is_held(uint64_t i) const {
-        return !is_empty && kh_locate(buckets, keys[i], same) != KINHOP_NONE;
+        return !is_empty && kh_locate(buckets, keys[i], same).slot != KINHOP_NONE;
     }
 };
 

@@ -32,7 +32,7 @@ template <typename Word>
 static __global__ void empty_claimed(kh_buckets buckets, kh_claims claims) {
     uint32_t i = kh_own_key();
     if (i < claims.count && kh_has_won(claims, i))
-        *kh_key_in<Word>(buckets, claims.slots[i]) = 0;
+        *kh_slot_at<Word>(buckets, claims.slots[i]) = {};
 }
 
 kinhop_status kh_undo_claims(kinhop_context *context, const kh_open *open,
@@ -56,7 +56,7 @@ static __device__ uint32_t flip(const ranking &rule, const kh_claims &claims, ui
 }
 
 static __device__ uint32_t rank_of(const ranking &rule, const kh_claims &claims, uint32_t key) {
-    return flip(rule, claims, claims.origins ? claims.origins[key] : key);
+    return flip(rule, claims, claims.places ? claims.origins[key] : key);
 }
 
 /* The likely best go first, so that the others only read. */
@@ -68,9 +68,16 @@ static __global__ void enter_losers(kh_claims claims, ranking rule) {
         kh_enter_contest(rule.contests, claims.slots[i], rank_of(rule, claims, i));
 }
 
+static __global__ void invert_places(kh_claims claims) {
+    if (kh_own_key() < claims.count)
+        claims.origins[claims.places[kh_own_key()]] = kh_own_key();
+}
+
 static kinhop_status hold_contests(kinhop_context *context, kh_pool *work, const kh_open *open,
                                    const kh_claims &claims, ranking *rule) {
     uint64_t most = kh_min(claims.count - claims.winners, open->store.keys + claims.winners);
+    if (claims.places)
+        KH_TRY(kh_launch(context, invert_places, kh_grid_in_order(claims.count), claims));
     if (most == 0)
         return KINHOP_OK;
     kh_contests *contests = &rule->contests;
@@ -87,7 +94,7 @@ static __global__ void write_best_losers(kh_buckets buckets, kh_claims claims, r
     uint32_t i = kh_own_key();
     if (i < claims.count && !kh_has_won(claims, i) &&
         kh_winning_rank(rule.contests, claims.slots[i]) == rank_of(rule, claims, i))
-        *kh_value_in<Word>(buckets, claims.slots[i]) = ((const Word *)claims.values)[i];
+        kh_slot_at<Word>(buckets, claims.slots[i])->value = ((const Word *)claims.values)[i];
 }
 
 /* The slot of a winner whom nobody met holds the right value already. */
@@ -99,7 +106,7 @@ static __global__ void write_best_of_new(kh_buckets buckets, kh_claims claims, r
         return;
     uint32_t rival = kh_winning_rank(rule.contests, claims.slots[i]);
     if (rival != KINHOP_NONE)
-        *kh_value_in<Word>(buckets, claims.slots[i]) =
+        kh_slot_at<Word>(buckets, claims.slots[i])->value =
             given[flip(rule, claims, min(rival, rank_of(rule, claims, i)))];
 }
 
@@ -145,7 +152,7 @@ static __global__ void write_new_ids(kh_buckets buckets, kh_claims claims, ranki
                                      kh_marks firsts, uint64_t next_id) {
     uint32_t i = kh_own_key();
     if (i < claims.count && kh_has_won(claims, i))
-        *kh_value_in<Word>(buckets, claims.slots[i]) =
+        kh_slot_at<Word>(buckets, claims.slots[i])->value =
             (Word)(next_id + kh_marks_before(firsts, first_place(rule, claims, i)));
 }
 
@@ -168,7 +175,7 @@ template <typename Word>
 static __global__ void read_ids(kh_buckets buckets, kh_claims claims, Word *ids) {
     uint32_t i = kh_own_key();
     if (i < claims.count)
-        ids[i] = *kh_value_in<Word>(buckets, claims.slots[i]);
+        ids[i] = kh_slot_at<Word>(buckets, claims.slots[i])->value;
 }
 
 /* ---- Sums ---- */
@@ -196,13 +203,14 @@ static __global__ void __launch_bounds__(SUM_THREADS)
             if (high != 0)
                 atomicAdd(&sum->high, high);
         } else {
-            atomicAdd(kh_value_in<Word>(buckets, slot), (Word)amount);
+            atomicAdd(&kh_slot_at<Word>(buckets, slot)->value, (Word)amount);
         }
     }
     __syncthreads();
     slot_sum sum = sums[threadIdx.x];
     if (sum.slot != KINHOP_NONE)
-        atomicAdd(kh_value_in<Word>(buckets, sum.slot), (Word)((uint64_t)sum.high << 32 | sum.low));
+        atomicAdd(&kh_slot_at<Word>(buckets, sum.slot)->value,
+                  (Word)((uint64_t)sum.high << 32 | sum.low));
 }
 
 template <typename Word>
@@ -217,10 +225,14 @@ static kinhop_status settle(kinhop_context *context, kh_pool *work, const kh_ope
         return choose_values<Word>(context, work, open, change, claims);
     if (claims.winners > 0)
         KH_TRY(number_new_keys<Word>(context, work, open, change->next_id, claims));
-    if (!change->ids || claims.origins)
+    if (!change->ids)
         return KINHOP_OK;
-    return kh_launch(context, read_ids<Word>, kh_grid_in_order(claims.count), open->buckets, claims,
-                     (Word *)change->ids);
+    kh_lookup ordered = {change->keys, 0, claims.places ? claims.keys : change->ids, NULL};
+    kh_lookup wanted = {change->keys, 0, change->ids, NULL};
+    KH_TRY(kh_launch(context, read_ids<Word>, kh_grid_in_order(claims.count), open->buckets, claims,
+                     (Word *)ordered.values));
+    return claims.places ? kh_restore_order(context, open, claims.places, &ordered, &wanted)
+                         : KINHOP_OK;
 }
 
 kinhop_status kh_settle(kinhop_context *context, kh_pool *work, kh_open *open,

@@ -85,7 +85,7 @@ struct selection {
 static __global__ void list_slots(kh_buckets buckets, kh_claims claims, selection chosen) {
     uint32_t i = kh_own_key();
     bool is_chosen = i < claims.count &&
-                     (claims.slots ? kh_has_won(claims, i) : *kh_key_in<kh_wide>(buckets, i));
+                     (claims.slots ? kh_has_won(claims, i) : kh_slot_at<kh_wide>(buckets, i)->key);
     unsigned lanes = __ballot_sync(KH_ALL_LANES, is_chosen);
     unsigned first =
         kh_uniform(lanes && kh_lane() == 0 ? atomicAdd(chosen.cursor, (unsigned)__popc(lanes)) : 0);
@@ -93,7 +93,7 @@ static __global__ void list_slots(kh_buckets buckets, kh_claims claims, selectio
         return;
     uint32_t place = first + kh_lanes_before(lanes), slot = claims.slots ? claims.slots[i] : i;
     chosen.slots[place] = slot;
-    chosen.numbers[place] = *kh_key_in<kh_wide>(buckets, slot) % IN_BATCH;
+    chosen.numbers[place] = kh_slot_at<kh_wide>(buckets, slot)->key % IN_BATCH;
     chosen.offsets[place] = chosen.strings.length(place);
 }
 
@@ -159,7 +159,7 @@ static __global__ void point_to_copies(kh_buckets buckets, selection chosen, are
     if (i <= chosen.count)
         to.offsets[to.count + i] = to.byte_count + chosen.offsets[i];
     if (i < chosen.count) {
-        kh_wide *word = kh_key_in<kh_wide>(buckets, chosen.slots[i]);
+        kh_wide *word = &kh_slot_at<kh_wide>(buckets, chosen.slots[i])->key;
         *word = (*word & KH_STRING_HASH_BITS) | (to.count + i);
     }
 }
@@ -265,7 +265,7 @@ static kinhop_status find(kinhop_context *context, kh_pool *work, const kh_store
 
 static __global__ void read_values(kh_buckets buckets, selection chosen, kh_wide *values) {
     KH_FOR_EACH (i, chosen.count)
-        values[i] = *kh_value_in<kh_wide>(buckets, chosen.slots[i]);
+        values[i] = kh_slot_at<kh_wide>(buckets, chosen.slots[i])->value;
 }
 
 static kinhop_status export_entries(kinhop_context *context, kh_pool *work, const kh_store *store,
