@@ -97,7 +97,7 @@ kinhop_status kh_check_words(kh_table_call *call, const kinhop_array *array, con
                : check_column(call->context, array, name, rows, is_wide, "64 bits wide");
 }
 
-kinhop_status kh_check_integers(kh_table_call *call, const kinhop_array *array, const char *name,
+kinhop_status kh_check_counters(kh_table_call *call, const kinhop_array *array, const char *name,
                                 uint64_t rows) {
     return check_column(call->context, array, name, rows, is_integer, "32-bit or 64-bit integers");
 }
@@ -113,7 +113,7 @@ static bool is_packed(const kinhop_array *array) {
 
 static kinhop_status check_strings(kh_table_call *call, const kinhop_keys *keys, uint64_t *count) {
     KH_TRY(kh_check_bytes(call, &keys->data, "keys' bytes", KH_ANY_LENGTH));
-    KH_TRY(kh_check_integers(call, &keys->offsets, "keys' offsets", KH_ANY_LENGTH));
+    KH_TRY(kh_check_counters(call, &keys->offsets, "keys' offsets", KH_ANY_LENGTH));
     if (!is_packed(&keys->data))
         return KH_FAIL(call->context, KINHOP_BAD_ARGUMENT,
                        "The keys' bytes must be packed, with no row stride.");

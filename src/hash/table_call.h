@@ -35,7 +35,7 @@ kinhop_status kh_check_keys(kh_table_call *call, const kinhop_keys *keys, uint64
 /* Any type of the table's width. */
 kinhop_status kh_check_words(kh_table_call *call, const kinhop_array *array, const char *name,
                              uint64_t rows);
-kinhop_status kh_check_integers(kh_table_call *call, const kinhop_array *array, const char *name,
+kinhop_status kh_check_counters(kh_table_call *call, const kinhop_array *array, const char *name,
                                 uint64_t rows);
 kinhop_status kh_check_bytes(kh_table_call *call, const kinhop_array *array, const char *name,
                              uint64_t rows);

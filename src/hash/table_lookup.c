@@ -63,7 +63,7 @@ static kinhop_status count_values(kh_table_call *call, const kinhop_keys *keys,
         *total = 0;
     KH_TRY(kh_reach_table(call));
     KH_TRY(kh_check_keys(call, keys, &count));
-    KH_TRY(kh_check_integers(call, counts, "counts", count));
+    KH_TRY(kh_check_counters(call, counts, "counts", count));
     if (count == 0)
         return KINHOP_OK;
     KH_TRY(begin(call, "count", count));
@@ -130,7 +130,7 @@ static kinhop_status retrieve(kh_table_call *call, const kinhop_keys *keys,
     uint64_t count = 0;
     KH_TRY(kh_reach_table(call));
     KH_TRY(kh_check_keys(call, keys, &count));
-    KH_TRY(kh_check_integers(call, offsets, "offsets", count + 1));
+    KH_TRY(kh_check_counters(call, offsets, "offsets", count + 1));
     KH_TRY(kh_check_words(call, values, "values", KH_ANY_LENGTH));
     if (!values)
         return KH_FAIL(call->context, KINHOP_BAD_ARGUMENT, "The array of values is NULL.");
