@@ -12,9 +12,13 @@ typedef struct kh_output {
     bool borrowed;  /* the descriptor is standard output, which stays open */
     bool replacing; /* there is a file at `destination` already */
     bool gzip;
+    bool in_parts; /* no one write is the whole job, so progress is the caller's to report */
     const char *temporary; /* NULL when writing directly */
     const char *destination;
 } kh_output;
+
+/* Whether the path ends in .gz. */
+bool kh_names_gzip(const char *path);
 
 /* Whether or not this succeeds, end with kh_output_close. */
 kinhop_status kh_output_open(kinhop_context *context, kh_pool *scratch, const char *path, bool gzip,

@@ -105,7 +105,7 @@ kinhop_status kh_output_rows(kh_output *output, kh_row_speller *spell, const voi
         {
             if (status == KINHOP_OK)
                 status = kh_output_raw(output, space->ready, space->ready_bytes);
-            if (status == KINHOP_OK && space == spaces)
+            if (status == KINHOP_OK && space == spaces && !output->in_parts)
                 status = kh_progress(context, end, count);
         }
     }

@@ -13,11 +13,7 @@ enum {
     HEAD_BYTES = 1 << 16,
     ZLIB_BUFFER_BYTES = 1 << 16, /* reads of twice this go straight to the caller's buffer */
     PIPE_BYTES = 1 << 20,        /* the most that Linux grants; the writer then waits less often */
-    LARGEST_READ = 1 << 30,
-    /* Failures are these or errno's values, negated. */
-    GZIP_CUT_OFF = 1 << 20,
-    GZIP_DAMAGED,
-    FILE_SHRANK
+    LARGEST_READ = 1 << 30
 };
 
 static int64_t read_file(const kh_source *source, uint64_t offset, char *buffer, size_t size) {
@@ -25,7 +21,7 @@ static int64_t read_file(const kh_source *source, uint64_t offset, char *buffer,
     for (size_t done = 0; done < size;) {
         ssize_t got = pread(source->descriptor, buffer + done, size - done, (off_t)(offset + done));
         if (got == 0)
-            return -FILE_SHRANK;
+            return -KH_FILE_SHRANK;
         if (got > 0)
             done += (size_t)got;
         else if (errno != EINTR)
@@ -51,13 +47,13 @@ static int64_t read_stream(gzFile stream, char *buffer, size_t size) {
     case Z_OK:
         return got;
     case Z_BUF_ERROR:
-        return -GZIP_CUT_OFF;
+        return -KH_GZIP_CUT_OFF;
     case Z_MEM_ERROR:
         return -ENOMEM;
     case Z_ERRNO:
         return -errno;
     default:
-        return -GZIP_DAMAGED;
+        return -KH_GZIP_DAMAGED;
     }
 }
 
@@ -68,13 +64,13 @@ int64_t kh_source_read(const kh_source *source, uint64_t offset, char *buffer, s
 
 kinhop_status kh_source_fail(kinhop_context *context, const kh_source *source, int64_t failure) {
     const char *name = source->name;
-    if (failure == -GZIP_CUT_OFF)
+    if (failure == -KH_GZIP_CUT_OFF)
         return KH_FAIL(context, KINHOP_BAD_INPUT,
                        "%s: the gzip stream is cut off before its end; the file is truncated.",
                        name);
-    if (failure == -GZIP_DAMAGED)
+    if (failure == -KH_GZIP_DAMAGED)
         return KH_FAIL(context, KINHOP_BAD_INPUT, "%s: the gzip stream is damaged.", name);
-    if (failure == -FILE_SHRANK)
+    if (failure == -KH_FILE_SHRANK)
         return KH_FAIL(context, KINHOP_IO_ERROR, "%s got shorter while it was being read.", name);
     errno = (int)-failure;
     return KH_FAIL(context, errno == ENOMEM ? KINHOP_NO_MEMORY : KINHOP_IO_ERROR,
@@ -123,15 +119,22 @@ static void inspect(kh_source *source) {
     }
 }
 
-kinhop_status kh_source_open(kinhop_context *context, kh_pool *pool, const char *path,
-                             kh_source *source) {
+kinhop_status kh_source_attach(kinhop_context *context, const char *path, int flags,
+                               kh_source *source) {
     bool is_stdin = strcmp(path, "-") == 0;
-    *source = (kh_source){.name = is_stdin ? "Standard input" : path, .pool = pool};
-    source->descriptor =
-        is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
+    *source = (kh_source){.name = is_stdin ? "Standard input" : path};
+    source->descriptor = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                  : open(path, O_RDONLY | O_CLOEXEC | flags);
     if (source->descriptor < 0)
         return KH_FAIL(context, KINHOP_IO_ERROR, "%s cannot be opened: %m.", source->name);
     inspect(source);
+    return KINHOP_OK;
+}
+
+kinhop_status kh_source_open(kinhop_context *context, kh_pool *pool, const char *path,
+                             kh_source *source) {
+    KH_TRY(kh_source_attach(context, path, 0, source));
+    source->pool = pool;
     source->stream = gzdopen(source->descriptor, "rb");
     if (!source->stream) {
         close(source->descriptor);

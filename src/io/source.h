@@ -4,6 +4,13 @@
 
 #include "core/memory.h"
 
+/* Failures are these or errno's values, negated. */
+enum {
+    KH_GZIP_CUT_OFF = 1 << 20,
+    KH_GZIP_DAMAGED,
+    KH_FILE_SHRANK
+};
+
 typedef struct kh_source {
     const char *name; /* what a message calls the input */
     kh_pool *pool;    /* holds the stream and the head */
@@ -21,6 +28,11 @@ typedef struct kh_source {
 /* Opens a file, or standard input for "-", and reads its head. Releasing `pool` closes it. */
 kinhop_status kh_source_open(kinhop_context *context, kh_pool *pool, const char *path,
                              kh_source *source);
+
+/* Only opens the descriptor, with these further flags, for the caller to close. Unless the source
+ * is seekable, reading it is the caller's job too. */
+kinhop_status kh_source_attach(kinhop_context *context, const char *path, int flags,
+                               kh_source *source);
 
 /* Doubles the head. */
 kinhop_status kh_source_extend_head(kinhop_context *context, kh_source *source);

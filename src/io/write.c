@@ -41,12 +41,12 @@ static bool ends_with(const char *path, size_t length, const char *ending) {
            strncasecmp(path + length - ending_length, ending, ending_length) == 0;
 }
 
-static bool is_gzip(const char *path) {
+bool kh_names_gzip(const char *path) {
     return ends_with(path, strlen(path), ".gz");
 }
 
 static size_t length_without_gzip(const char *path) {
-    return strlen(path) - (is_gzip(path) ? strlen(".gz") : 0);
+    return strlen(path) - (kh_names_gzip(path) ? strlen(".gz") : 0);
 }
 
 static const file_format *format_by_name(const char *name) {
@@ -155,7 +155,7 @@ static kinhop_status write_file(kinhop_context *context, request *what, const ch
     kh_begin_phase(context, "write", KINHOP_HOST);
     kh_pool scratch = {0};
     kh_output output;
-    kinhop_status status = kh_output_open(context, &scratch, path, is_gzip(path), &output);
+    kinhop_status status = kh_output_open(context, &scratch, path, kh_names_gzip(path), &output);
     if (status == KINHOP_OK)
         status = write_content(&output, what);
     if (status == KINHOP_OK)
@@ -244,7 +244,7 @@ static kinhop_status plan_pairs(kinhop_context *context, const kinhop_apsp_optio
     KH_TRY(choose_format(context, &what, job->path, options));
     if (!job->graph)
         return KH_FAIL(context, KINHOP_BAD_ARGUMENT, "The graph must not be NULL.");
-    job->gzip = is_gzip(job->path);
+    job->gzip = kh_names_gzip(job->path);
     size_t length = length_without_gzip(job->path);
     job->stem_length = length - (ends_with(job->path, length, ".npy") ? strlen(".npy") : 0);
     job->as_matrix = what.format->write_columns == kh_write_columns_npy;
