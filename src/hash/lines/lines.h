@@ -77,9 +77,9 @@ typedef struct kh_sieve_methods {
      * the keys are too many. */
     kinhop_status (*sift)(kinhop_context *context, kh_sieve *sieve, kh_text window, char *room,
                           kh_text *fresh);
-    /* For a sieve that is counting, after the last window. Each call gives the next of the kept
-     * lines, in order of first appearance: as many as suits it, valid until the next call. An empty
-     * text is the end. */
+    /* For a sieve that is counting, after the last window and while kept lines remain. Each call
+     * gives the next, in order of first appearance: as many as suits it, valid until the next call.
+     */
     kinhop_status (*tally)(kinhop_context *context, kh_sieve *sieve, kh_tally *tally);
 
     size_t sieve_bytes; /* of the engine's own struct, which begins with a kh_sieve */
@@ -101,6 +101,9 @@ struct kh_sieve {
 };
 
 extern const kh_sieve_methods kh_sieve_cpu, kh_sieve_gpu;
+
+/* Host memory for windows and rooms, which the GPU can copy while it works. */
+extern const kh_heap kh_pinned_heap;
 
 KH_END_C
 #endif
