@@ -127,6 +127,8 @@ bool parse_arguments(const command *chosen, char **arguments, settings *given) {
         } else if (!options_ended && word[0] == '-' && word[1]) {
             if (!take_option(chosen, &arguments, given, &spare))
                 return false;
+        } else if (chosen->lists_operands) {
+            given->list[given->list_length++] = *arguments;
         } else if (operands < MAX_OPERANDS && chosen->operands[operands]) {
             given->operands[operands++] = word;
         } else {
@@ -136,7 +138,8 @@ bool parse_arguments(const command *chosen, char **arguments, settings *given) {
     }
     if (operands == 0 && spare)
         given->operands[operands++] = give_back(spare, given);
-    if (!given->help && operands < MAX_OPERANDS && chosen->operands[operands])
+    if (!given->help && !chosen->lists_operands && operands < MAX_OPERANDS &&
+        chosen->operands[operands])
         return reject("%s is missing. For example: %s", chosen->operands[operands],
                       chosen->example);
     return true;

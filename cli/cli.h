@@ -38,7 +38,7 @@ typedef enum input_kind {
 /* Everything that the command line can say. */
 typedef struct settings {
     const char *operands[MAX_OPERANDS];
-    char **list; /* the values of the one option that takes several */
+    char **list; /* the values of the one option that takes several, or the operands */
     size_t list_length;
     const char *output;
     kinhop_context_options context;
@@ -70,6 +70,8 @@ typedef struct settings {
     uint64_t gpu_bytes;
     const char *queries, *truth, *labels, *index_output;
     bool row_numbers;
+
+    kinhop_dedup_options dedup;
 } settings;
 
 /* ---- Options: values.c, options.c ---- */
@@ -114,6 +116,8 @@ typedef struct option_group {
 
 extern const option_group graph_format_option, any_format_options, table_options, graph_options,
     vector_format_option, vector_options, neighbour_options, common_options;
+
+option_reader read_separator; /* a char: the value itself, or one that it names */
 
 /* Options that are in several groups. */
 #define METRIC_OPTION                                                                              \
@@ -180,14 +184,16 @@ typedef struct command {
     const char *summary;
     const char *details;
     const char *example;
-    const option_group *groups[MAX_GROUPS + 1];                 /* up to NULL */
-    bool prefers_cpu;                                           /* --device auto means the CPU */
+    const option_group *groups[MAX_GROUPS + 1]; /* up to NULL */
+    bool lists_operands; /* it takes any number of its one operand, or none, in `list` */
+    bool prefers_cpu;    /* --device auto means the CPU */
     int (*run)(kinhop_context *context, const settings *given); /* returns the exit status */
 } command;
 
 extern const command pagerank_command, bfs_command, sssp_command, apsp_command, scc_command,
     wcc_command, mst_command, knn_command, index_command, search_command, add_command,
-    remove_command, info_command, convert_command, devices_command, completions_command;
+    remove_command, dedup_command, info_command, convert_command, devices_command,
+    completions_command;
 extern const command *const commands[]; /* up to NULL */
 
 /* ---- arguments.c, help.c ---- */

@@ -20,7 +20,7 @@ static bool read_device(const option *self, const char *value, settings *given) 
     return true;
 }
 
-static bool read_separator(const option *self, const char *value, settings *given) {
+bool read_separator(const option *self, const char *value, settings *given) {
     static const char in_order_of_choices[] = "\t,; ";
     if (strcmp(value, "\\t") == 0)
         value = "\t";
@@ -30,7 +30,7 @@ static bool read_separator(const option *self, const char *value, settings *give
             return false;
         value = &in_order_of_choices[position];
     }
-    given->read.separator = *value;
+    *((char *)given + self->field) = *value;
     return true;
 }
 

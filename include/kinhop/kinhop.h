@@ -4,6 +4,7 @@
 
 #include <kinhop/components.h>
 #include <kinhop/core.h>
+#include <kinhop/dedup.h>
 #include <kinhop/graph.h>
 #include <kinhop/hash.h>
 #include <kinhop/index.h>

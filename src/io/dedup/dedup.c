@@ -1,0 +1,226 @@
+/* kinhop_dedup: checks the arguments, picks the device, and passes each input through the sieve. */
+#include "io/dedup/dedup.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    THREAD_WINDOW_BYTES = 1 << 20, /* a thread's part of a window stays in its cache */
+    MAX_WINDOW_BYTES = 32 << 20,   /* also the GPU's, on which it hides the cost of the launches */
+    THREADS_WITH_SPARE = 8,        /* with fewer, the errands would leave a core half idle */
+    /* A different line needs about 100 bytes of the GPU's, and twice that as the arrays grow. Few
+     * can be shorter than 4 bytes, and those, like the window's own arrays, are in the fixed part.
+     */
+    GPU_BYTES_A_BYTE = 50,
+    GPU_FIXED_MIB = 3 << 10
+};
+
+#define CPU_SECONDS_A_BYTE 2e-9      /* on one thread, reading and writing included */
+#define READ_SECONDS_A_BYTE 0.3e-9   /* on one thread, which the GPU does not spare */
+#define SERIAL_SECONDS_A_BYTE 0.2e-9 /* on the GPU: its copies and kernels, and the writing */
+
+/* What can be told of the inputs without using them up. */
+typedef struct survey {
+    uint64_t file_bytes;
+    bool has_pipe;
+    bool has_gzip;
+} survey;
+
+typedef struct dedup_job {
+    kh_dedup_files files;
+    const kinhop_dedup_options *options;
+    survey inputs;
+    kh_flow flow;
+    kh_sieve *sieve;
+    kh_reader reader;
+    kh_printer printer;
+} dedup_job;
+
+void kinhop_dedup_options_init(kinhop_dedup_options *options, size_t size) {
+    kinhop_dedup_options defaults = {0};
+    kh_export_struct(options, size, &defaults, sizeof defaults);
+}
+
+static kh_line_rule rule_of(const kinhop_dedup_options *options) {
+    bool blanks = options->separator == 0 || options->separator == ' ';
+    return (kh_line_rule){options->zero_terminated ? '\0' : '\n', options->field,
+                          blanks ? KH_AT_BLANKS : (unsigned char)options->separator};
+}
+
+/* A mistyped name is reported before any work. A named pipe is not opened, as closing it again
+ * would end its writer. */
+static kinhop_status survey_input(kinhop_context *context, const char *path, survey *inputs) {
+    struct stat file = {0};
+    if (stat(path, &file) == 0 && S_ISFIFO(file.st_mode) && strcmp(path, "-") != 0) {
+        inputs->has_pipe = true;
+        return KINHOP_OK;
+    }
+    kh_source source;
+    KH_TRY(kh_source_attach(context, path, 0, &source));
+    fstat(source.descriptor, &file);
+    close(source.descriptor);
+    if (S_ISDIR(file.st_mode))
+        return kh_source_fail(context, &source, -EISDIR);
+    inputs->file_bytes += (uint64_t)file.st_size;
+    inputs->has_pipe |= !S_ISREG(file.st_mode);
+    inputs->has_gzip |= source.file_bytes > 0 && !source.seekable;
+    return KINHOP_OK;
+}
+
+static bool has_stream(const survey *inputs) {
+    return inputs->has_pipe || inputs->has_gzip;
+}
+
+/* The GPU's memory cannot be allowed to run out halfway, so the cost is that of the worst input of
+ * this size. One of unknown size costs nothing, and so stays on the CPU. */
+static kinhop_status choose_location(kinhop_context *context, uint64_t bytes,
+                                     kinhop_location *location) {
+    double gpu_seconds_a_byte = READ_SECONDS_A_BYTE / context->threads + SERIAL_SECONDS_A_BYTE;
+    kh_job_cost cost = {.cpu_seconds = (double)bytes * CPU_SECONDS_A_BYTE,
+                        .gpu_seconds = (double)bytes * gpu_seconds_a_byte,
+                        .gpu_bytes = bytes * GPU_BYTES_A_BYTE + ((uint64_t)GPU_FIXED_MIB << 20)};
+    return kh_choose_location(context, &cost, location);
+}
+
+static kinhop_status make_sieve(kinhop_context *context, dedup_job *job,
+                                kinhop_location *location) {
+    uint64_t bytes = has_stream(&job->inputs) ? 0 : job->inputs.file_bytes;
+    KH_TRY(choose_location(context, bytes, location));
+    const kh_sieve_methods *methods = &kh_sieve_cpu;
+    uint64_t window_bytes = (uint64_t)context->threads * THREAD_WINDOW_BYTES;
+    job->flow.heap = &kh_host_heap;
+#if KH_HAVE_GPU
+    if (*location == KINHOP_GPU) {
+        methods = &kh_sieve_gpu;
+        window_bytes = MAX_WINDOW_BYTES;
+        job->flow.heap = &kh_pinned_heap;
+    }
+#endif
+    if (job->flow.tuning.window_bytes == 0)
+        job->flow.tuning.window_bytes = kh_min(window_bytes, MAX_WINDOW_BYTES);
+
+    kh_sieve *sieve = kh_allocate_owner(context, methods->sieve_bytes, offsetof(kh_sieve, pool));
+    if (!sieve)
+        return KINHOP_NO_MEMORY;
+    job->flow.sieve = job->sieve = sieve;
+    sieve->methods = methods;
+    sieve->rule = rule_of(job->options);
+    sieve->hasher = job->flow.tuning.hasher;
+    sieve->counting = job->options->count || job->options->repeated;
+    int errands = has_stream(&job->inputs) + !sieve->counting;
+    sieve->threads = context->threads - (context->threads >= THREADS_WITH_SPARE ? errands : 0);
+    sieve->input_bytes = bytes;
+    return KINHOP_OK;
+}
+
+/* `done` is the bytes of the inputs before this one. */
+static kinhop_status sift_input(kinhop_context *context, dedup_job *job, uint64_t done) {
+    kh_sieve *sieve = job->sieve;
+    uint64_t total = job->inputs.has_pipe ? 0 : job->inputs.file_bytes;
+    while (!job->reader.ended) {
+        kh_text window, fresh = {0};
+        char *room = NULL;
+        KH_TRY(kh_reader_next(&job->reader, &window));
+        if (window.size > 0) {
+            KH_TRY(kh_printer_room(&job->printer, window.size, &room));
+            KH_TRY(sieve->methods->sift(context, sieve, window, room, &fresh));
+        }
+        if (!sieve->counting)
+            KH_TRY(kh_print(&job->printer, fresh));
+        KH_TRY(kh_progress(context, done + job->reader.consumed, total));
+    }
+    return KINHOP_OK;
+}
+
+static kinhop_status sift_inputs(kinhop_context *context, dedup_job *job) {
+    uint64_t done = 0;
+    for (size_t i = 0; i < job->files.input_count; i++) {
+        kinhop_status status = kh_reader_open(&job->reader, job->files.inputs[i]);
+        if (status == KINHOP_OK)
+            status = sift_input(context, job, done);
+        kh_reader_close(&job->reader);
+        KH_TRY(status);
+        done += job->reader.consumed;
+    }
+    return KINHOP_OK;
+}
+
+static void warn_of_lacking(kinhop_context *context, const kh_sieve *sieve) {
+    kh_warn(context,
+            "Field %u is missing from %llu of the %llu lines, and counts as empty there; fields "
+            "are taken to end at %s.",
+            sieve->rule.field, (unsigned long long)sieve->lacking, (unsigned long long)sieve->lines,
+            sieve->rule.separator == KH_AT_BLANKS ? "blanks, as no other separator is given"
+                                                  : "the separator that is given");
+}
+
+static kinhop_status run_job(kinhop_context *context, dedup_job *job, kinhop_dedup_result *result) {
+    for (size_t i = 0; i < job->files.input_count; i++)
+        KH_TRY(survey_input(context, job->files.inputs[i], &job->inputs));
+    const char *path = job->files.output;
+    KH_TRY(
+        kh_output_open(context, job->flow.pool, path, kh_names_gzip(path), &job->printer.output));
+    job->printer.output.in_parts = true;
+    KH_TRY(make_sieve(context, job, &result->location));
+
+    kh_sieve *sieve = job->sieve;
+    kh_begin_phase(context, "dedup", result->location);
+    KH_TRY(sift_inputs(context, job));
+    if (sieve->lacking > 0)
+        warn_of_lacking(context, sieve);
+    result->lines = sieve->lines;
+    result->distinct = sieve->distinct;
+    result->written = sieve->counting ? 0 : sieve->distinct;
+    if (!sieve->counting)
+        return KINHOP_OK;
+    kh_begin_phase(context, "write", KINHOP_HOST);
+    return kh_print_tally(&job->printer, sieve, job->options, &result->written);
+}
+
+kinhop_status kh_dedup(kinhop_context *context, kh_dedup_files files,
+                       const kinhop_dedup_options *options, kh_dedup_tuning tuning,
+                       kinhop_dedup_result *result) {
+    kh_pool pool = {0};
+    dedup_job job = {.files = files,
+                     .options = options,
+                     .flow = {.context = context, .pool = &pool, .tuning = tuning},
+                     .reader = {.flow = &job.flow},
+                     .printer = {.flow = &job.flow, .output.descriptor = -1}};
+    kinhop_status status = kh_printer_close(&job.printer, run_job(context, &job, result));
+    if (job.sieve)
+        kh_pool_release(&job.sieve->pool);
+    kh_pool_release(&pool);
+    return status;
+}
+
+static kinhop_status check_and_dedup(kinhop_context *context, kh_dedup_files files,
+                                     const kinhop_dedup_options *given, kinhop_dedup_result *out) {
+    kinhop_dedup_options options;
+    kinhop_dedup_options_init(&options, sizeof options);
+    KH_TRY(kh_import_options(context, &options, given));
+    KH_TRY(kh_check_result(context, out));
+    for (size_t i = 0; i < files.input_count; i++)
+        if (!files.inputs || !files.inputs[i])
+            return KH_FAIL(context, KINHOP_BAD_ARGUMENT, "Input %zu has no path.", i);
+    if (!files.output)
+        return KH_FAIL(context, KINHOP_BAD_ARGUMENT, "The output has no path.");
+    if (options.separator == '\n' && !options.zero_terminated)
+        return KH_FAIL(context, KINHOP_BAD_ARGUMENT, "What ends a line cannot also end a field.");
+
+    kinhop_dedup_result result = {.size = sizeof result};
+    kh_dedup_tuning tuning = {.hasher = kh_new_hasher(), .line_bytes = KINHOP_MAX_LINE_BYTES};
+    KH_TRY(kh_dedup(context, files, &options, tuning, &result));
+    if (out)
+        kh_export_struct(out, out->size, &result, sizeof result);
+    return KINHOP_OK;
+}
+
+kinhop_status kinhop_dedup(kinhop_context *context, const char *const *inputs, size_t input_count,
+                           const char *output, const kinhop_dedup_options *options,
+                           kinhop_dedup_result *result) {
+    kh_enter(context);
+    kh_dedup_files files = {inputs, input_count, output};
+    return kh_leave(context, check_and_dedup(context, files, options, result));
+}
