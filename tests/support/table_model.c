@@ -1,0 +1,495 @@
+#include "support/table_model.h"
+
+#include "hash/table.h"
+#include "support/random.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    LONG_KEY_BYTES = 3000
+};
+
+/* A key's values are a list. */
+typedef struct model_key {
+    uint32_t count, first, last;
+} model_key;
+
+typedef struct model_value {
+    uint64_t bits;
+    uint32_t next;
+} model_value;
+
+bool next_table_kind(int *next, kinhop_table_options *options) {
+    static const struct {
+        const char *store;
+        kinhop_table_options options;
+    } kinds[] = {
+        {"open", {.probing = KINHOP_PROBING_LINEAR}},
+        {"open", {.probing = KINHOP_PROBING_QUADRATIC}},
+        {"open", {.probing = KINHOP_PROBING_DOUBLE}},
+        {"open", {.probing = KINHOP_PROBING_LINEAR, .key_kind = KINHOP_KEYS_32}},
+        {"open", {.probing = KINHOP_PROBING_QUADRATIC, .key_kind = KINHOP_KEYS_32}},
+        {"open", {.probing = KINHOP_PROBING_DOUBLE, .key_kind = KINHOP_KEYS_32}},
+        {"strings", {.key_kind = KINHOP_KEYS_BYTES}},
+        {"chained", {.scheme = KINHOP_SCHEME_CHAINED}},
+        {"chained", {.scheme = KINHOP_SCHEME_CHAINED, .many_values = true}},
+        {"cuckoo", {.scheme = KINHOP_SCHEME_CUCKOO}},
+    };
+    const char *only = getenv("KINHOP_TEST_STORE");
+    for (; *next < (int)KH_COUNT_OF(kinds); ++*next) {
+        if (!only || strcmp(only, kinds[*next].store) == 0) {
+            *options = kinds[(*next)++].options;
+            options->size = sizeof *options;
+            return true;
+        }
+    }
+    return false;
+}
+
+kinhop_table_summary summary_of(const kinhop_table *table) {
+    kinhop_table_summary summary = {.size = sizeof summary};
+    kinhop_table_summarize(table, &summary);
+    return summary;
+}
+
+static void expect(const table_model *model, const char *what, uint64_t row, uint64_t got,
+                   uint64_t wanted) {
+    if (got != wanted)
+        fail_msg("%s: %s, row %" PRIu64 ", is %#" PRIx64 " and should be %#" PRIx64, model->about,
+                 what, row, got, wanted);
+}
+
+/* Whether a call must be made again, because the saboteur has failed it. */
+static bool was_sabotaged(table_model *model, kinhop_status status) {
+    if (model->fault)
+        model->fault->countdown = -1;
+    if (status == KINHOP_OK)
+        return false;
+    if (!model->fault)
+        fail_msg("%s: %s", model->about, kinhop_error(model->context));
+    assert_sabotaged(model->fault, model->context, status);
+    model->failures++;
+    if (model->table)
+        check_contents(model);
+    return true;
+}
+
+static void arm(table_model *model, int countdown) {
+    if (model->fault)
+        model->fault->countdown = countdown;
+}
+
+#define CALL(model, call)                                                                          \
+    for (int attempt = 0; arm(model, attempt), was_sabotaged(model, call); attempt++) {            \
+    }
+
+/* ---- Keys ---- */
+
+static size_t width_of(const table_model *model) {
+    return kh_type_size(kh_word_type(&model->options));
+}
+
+static uint64_t cut(const table_model *model, uint64_t bits) {
+    return width_of(model) == 4 ? (uint32_t)bits : bits;
+}
+
+static uint64_t integer_key(const table_model *model, uint64_t rank) {
+    int bits = 8 * (int)width_of(model);
+    if (model->shape == HIGH_KEYS)
+        return rank << (bits - kh_bits_below(model->pool_size + 1));
+    if (model->shape == EDGE_KEYS)
+        return cut(model, (rank / 2 - model->pool_size / 4) ^ (rank % 2) << (bits - 1));
+    return model->shape == SEQUENTIAL_KEYS ? rank : cut(model, rank * 0xD1342543DE82EF95U);
+}
+
+/* Gives the length, and writes the bytes unless `out` is NULL. A string is filler around a mark
+ * that sets it apart. */
+static size_t spell_key(const table_model *model, uint64_t rank, char *out) {
+    char mark[24];
+    uint64_t bits = integer_key(model, rank);
+    size_t before = 0;
+    size_t marked = width_of(model);
+    size_t after = 0;
+    memcpy(mark, &bits, sizeof bits);
+    if (kh_has_strings(&model->options)) {
+        if (model->shape == SEQUENTIAL_KEYS)
+            marked = (size_t)sprintf(mark, "%" PRIu64, rank);
+        if (model->shape == HIGH_KEYS)
+            before = 61;
+        if (model->shape == EDGE_KEYS && rank < 80)
+            marked = 0, before = rank;
+        if (model->shape == SCATTERED_KEYS && rank < 400 && rank % 40 == 1)
+            before = after = LONG_KEY_BYTES / 2;
+        else if (model->shape == SCATTERED_KEYS)
+            after = rank % 11;
+    }
+    if (out) {
+        memset(out, 0, before + marked + after);
+        memcpy(out + before, mark, marked);
+    }
+    return before + marked + after;
+}
+
+/* ---- The caller's arrays ---- */
+
+typedef struct column {
+    kinhop_array array;
+    kinhop_array block; /* in which it lies */
+    uint64_t start;     /* of row 0 there */
+    int64_t stride;
+} column;
+
+static bool sometimes(table_model *model) {
+    return model->mixes_arrays && draw(&model->seed, 4) == 0;
+}
+
+/* Numbers cut to the type, or rubbish for an output if they are NULL. */
+static column lay_out(table_model *model, const uint64_t *numbers, kinhop_type type,
+                      uint64_t rows) {
+    size_t width = kh_type_size(type);
+    int64_t stride = (int64_t)width * (sometimes(model) ? 3 : 1) * (sometimes(model) ? -1 : 1);
+    uint64_t bytes = rows * (uint64_t)llabs(stride);
+    uint64_t start = stride < 0 && rows > 0 ? bytes - width : 0;
+    char *block = memset(ALLOCATE(&model->scratch, char, bytes), 0x5a, bytes);
+    for (uint64_t row = 0; numbers && row < rows; row++)
+        memcpy(block + start + (int64_t)row * stride, &numbers[row], width);
+    kinhop_array placed = model->on->location == KINHOP_HOST || sometimes(model)
+                              ? kinhop_vector(block, KINHOP_UINT8, bytes, KINHOP_HOST)
+                              : place(&model->scratch, block, KINHOP_UINT8, bytes);
+    kinhop_array array = {(char *)placed.data + start, type, placed.location, rows, 1, stride};
+    return (column){array, placed, start, stride};
+}
+
+static const uint64_t *read_back(table_model *model, const column *output) {
+    const char *block = fetch(&model->scratch, &output->block);
+    uint64_t *numbers = ALLOCATE(&model->scratch, uint64_t, output->array.rows);
+    for (uint64_t row = 0; row < output->array.rows; row++)
+        memcpy(&numbers[row], block + output->start + (int64_t)row * output->stride,
+               kh_type_size(output->array.type));
+    return numbers;
+}
+
+/* Unsigned, signed or, if there are 3 `choices`, a float. */
+static kinhop_type word_type(table_model *model, uint32_t choices) {
+    static const kinhop_type types[2][3] = {{KINHOP_UINT32, KINHOP_INT32, KINHOP_FLOAT32},
+                                            {KINHOP_UINT64, KINHOP_INT64, KINHOP_FLOAT64}};
+    return types[width_of(model) == 8][model->mixes_arrays ? draw(&model->seed, choices) : 0];
+}
+
+static kinhop_type number_type(table_model *model) {
+    return model->mixes_arrays ? KINHOP_INT32 + draw(&model->seed, 4) : KINHOP_UINT64;
+}
+
+/* A batch, by rank and as the table takes it. */
+typedef struct drawn_keys {
+    uint32_t count;
+    uint32_t *ranks;
+    kinhop_keys keys;
+} drawn_keys;
+
+static kinhop_keys spell_keys(table_model *model, const uint32_t *ranks, uint32_t count) {
+    uint64_t *numbers = ALLOCATE(&model->scratch, uint64_t, count + 1);
+    if (!kh_has_strings(&model->options)) {
+        for (uint32_t i = 0; i < count; i++)
+            numbers[i] = integer_key(model, ranks[i]);
+        return kinhop_integer_keys(lay_out(model, numbers, word_type(model, 2), count).array);
+    }
+    numbers[0] = draw(&model->seed, 12);
+    for (uint32_t i = 0; i < count; i++)
+        numbers[i + 1] = numbers[i] + spell_key(model, ranks[i], NULL);
+    char *bytes = ALLOCATE(&model->scratch, char, numbers[count]);
+    for (uint32_t i = 0; i < count; i++)
+        spell_key(model, ranks[i], bytes + numbers[i]);
+    return kinhop_string_keys(sometimes(model)
+                                  ? kinhop_vector(bytes, KINHOP_INT8, numbers[count], KINHOP_HOST)
+                                  : place(&model->scratch, bytes, KINHOP_UINT8, numbers[count]),
+                              lay_out(model, numbers, number_type(model), count + 1).array);
+}
+
+static drawn_keys draw_keys(table_model *model, key_batch batch) {
+    uint32_t *ranks = ALLOCATE(&model->scratch, uint32_t, batch.count);
+    for (uint32_t i = 0; i < batch.count; i++)
+        ranks[i] =
+            batch.first + (batch.is_random ? draw(&model->seed, batch.span) : i % batch.span);
+    return (drawn_keys){batch.count, ranks, spell_keys(model, ranks, batch.count)};
+}
+
+/* ---- Changes ---- */
+
+static void append(table_model *model, model_key *key, uint64_t bits) {
+    uint32_t at = model->values_used++;
+    if ((at & (at - 1)) == 0)
+        model->values = realloc(model->values, 2 * (at + 1) * sizeof(model_value)); // NOLINT
+    assert_non_null(model->values);
+    model->values[at] = (model_value){bits, 0};
+    *(key->count++ ? &model->values[key->last].next : &key->first) = at;
+    key->last = at;
+}
+
+static uint64_t *first_value(const table_model *model, const model_key *key) {
+    return &model->values[key->first].bits;
+}
+
+static void give_values(table_model *model, table_step step, const drawn_keys *batch) {
+    bool has_values = !sometimes(model);
+    uint64_t *values = ALLOCATE(&model->scratch, uint64_t, batch->count);
+    for (uint32_t i = 0; i < batch->count; i++) {
+        uint64_t bits = kh_mix(next_random(&model->seed));
+        uint64_t edge = bits % 3 - 1;
+        values[i] = has_values ? cut(model, bits >> 61 ? bits : edge) : step == ADD_STEP;
+    }
+    column given = lay_out(model, values, word_type(model, step == ADD_STEP ? 2 : 3), batch->count);
+    const kinhop_array *array = has_values ? &given.array : NULL;
+    CALL(model, (step == INSERT_STEP ? kinhop_table_insert
+                 : step == ASSIGN_STEP
+                     ? kinhop_table_assign
+                     : kinhop_table_add)(model->context, model->table, &batch->keys, array));
+    for (uint32_t i = 0; i < batch->count; i++) {
+        model_key *key = &model->keys[batch->ranks[i]];
+        if (key->count == 0 || model->options.many_values)
+            append(model, key, values[i]);
+        else if (step == ASSIGN_STEP)
+            *first_value(model, key) = values[i];
+        else if (step == ADD_STEP)
+            *first_value(model, key) = cut(model, *first_value(model, key) + values[i]);
+    }
+}
+
+static void number(table_model *model, const drawn_keys *batch) {
+    bool wants_ids = !sometimes(model);
+    column ids = lay_out(model, NULL, word_type(model, 3), batch->count);
+    CALL(model, kinhop_table_number(model->context, model->table, &batch->keys,
+                                    wants_ids ? &ids.array : NULL));
+    const uint64_t *got = read_back(model, &ids);
+    for (uint32_t i = 0; i < batch->count; i++) {
+        model_key *key = &model->keys[batch->ranks[i]];
+        if (key->count == 0)
+            append(model, key, model->next_id++);
+        if (wants_ids)
+            expect(model, "the id", i, got[i], *first_value(model, key));
+    }
+}
+
+static void erase(table_model *model, const drawn_keys *batch) {
+    CALL(model, kinhop_table_erase(model->context, model->table, &batch->keys));
+    for (uint32_t i = 0; i < batch->count; i++)
+        model->keys[batch->ranks[i]].count = 0;
+}
+
+/* ---- Look-ups ---- */
+
+static void find(table_model *model, const drawn_keys *batch) {
+    uint64_t fallback = kh_mix(next_random(&model->seed));
+    bool wants_values = !sometimes(model);
+    bool wants_flags = !sometimes(model);
+    column values = lay_out(model, NULL, word_type(model, 3), batch->count);
+    column flags = lay_out(model, NULL, KINHOP_UINT8, batch->count);
+    CALL(model,
+         kinhop_table_find(model->context, model->table, &batch->keys, fallback,
+                           wants_values ? &values.array : NULL, wants_flags ? &flags.array : NULL));
+    const uint64_t *got = read_back(model, &values);
+    const uint64_t *found = read_back(model, &flags);
+    for (uint32_t i = 0; i < batch->count; i++) {
+        const model_key *key = &model->keys[batch->ranks[i]];
+        if (wants_flags)
+            expect(model, "the flag", i, found[i], key->count > 0);
+        if (wants_values)
+            expect(model, "the value", i, got[i],
+                   key->count ? *first_value(model, key) : cut(model, fallback));
+    }
+}
+
+static uint64_t total_values(const table_model *model, const drawn_keys *batch) {
+    uint64_t total = 0;
+    for (uint32_t i = 0; i < batch->count; i++)
+        total += model->keys[batch->ranks[i]].count;
+    return total;
+}
+
+static void count(table_model *model, const drawn_keys *batch) {
+    bool wants_counts = !sometimes(model);
+    uint64_t total = 1;
+    column counts = lay_out(model, NULL, number_type(model), batch->count);
+    CALL(model, kinhop_table_count(model->context, model->table, &batch->keys,
+                                   wants_counts ? &counts.array : NULL, &total));
+    const uint64_t *got = read_back(model, &counts);
+    for (uint32_t i = 0; wants_counts && i < batch->count; i++)
+        expect(model, "the count", i, got[i], model->keys[batch->ranks[i]].count);
+    expect(model, "the total", 0, total, total_values(model, batch));
+}
+
+static void retrieve(table_model *model, const drawn_keys *batch) {
+    bool wants_offsets = !sometimes(model);
+    column offsets = lay_out(model, NULL, number_type(model), batch->count + 1);
+    column values = lay_out(model, NULL, word_type(model, 3), total_values(model, batch));
+    CALL(model, kinhop_table_retrieve(model->context, model->table, &batch->keys,
+                                      wants_offsets ? &offsets.array : NULL, &values.array));
+    const uint64_t *starts = read_back(model, &offsets);
+    const uint64_t *got = read_back(model, &values);
+    uint64_t row = 0;
+    for (uint32_t i = 0; i <= batch->count; i++) {
+        if (wants_offsets)
+            expect(model, "the offset", i, starts[i], row);
+        model_key key = i < batch->count ? model->keys[batch->ranks[i]] : (model_key){0};
+        for (uint32_t at = key.first; key.count-- > 0; at = model->values[at].next, row++)
+            expect(model, "the retrieved value", row, got[row], model->values[at].bits);
+    }
+}
+
+/* ---- The whole table ---- */
+
+/* Entries come in any order, so they are compared by a sum of these. */
+static uint64_t digest(const char *key, size_t length, uint64_t place, uint64_t value) {
+    uint64_t sum = kh_mix(length + 1);
+    for (size_t at = 0; at < length; at += 8) {
+        uint64_t word = 0;
+        memcpy(&word, key + at, kh_min(8, length - at));
+        sum = kh_mix(sum + word);
+    }
+    return kh_mix(kh_mix(sum + place) + value);
+}
+
+static uint64_t digest_export(table_model *model, const kinhop_table_summary *summary) {
+    bool has_strings = kh_has_strings(&model->options);
+    column values = lay_out(model, NULL, word_type(model, 3), summary->values);
+    column numbers = has_strings ? lay_out(model, NULL, number_type(model), summary->values + 1)
+                                 : lay_out(model, NULL, word_type(model, 2), summary->values);
+    kinhop_array bytes = place(&model->scratch, ALLOCATE(&model->scratch, char, summary->key_bytes),
+                               KINHOP_UINT8, summary->key_bytes);
+    kinhop_keys keys =
+        has_strings ? kinhop_string_keys(bytes, numbers.array) : kinhop_integer_keys(numbers.array);
+    if (sometimes(model)) {
+        ASSERT_OK(model->context, kinhop_table_export(model->context, model->table, &keys, NULL));
+        ASSERT_OK(model->context,
+                  kinhop_table_export(model->context, model->table, NULL, &values.array));
+    }
+    ASSERT_OK(model->context,
+              kinhop_table_export(model->context, model->table, &keys, &values.array));
+    const uint64_t *got = read_back(model, &values);
+    const uint64_t *words = read_back(model, &numbers);
+    const char *text = fetch(&model->scratch, &bytes);
+    uint64_t sum = 0;
+    for (uint64_t row = 0, place = 0; row < summary->values; row++) {
+        place = !has_strings && row > 0 && words[row] == words[row - 1] ? place + 1 : 0;
+        sum += has_strings ? digest(text + words[row], words[row + 1] - words[row], 0, got[row])
+                           : digest((const char *)&words[row], width_of(model), place, got[row]);
+    }
+    return sum;
+}
+
+void check_contents(table_model *model) {
+    kinhop_table_summary wanted = {0};
+    uint64_t sum = 0;
+    for (uint32_t rank = 0; rank < model->pool_size; rank++) {
+        char text[LONG_KEY_BYTES + 8];
+        const model_key *key = &model->keys[rank];
+        size_t length = key->count ? spell_key(model, rank, text) : 0;
+        wanted.keys += key->count > 0;
+        wanted.values += key->count;
+        wanted.key_bytes += kh_has_strings(&model->options) ? length : 0;
+        for (uint32_t place = 0, at = key->first; place < key->count; place++) {
+            sum += digest(text, length, place, model->values[at].bits);
+            at = model->values[at].next;
+        }
+    }
+    kinhop_table_summary summary = summary_of(model->table);
+    expect(model, "the number of keys", 0, summary.keys, wanted.keys);
+    expect(model, "the number of values", 0, summary.values, wanted.values);
+    expect(model, "the number of key bytes", 0, summary.key_bytes, wanted.key_bytes);
+    expect(model, "the next id", 0, summary.next_id, model->next_id);
+    expect(model, "whether the keys fit the capacity", 0, summary.keys <= summary.capacity, true);
+    expect(model, "whether the load is kept", 0,
+           (double)summary.keys <= summary.max_load * (double)summary.slots + 1, true);
+    expect(model, "the digest of the entries", 0, digest_export(model, &summary), sum);
+}
+
+/* ---- Steps ---- */
+
+static void describe(table_model *model, int step, uint32_t count) {
+    const kinhop_table_options *options = &model->options;
+    snprintf(model->about, sizeof model->about,
+             "Scheme %d, probing %d, key kind %d, many %d, load %g, shape %d, pool %u, mask "
+             "%#" PRIx64 ", step %d of %u keys",
+             options->scheme, options->probing, options->key_kind, options->many_values,
+             options->max_load, model->shape, model->pool_size, ~model->hash_bits_lost, step,
+             count);
+}
+
+static kinhop_status create(table_model *model) {
+    kh_hasher hasher = {kh_mix(model->seed), ~model->hash_bits_lost};
+    kh_enter(model->context);
+    return kh_leave(model->context,
+                    kh_table_create(model->context, &model->options, hasher, NULL, &model->table));
+}
+
+void open_model(table_model *model) {
+    model->scratch = *model->on;
+    model->scratch.memory = (kh_pool){0};
+    model->context = model->fault ? sabotaged_context(model->fault) : model->on->context;
+    model->keys = calloc(model->pool_size, sizeof(model_key));
+    assert_non_null(model->keys);
+    describe(model, -1, 0);
+    CALL(model, create(model));
+}
+
+void close_model(table_model *model) {
+    check_contents(model);
+    kinhop_table_free(model->table);
+    kh_pool_release(&model->scratch.memory);
+    free(model->keys);
+    free(model->values);
+    if (model->fault) {
+        kinhop_context_free(model->context);
+        assert_int_equal(model->fault->live_blocks, 0);
+    }
+}
+
+static void take_keyed_step(table_model *model, table_step step, key_batch batch) {
+    drawn_keys keys = draw_keys(model, batch);
+    void (*const steps[TABLE_STEPS])(table_model *,
+                                     const drawn_keys *) = {[FIND_STEP] = find,
+                                                            [COUNT_STEP] = count,
+                                                            [RETRIEVE_STEP] = retrieve,
+                                                            [NUMBER_STEP] = number,
+                                                            [ERASE_STEP] = erase};
+    if (steps[step])
+        steps[step](model, &keys);
+    else
+        give_values(model, step, &keys);
+}
+
+void take_step(table_model *model, table_step step, key_batch batch) {
+    describe(model, (int)step, batch.count);
+    if (step == EXPORT_STEP) {
+        check_contents(model);
+    } else if (step == RESERVE_STEP) {
+        CALL(model, kinhop_table_reserve(model->context, model->table, batch.count));
+        assert_true(summary_of(model->table).capacity >= batch.count);
+    } else if (step == COPY_STEP) {
+        kinhop_table *copy = NULL;
+        CALL(model, kinhop_table_copy(model->context, model->table, &copy));
+        kinhop_table_free(model->table);
+        model->table = copy;
+    } else if (step < ASSIGN_STEP || model->options.scheme == KINHOP_SCHEME_OPEN) {
+        take_keyed_step(model, step, batch);
+    }
+    kh_pool_release(&model->scratch.memory);
+}
+
+void take_random_step(table_model *model, uint32_t most) {
+    uint64_t *seed = &model->seed;
+    bool is_open = model->options.scheme == KINHOP_SCHEME_OPEN;
+    table_step step =
+        draw(seed, 5) == 0 ? INSERT_STEP : draw(seed, is_open ? TABLE_STEPS : ASSIGN_STEP);
+    key_batch batch = {.count = draw(seed, draw(seed, 4) == 0 ? 4 : most + 1),
+                       .span = model->pool_size,
+                       .is_random = draw(seed, 3) > 0};
+    if (draw(seed, 3) == 0) {
+        batch.span = 1 + draw(seed, kh_min(model->pool_size, draw(seed, 2) ? 5 : most));
+        batch.first = draw(seed, model->pool_size - batch.span + 1);
+    }
+    take_step(model, step, batch);
+}
