@@ -103,6 +103,9 @@ kinhop_status kh_map_reserve(kinhop_context *context, kh_pool *work, kh_store *s
     if (owner->map.memory && capacity <= owner->map.capacity)
         return KINHOP_OK;
     KH_TRY(kh_check_table_size(context, capacity));
+    /* Reserving a little more before each batch must not move every key each time. */
+    capacity =
+        kh_min(kh_max(capacity, owner->map.keys + owner->map.keys / 4), KINHOP_MAX_TABLE_KEYS);
     return rebuild(context, owner, capacity, 0);
 }
 
@@ -121,7 +124,7 @@ typedef struct job {
     kh_items batch;
     uint64_t old_keys;
     uint64_t begun_rows;
-    bool has_estimated;
+    bool may_estimate; /* once, and not for so few keys that doubling is quicker */
     kh_crew crew;
 
     /* For numbering a chunk: a bit for each row whose key is new, and their count before a word. */
@@ -139,11 +142,11 @@ static kinhop_status grow(job *run) {
     const kh_map *map = &run->owner->map;
     uint64_t needed = map->keys + 1;
     KH_TRY(kh_check_table_size(run->context, needed));
-    if (!run->has_estimated && run->old_keys + run->batch.count > 2 * map->capacity) {
+    if (run->may_estimate && run->old_keys + run->batch.count > 2 * map->capacity) {
         uint64_t distinct =
             kh_estimate_distinct(run->crew.threads, run->batch.keys, map->narrow, run->batch.count);
         needed = kh_max(needed, run->old_keys + distinct);
-        run->has_estimated = true;
+        run->may_estimate = false;
     }
     publish(run->owner);
     return rebuild(run->context, run->owner, kh_grown_capacity(&run->owner->store, needed), 0);
@@ -287,7 +290,7 @@ kinhop_status kh_map_change(kinhop_context *context, kh_pool *work, kh_store *st
     run.batch = (kh_items){(void *)change->keys.data, (void *)change->values, NULL, 0,
                            (uint32_t)change->keys.count};
     run.old_keys = run.owner->map.keys;
-    run.has_estimated = false;
+    run.may_estimate = run.batch.count > KH_FEW_KEYS;
     run.next_id = change->next_id;
     kinhop_status status = run_change(&run, work);
     publish(run.owner);

@@ -5,6 +5,8 @@
 #include <string.h>
 
 enum {
+    /* Fewer would save little memory, and cost a small table more rebuilds. */
+    MIN_HOMES = 8,
     PAGE_BYTES = 4096,
     /* Threads then take at least a huge page each. */
     MIN_SHARED_PAGES = 2048,
@@ -40,7 +42,7 @@ kinhop_status kh_map_allocate(kinhop_context *context, kh_store *store, uint64_t
     map->keys = map->dead_slots = 0;
     double home_keys = store->options.max_load * map->scheme->cell_slots;
     if (capacity > map->capacity || !map->memory) {
-        set_homes(map, kh_max((uint64_t)ceil((double)capacity / home_keys), 1));
+        set_homes(map, kh_max((uint64_t)ceil((double)capacity / home_keys), MIN_HOMES));
         uint64_t fitting = (uint64_t)((double)map->homes * home_keys);
         map->capacity = kh_min(kh_max(capacity, fitting), KINHOP_MAX_TABLE_KEYS);
     }
