@@ -119,7 +119,7 @@ def test_lines_longer_than_a_window(kinhop, fast_device, tmp_path):
     line = b"x" * (100_000_000 if fast_device == "gpu" else 3_000_000)
     text = b"a\n" + line + b"\n" + line + b"y\n"
     (tmp_path / "a").write_bytes(text + line)
-    options = ["--threads", 2, "--device", fast_device]
+    options = ["--threads", 1, "--device", fast_device]
     assert dedup(kinhop, "a", "-", *options, stdin=text, cwd=tmp_path) == text
 
 
@@ -129,8 +129,8 @@ def test_many_windows(kinhop, fast_device, tmp_path):
     lines = [b"%d%s\n" % (key, b"/" * (key % 97 if key % 1000 != 999 else 900)) for key in keys]
     (tmp_path / "a").write_bytes(b"".join(lines))
     counts = collections.Counter(lines)
-    options = [tmp_path / "a", "--threads", 2, "--device", fast_device]
-    assert dedup(kinhop, *options) == b"".join(counts)
+    options = [tmp_path / "a", "--device", fast_device]
+    assert dedup(kinhop, *options, "--threads", 1) == b"".join(counts)
     assert dedup(kinhop, *options, "-c") == b"".join(b"%d\t%s" % (counts[k], k) for k in counts)
 
 
@@ -199,7 +199,7 @@ def test_memory_does_not_follow_the_input(start):
         with open(f"/proc/{process.pid}/status") as status:
             return next(int(line.split()[1]) for line in status if line.startswith("VmHWM"))
 
-    process = start("--threads", 2)
+    process = start("--threads", 1)
     block = (b"x" * 4095 + b"\n") * 256
     early = peak_kib(10)
     assert peak_kib(60) - early < 20_000

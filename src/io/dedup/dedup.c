@@ -8,8 +8,10 @@
 
 enum {
     THREAD_WINDOW_BYTES = 1 << 20, /* a thread's part of a window stays in its cache */
-    MAX_WINDOW_BYTES = 32 << 20,   /* also the GPU's, on which it hides the cost of the launches */
-    THREADS_WITH_SPARE = 8,        /* with fewer, the errands would leave a core half idle */
+    /* Threads meet several times a window. On a busy machine 2 MiB took 3 times the CPU of this. */
+    MIN_SHARED_WINDOW_BYTES = 16 << 20,
+    MAX_WINDOW_BYTES = 32 << 20, /* also the GPU's, on which it hides the cost of the launches */
+    THREADS_WITH_SPARE = 8,      /* with fewer, the errands would leave a core half idle */
     /* A different line needs about 100 bytes of the GPU's, and twice that as the arrays grow. Few
      * can be shorter than 4 bytes, and those, like the window's own arrays, are in the fixed part.
      */
@@ -84,12 +86,18 @@ static kinhop_status choose_location(kinhop_context *context, uint64_t bytes,
     return kh_choose_location(context, &cost, location);
 }
 
+static uint64_t cpu_window_bytes(uint64_t threads) {
+    if (threads == 1)
+        return THREAD_WINDOW_BYTES;
+    return kh_min(kh_max(threads * THREAD_WINDOW_BYTES, MIN_SHARED_WINDOW_BYTES), MAX_WINDOW_BYTES);
+}
+
 static kinhop_status make_sieve(kinhop_context *context, dedup_job *job,
                                 kinhop_location *location) {
     uint64_t bytes = has_stream(&job->inputs) ? 0 : job->inputs.file_bytes;
     KH_TRY(choose_location(context, bytes, location));
     const kh_sieve_methods *methods = &kh_sieve_cpu;
-    uint64_t window_bytes = (uint64_t)context->threads * THREAD_WINDOW_BYTES;
+    uint64_t window_bytes = cpu_window_bytes((uint64_t)context->threads);
     job->flow.heap = &kh_host_heap;
 #if KH_HAVE_GPU
     if (*location == KINHOP_GPU) {
@@ -99,7 +107,7 @@ static kinhop_status make_sieve(kinhop_context *context, dedup_job *job,
     }
 #endif
     if (job->flow.tuning.window_bytes == 0)
-        job->flow.tuning.window_bytes = kh_min(window_bytes, MAX_WINDOW_BYTES);
+        job->flow.tuning.window_bytes = window_bytes;
 
     kh_sieve *sieve = kh_allocate_owner(context, methods->sieve_bytes, offsetof(kh_sieve, pool));
     if (!sieve)
