@@ -32,7 +32,8 @@ typedef enum input_kind {
     AS_DETECTED,
     AS_GRAPH,
     AS_VECTORS,
-    AS_INDEX
+    AS_INDEX,
+    AS_ANYTHING /* detected, and it may also be a hash table */
 } input_kind;
 
 /* Everything that the command line can say. */
@@ -134,7 +135,7 @@ option_reader read_separator; /* a char: the value itself, or one that it names 
     { "cutoff", "D", "what is farther than D counts as not reached", .read = read_cutoff }
 #define VERIFY_OPTION                                                                              \
     {                                                                                              \
-        "no-verify", NULL, "skip the checksums of a .khg or .khi file", read_false,                \
+        "no-verify", NULL, "skip the checksums of a .khg, .khi or .kht file", read_false,          \
             FIELD(read.verify)                                                                     \
     }
 
@@ -169,6 +170,7 @@ typedef struct content {
     kinhop_graph *graph;
     kinhop_vectors *vectors;
     kinhop_index *index;
+    kinhop_table *table;
 } content;
 
 /* Reads the first operand, with its values as they are stored. */

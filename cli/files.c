@@ -78,10 +78,11 @@ kinhop_status read_any(kinhop_context *context, const settings *given, input_kin
                        content *held) {
     kinhop_read_options options = given->read;
     options.keep_type = true;
-    kinhop_destinations to = {
-        sizeof to, .graph = kind == AS_DETECTED || kind == AS_GRAPH ? &held->graph : NULL,
-        .vectors = kind == AS_DETECTED || kind == AS_VECTORS ? &held->vectors : NULL,
-        .index = kind == AS_DETECTED || kind == AS_INDEX ? &held->index : NULL};
+    bool detects = kind == AS_DETECTED || kind == AS_ANYTHING;
+    kinhop_destinations to = {sizeof to, .graph = detects || kind == AS_GRAPH ? &held->graph : NULL,
+                              .vectors = detects || kind == AS_VECTORS ? &held->vectors : NULL,
+                              .index = detects || kind == AS_INDEX ? &held->index : NULL,
+                              .table = kind == AS_ANYTHING ? &held->table : NULL};
     return kinhop_read_any(context, given->operands[0], &options, &to);
 }
 
@@ -89,4 +90,5 @@ void free_content(content *held) {
     kinhop_graph_free(held->graph);
     kinhop_vectors_free(held->vectors);
     kinhop_index_free(held->index);
+    kinhop_table_free(held->table);
 }

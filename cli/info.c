@@ -135,15 +135,37 @@ static void print_index(const kinhop_index *index) {
     print_search_beams(index);
 }
 
+static void print_table(const kinhop_table *table) {
+    static const char *const schemes[] = {"open", "chained", "cuckoo"};
+    static const char *const probings[] = {NULL, "linear", "quadratic", "double"};
+    static const char *const key_kinds[] = {"uint64", "uint32", "bytes"};
+    kinhop_table_summary summary = {.size = sizeof summary};
+    kinhop_table_summarize(table, &summary);
+    printf("content\ttable\nformat\tkht\nscheme\t%s\n", schemes[summary.scheme]);
+    if (summary.probing != KINHOP_PROBING_AUTO)
+        printf("probing\t%s\n", probings[summary.probing]);
+    printf("key_kind\t%s\nmany_values\t%s\n", key_kinds[summary.key_kind],
+           summary.many_values ? "yes" : "no");
+    print_count("keys", summary.keys);
+    print_count("values", summary.values);
+    if (summary.key_kind == KINHOP_KEYS_BYTES)
+        print_count("key_bytes", summary.key_bytes);
+    print_count("next_id", summary.next_id);
+    printf("max_load\t%.15g\n", summary.max_load);
+}
+
 static int run(kinhop_context *context, const settings *given) {
     content held = {0};
-    kinhop_status status = read_any(context, given, given->kind, &held);
+    kinhop_status status =
+        read_any(context, given, given->kind == AS_DETECTED ? AS_ANYTHING : given->kind, &held);
     if (held.graph)
         status = print_graph(context, held.graph);
     if (held.vectors)
         print_vectors(held.vectors);
     if (held.index)
         print_index(held.index);
+    if (held.table)
+        print_table(held.table);
     if (FREES_AT_EXIT)
         free_content(&held);
     return conclude(context, status);

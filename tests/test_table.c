@@ -65,12 +65,12 @@ static void test_a_table_holds_its_capacity(void **state) {
         options.max_load = KINHOP_MAX_LOAD;
         table_model model = {.on = on, .options = options, .pool_size = 20000};
         open_model(&model);
-        kinhop_table_summary before = summary_of(model.table);
+        kinhop_table_summary before = table_summary(model.table);
         assert_in_range(before.capacity, 1000, model.pool_size - 100);
         uint32_t room = (uint32_t)before.capacity;
         take_step(&model, INSERT_STEP, run_of(0, room / 2));
         take_step(&model, INSERT_STEP, run_of(0, room));
-        assert_int_equal(summary_of(model.table).slots, before.slots);
+        assert_int_equal(table_summary(model.table).slots, before.slots);
         take_step(&model, FIND_STEP, run_of(0, room + 100));
         take_step(&model, INSERT_STEP, run_of(room, 1));
         close_model(&model);
@@ -117,11 +117,11 @@ static void test_one_key_repeated_takes_the_room_of_one(void **state) {
         table_model model = {.on = on, .options = options, .shape = EDGE_KEYS, .pool_size = 4};
         open_model(&model);
         take_step(&model, INSERT_STEP, run_of(0, 1));
-        uint64_t slots = summary_of(model.table).slots;
+        uint64_t slots = table_summary(model.table).slots;
         take_step(&model, INSERT_STEP, (key_batch){n, 1, 1, false});
         take_step(&model, ADD_STEP, (key_batch){n, 2, 1, false});
         take_step(&model, RETRIEVE_STEP, run_of(0, 4));
-        assert_in_range(summary_of(model.table).slots, 4, kh_max(4 * slots, 1024));
+        assert_in_range(table_summary(model.table).slots, 4, kh_max(4 * slots, 1024));
         close_model(&model);
     }
 }
@@ -147,7 +147,7 @@ static void test_churn_does_not_grow_a_table(void **state) {
             take_step(&model, round % 2 ? INSERT_STEP : NUMBER_STEP, run_of(round * BATCH, BATCH));
             if (round >= KEPT)
                 take_step(&model, ERASE_STEP, run_of((round - KEPT) * BATCH, BATCH));
-            kinhop_table_summary now = summary_of(model.table);
+            kinhop_table_summary now = table_summary(model.table);
             if (round <= WARM_UP)
                 early = now;
             assert_in_range(now.slots, 1, 3 * early.slots);

@@ -1,9 +1,10 @@
-/* Reading graphs, vectors and indexes from files. docs/formats.md describes the formats and how
- * they are recognised. */
+/* Reading graphs, vectors, indexes and hash tables from files. docs/formats.md describes the
+ * formats and how they are recognised. */
 #ifndef KINHOP_READ_H
 #define KINHOP_READ_H
 
 #include <kinhop/graph.h>
+#include <kinhop/hash.h>
 #include <kinhop/index.h>
 
 #ifdef __cplusplus
@@ -20,7 +21,7 @@ typedef struct kinhop_read_options {
     size_t size;
     /* "edgelist", "csv", "konect", "mtx", "dimacs", "metis", "npy" or "khg"; for vectors "npy",
      * "csv", "word2vec", "glove", "fvecs", "bvecs", "ivecs", "fbin", "u8bin", "i8bin" or "ibin";
-     * for an index "khi"; default: detect */
+     * for an index "khi"; for a hash table "kht"; default: detect */
     const char *format;
     /* "S,T" or "S,T,W": names from the header, or numbers from 1; default: detect */
     const char *columns;
@@ -30,7 +31,7 @@ typedef struct kinhop_read_options {
     kinhop_choice header;
     char separator; /* ' ' stands for any run of blanks; default: 0, detect */
     bool weights;   /* default: true; false skips them, for a job that uses none */
-    bool verify; /* default: true; false skips a .khg or .khi file's checksums, never its bounds */
+    bool verify;    /* default: true; false skips a stored file's checksums, never its bounds */
 
     /* Vectors use `format`, `header`, `separator` and the rest. */
 
@@ -147,6 +148,14 @@ KINHOP_API kinhop_status kinhop_labels_read(kinhop_context *context, const char 
                                             const kinhop_index *index, bool strictly,
                                             kinhop_vectors **labels);
 
+/* ---- Hash tables ---- */
+
+/* Reads a .kht file, and inserts its entries into a table on the device that the context picks. Of
+ * the options, which may be NULL, it uses `verify`. */
+KINHOP_API kinhop_status kinhop_table_read(kinhop_context *context, const char *path,
+                                           const kinhop_read_options *options,
+                                           kinhop_table **table);
+
 /* ---- Inputs of any kind ---- */
 
 /* Where to put each kind of content. NULL rules that kind out. */
@@ -155,10 +164,11 @@ typedef struct kinhop_destinations {
     kinhop_graph **graph;
     kinhop_vectors **vectors;
     kinhop_index **index;
+    kinhop_table **table;
 } kinhop_destinations;
 
 /* Reads an input into the destination of its kind, and sets the others to NULL. What is not an
- * index is a graph, unless there is clear evidence of vectors. */
+ * index or a hash table is a graph, unless there is clear evidence of vectors. */
 KINHOP_API kinhop_status kinhop_read_any(kinhop_context *context, const char *path,
                                          const kinhop_read_options *options,
                                          const kinhop_destinations *destinations);

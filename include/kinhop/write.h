@@ -1,4 +1,4 @@
-/* Writing graphs, vectors, indexes and results.
+/* Writing graphs, vectors, indexes, hash tables and results.
  *
  * A file is written under a temporary name and then renamed, so a failure leaves an existing one as
  * it was. It keeps that file's mode, and a symbolic link is followed. Standard output ("-"), pipes
@@ -21,7 +21,8 @@ typedef struct kinhop_write_options {
     size_t size;
     /* "tsv" or "csv"; for a graph also "edgelist" (.txt), "mtx" or "khg"; for columns also "npy";
      * for vectors also any other that is read, except "glove". For an index, "khi" or "hnswlib"
-     * (.hnsw). Default: by the path's ending, and "tsv" or "khi" where that says nothing. */
+     * (.hnsw); for a hash table, "kht". Default: by the path's ending, and "tsv", "khi" or "kht"
+     * where that says nothing. */
     const char *format;
     /* For kinhop_write_columns: int32 and int64 numbers are distances, so the type's largest value
      * is written as inf. In NPY such a column becomes float64; if that would round a value, it
@@ -46,6 +47,11 @@ KINHOP_API kinhop_status kinhop_vectors_write(kinhop_context *context,
  * hnswlib's format holds float32, of unit length under cosine, and a warning says if it leaves out
  * names. `options` may be NULL. */
 KINHOP_API kinhop_status kinhop_index_write(kinhop_context *context, const kinhop_index *index,
+                                            const char *path, const kinhop_write_options *options);
+
+/* Writes a hash table as .kht, from whichever device it is on. That takes memory for a copy of its
+ * entries, whose order in the file may differ from run to run. `options` may be NULL. */
+KINHOP_API kinhop_status kinhop_table_write(kinhop_context *context, const kinhop_table *table,
                                             const char *path, const kinhop_write_options *options);
 
 typedef struct kinhop_column {
@@ -90,7 +96,8 @@ typedef enum kinhop_content {
     KINHOP_CONTENT_GRAPH = 0,
     KINHOP_CONTENT_COLUMNS,
     KINHOP_CONTENT_VECTORS,
-    KINHOP_CONTENT_INDEX
+    KINHOP_CONTENT_INDEX,
+    KINHOP_CONTENT_TABLE
 } kinhop_content;
 
 /* Fails as writing would if the path cannot be written or its format does not suit the content, so

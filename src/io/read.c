@@ -2,6 +2,7 @@
 #include "io/formats/formats.h"
 #include "io/index/files.h"
 #include "io/khg.h"
+#include "io/kht.h"
 #include "io/layout/options.h"
 #include "io/npy.h"
 #include "io/vectors/readers.h"
@@ -24,9 +25,13 @@ void kinhop_graph_get_origin(const kinhop_graph *graph, kinhop_graph_origin *ori
 
 /* What the input may yet turn out to be. */
 typedef struct candidates {
-    bool graph, vectors, index;
+    bool graph, vectors, index, table;
     const kh_vector_format *vector_format; /* NULL until it is known */
 } candidates;
+
+static bool may_be_any(const candidates *may_be) {
+    return may_be->graph || may_be->vectors || may_be->index || may_be->table;
+}
 
 static kinhop_status parse_format(kh_reading *reading, candidates *may_be) {
     const char *name = reading->options->format;
@@ -40,15 +45,17 @@ static kinhop_status parse_format(kh_reading *reading, candidates *may_be) {
         may_be->graph
             ? "edgelist, csv, konect, mtx, dimacs, metis, npy and khg"
             : "npy, csv, word2vec, glove, fvecs, bvecs, ivecs, fbin, u8bin, i8bin and ibin";
-    bool only_index = !may_be->graph && !may_be->vectors;
+    const char *only = may_be->graph || may_be->vectors ? NULL
+                       : may_be->index                  ? "An index is read as khi"
+                                                        : "A hash table is read as kht";
     may_be->graph &= reading->format < KH_KHI;
     may_be->vectors &= may_be->vector_format != NULL;
     may_be->index &= reading->format == KH_KHI;
-    if (may_be->graph || may_be->vectors || may_be->index)
+    may_be->table &= reading->format == KH_KHT;
+    if (may_be_any(may_be))
         return KINHOP_OK;
-    if (only_index)
-        return KH_FAIL(reading->context, KINHOP_BAD_ARGUMENT,
-                       "An index is read as khi, not as \"%s\".", name);
+    if (only)
+        return KH_FAIL(reading->context, KINHOP_BAD_ARGUMENT, "%s, not as \"%s\".", only, name);
     return KH_FAIL(reading->context, KINHOP_BAD_ARGUMENT, "The format \"%s\" is none of %s.", name,
                    known);
 }
@@ -61,7 +68,8 @@ static kinhop_status narrow_by_options(const kh_reading *reading, candidates *ma
     may_be->graph &= !options->names;
     may_be->vectors &= !for_graphs;
     may_be->index &= !options->names && !for_graphs;
-    if (may_be->graph || may_be->vectors || may_be->index)
+    may_be->table &= !options->names && !for_graphs;
+    if (may_be_any(may_be))
         return KINHOP_OK;
     return KH_FAIL(
         reading->context, KINHOP_BAD_ARGUMENT,
@@ -133,7 +141,7 @@ static kinhop_status open_input(kh_reading *reading, kh_pool *scratch, const cha
     reading->name = reading->parts.count > 1 ? path : source->name;
     if (source->head_size == 0 && reading->parts.count == 1)
         return KH_FAIL(context, KINHOP_BAD_INPUT, "%s is empty.", source->name);
-    return kh_refuse_containers(context, source);
+    return KINHOP_OK;
 }
 
 static kinhop_status begin_text(kh_reading *reading, kh_pool *scratch) {
@@ -179,6 +187,29 @@ static kinhop_status read_index(kh_reading *reading, candidates may_be) {
     return KINHOP_OK;
 }
 
+static bool is_table(const kh_reading *reading, candidates may_be) {
+    const kh_source *source = &reading->source;
+    kh_format found = kh_binary_format(source);
+    return may_be.table && (found == KH_KHT || !(may_be.graph || may_be.vectors || may_be.index) ||
+                            (found == KH_ANY_FORMAT && kh_has_ending(source->name, ".kht")));
+}
+
+static kinhop_status read_table(kh_reading *reading) {
+    kinhop_context *context = reading->context;
+    kh_format found = kh_binary_format(&reading->source);
+    if (found == KH_KHG || found == KH_KHI)
+        return KH_FAIL(context, KINHOP_BAD_INPUT, "%s holds %s, not a hash table.",
+                       reading->source.name, found == KH_KHG ? "a graph" : "an index");
+    if (found != KH_KHT)
+        KH_TRY(kh_refuse_containers(context, &reading->source));
+    reading->format = KH_KHT;
+    KH_TRY(require_one_part(reading));
+    anticipate_search(reading, SECONDS_A_BYTE_CHECKED);
+    kh_bytes file;
+    KH_TRY(kh_source_load(context, &reading->source, &file));
+    return kh_read_kht(context, &file, reading->options->verify, &reading->table);
+}
+
 static kinhop_status read_input(kh_reading *reading, kh_pool *scratch, const char *path,
                                 candidates may_be) {
     kinhop_context *context = reading->context;
@@ -187,6 +218,9 @@ static kinhop_status read_input(kh_reading *reading, kh_pool *scratch, const cha
     KH_TRY(narrow_by_options(reading, &may_be));
     kh_begin_phase(context, "read", KINHOP_HOST);
     KH_TRY(open_input(reading, scratch, path));
+    if (is_table(reading, may_be))
+        return read_table(reading);
+    KH_TRY(kh_refuse_containers(context, &reading->source));
     if (is_index(reading, may_be))
         return read_index(reading, may_be);
     if (!reading->options->format) {
@@ -213,8 +247,9 @@ static kinhop_status read_input(kh_reading *reading, kh_pool *scratch, const cha
 
 static kinhop_status read_for(kh_reading *reading, kh_pool *scratch, const char *path,
                               const kinhop_destinations *to) {
-    candidates may_be = {.graph = to->graph, .vectors = to->vectors, .index = to->index};
-    if (!path || !(may_be.graph || may_be.vectors || may_be.index))
+    candidates may_be = {
+        .graph = to->graph, .vectors = to->vectors, .index = to->index, .table = to->table};
+    if (!path || !may_be_any(&may_be))
         return KH_FAIL(reading->context, KINHOP_BAD_ARGUMENT,
                        "The path and the place for the result must not be NULL.");
     return read_input(reading, scratch, path, may_be);
@@ -225,6 +260,7 @@ static void deliver(kh_reading *reading, const kinhop_destinations *to, bool suc
         kinhop_graph_free(reading->graph);
         kinhop_vectors_free(reading->vectors);
         kinhop_index_free(reading->index);
+        kinhop_table_free(reading->table);
     }
     if (to->graph)
         *to->graph = succeeded ? reading->graph : NULL;
@@ -232,6 +268,8 @@ static void deliver(kh_reading *reading, const kinhop_destinations *to, bool suc
         *to->vectors = succeeded ? reading->vectors : NULL;
     if (to->index)
         *to->index = succeeded ? reading->index : NULL;
+    if (to->table)
+        *to->table = succeeded ? reading->table : NULL;
 }
 
 kinhop_status kinhop_read_any(kinhop_context *context, const char *path,
@@ -264,6 +302,12 @@ kinhop_status kinhop_read(kinhop_context *context, const char *path,
 kinhop_status kinhop_index_read(kinhop_context *context, const char *path,
                                 const kinhop_read_options *options, kinhop_index **index) {
     kinhop_destinations to = {sizeof to, .index = index};
+    return kinhop_read_any(context, path, options, &to);
+}
+
+kinhop_status kinhop_table_read(kinhop_context *context, const char *path,
+                                const kinhop_read_options *options, kinhop_table **table) {
+    kinhop_destinations to = {sizeof to, .table = table};
     return kinhop_read_any(context, path, options, &to);
 }
 

@@ -1,6 +1,7 @@
 /* The public calls that write: each picks a format, opens the output and runs that writer. */
 #include "io/index/files.h"
 #include "io/khg.h"
+#include "io/kht.h"
 #include "io/vectors/vectors.h"
 #include "io/writers.h"
 
@@ -14,9 +15,10 @@ typedef struct file_format {
     kh_columns_writer *write_columns;
     bool holds_vectors;
     kh_index_writer *write_index;
+    bool holds_table;
 } file_format;
 
-/* The first is the default, except for an index. */
+/* The first is the default, except for an index or a hash table. */
 static const file_format formats[] = {
     {"tsv", ".tsv", kh_write_graph_tsv, kh_write_columns_tsv, .holds_vectors = true},
     {"csv", ".csv", kh_write_graph_csv, kh_write_columns_csv, .holds_vectors = true},
@@ -27,6 +29,7 @@ static const file_format formats[] = {
     {"npy", ".npy", .write_columns = kh_write_columns_npy, .holds_vectors = true},
     {"khi", ".khi", .write_index = kh_write_khi},
     {"hnswlib", ".hnsw", .write_index = kh_write_hnswlib},
+    {"kht", ".kht", .holds_table = true},
 };
 
 /* These promise a format that kinhop does not write, so the default would mislead. */
@@ -64,6 +67,8 @@ static const file_format *format_by_ending(const char *path, kinhop_content cont
     for (size_t i = 0; i < KH_COUNT_OF(foreign_endings); i++)
         if (ends_with(path, length, foreign_endings[i]))
             return NULL;
+    if (content == KINHOP_CONTENT_TABLE)
+        return format_by_name("kht");
     if (content != KINHOP_CONTENT_INDEX)
         return &formats[0];
     /* hnswlib's users call its files .bin, but so may ours. */
@@ -76,6 +81,7 @@ typedef struct request {
     const kinhop_graph *graph;
     const kinhop_vectors *vectors;
     const kinhop_index *index;
+    const kinhop_table *table;
     const kh_column *columns;
     size_t column_count;
 
@@ -95,6 +101,8 @@ static bool find_format(request *what, const char *path, const char *name) {
         return false;
     if (what->content == KINHOP_CONTENT_INDEX)
         return !own && format->write_index;
+    if (what->content == KINHOP_CONTENT_TABLE)
+        return !own && format->holds_table;
     if (what->content == KINHOP_CONTENT_VECTORS)
         return format->holds_vectors;
     return what->content == KINHOP_CONTENT_GRAPH ? format->write_graph != NULL
@@ -121,7 +129,9 @@ static kinhop_status choose_format(kinhop_context *context, request *what, const
                                     "vectors are written as .npy, .tsv, .csv, .vec, .fvecs, "
                                     ".bvecs, .ivecs, .fbin, .u8bin, .i8bin or .ibin"},
         [KINHOP_CONTENT_INDEX] = {"An index is written as khi or hnswlib",
-                                  "an index is written as .khi, or for hnswlib as .hnsw"}};
+                                  "an index is written as .khi, or for hnswlib as .hnsw"},
+        [KINHOP_CONTENT_TABLE] = {"A hash table is written as kht",
+                                  "a hash table is written as .kht"}};
     kinhop_write_options options;
     KH_TRY(import_options(context, given, &options));
     if (!path || !*path)
@@ -141,6 +151,8 @@ static kinhop_status write_content(kh_output *output, const request *what) {
         return kh_write_vectors(output, what->vectors, what->vector_format);
     if (what->content == KINHOP_CONTENT_INDEX)
         return what->format->write_index(output, what->index);
+    if (what->content == KINHOP_CONTENT_TABLE)
+        return kh_write_kht(output, what->table);
     if (what->content == KINHOP_CONTENT_GRAPH)
         return what->format->write_graph(output, what->graph);
     return what->format->write_columns(output, what->columns, what->column_count);
@@ -149,7 +161,7 @@ static kinhop_status write_content(kh_output *output, const request *what) {
 static kinhop_status write_file(kinhop_context *context, request *what, const char *path,
                                 const kinhop_write_options *options) {
     KH_TRY(choose_format(context, what, path, options));
-    if (!what->graph && !what->vectors && !what->index && what->column_count == 0)
+    if (!what->graph && !what->vectors && !what->index && !what->table && what->column_count == 0)
         return KH_FAIL(context, KINHOP_BAD_ARGUMENT, "Nothing was given to write.");
 
     kh_begin_phase(context, "write", KINHOP_HOST);
@@ -188,6 +200,13 @@ kinhop_status kinhop_index_write(kinhop_context *context, const kinhop_index *in
                                  const char *path, const kinhop_write_options *options) {
     kh_enter(context);
     request what = {.content = KINHOP_CONTENT_INDEX, .index = index};
+    return kh_leave(context, write_file(context, &what, path, options));
+}
+
+kinhop_status kinhop_table_write(kinhop_context *context, const kinhop_table *table,
+                                 const char *path, const kinhop_write_options *options) {
+    kh_enter(context);
+    request what = {.content = KINHOP_CONTENT_TABLE, .table = table};
     return kh_leave(context, write_file(context, &what, path, options));
 }
 

@@ -77,6 +77,6 @@ void take_random_step(table_model *model, uint32_t most);
 /* Compares the summary and all entries. */
 void check_contents(table_model *model);
 
-kinhop_table_summary summary_of(const kinhop_table *table);
+kinhop_table_summary table_summary(const kinhop_table *table);
 
 #endif

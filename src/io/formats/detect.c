@@ -2,12 +2,13 @@
 #include "io/formats/formats.h"
 #include "io/index/files.h"
 #include "io/khg.h"
+#include "io/kht.h"
 #include "io/layout/sample.h"
 #include "io/npy.h"
 
 const char *kh_format_name(kh_format format) {
     static const char *const names[KH_ANY_FORMAT] = {"edgelist", "csv", "konect", "mtx", "dimacs",
-                                                     "metis",    "npy", "khg",    "khi"};
+                                                     "metis",    "npy", "khg",    "khi", "kht"};
     return names[format];
 }
 
@@ -21,6 +22,8 @@ kh_format kh_binary_format(const kh_source *source) {
         return KH_KHG;
     if (kh_has_magic(source, 0, KH_KHI_MAGIC))
         return KH_KHI;
+    if (kh_has_magic(source, 0, KH_KHT_MAGIC))
+        return KH_KHT;
     return kh_has_magic(source, 0, KH_NPY_MAGIC) ? KH_NPY : KH_ANY_FORMAT;
 }
 
@@ -45,6 +48,10 @@ kinhop_status kh_refuse_containers(kinhop_context *context, const kh_source *sou
         {0, "7z\xBC\xAF", "a 7-Zip archive", "7z e -so"},
         {257, "ustar", "a tar archive", "tar -xOf"},
     };
+    if (kh_binary_format(source) == KH_KHT)
+        return KH_FAIL(context, KINHOP_BAD_INPUT,
+                       "%s holds a hash table, which is of no use here; kinhop info describes it.",
+                       source->name);
     for (size_t i = 0; i < KH_COUNT_OF(containers); i++) {
         /* Text might hold the same letters further in, but it has no zero byte. */
         if (!kh_has_magic(source, containers[i].offset, containers[i].magic) ||

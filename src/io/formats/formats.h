@@ -14,6 +14,7 @@ typedef enum kh_format {
     KH_NPY,
     KH_KHG,
     KH_KHI,
+    KH_KHT,
     KH_ANY_FORMAT
 } kh_format;
 
@@ -45,6 +46,7 @@ typedef struct kh_reading {
     kinhop_graph *graph;
     kinhop_vectors *vectors;
     kinhop_index *index;
+    kinhop_table *table;
 } kh_reading;
 
 /* Makes a later part the reading's own source and text. */
@@ -71,10 +73,10 @@ bool kh_has_magic(const kh_source *source, size_t offset, const char *magic);
 /* Whether a file's name has one of the endings, as in ".a|.b", and perhaps .gz after it. */
 bool kh_has_ending(const char *name, const char *endings);
 
-/* KH_NPY, KH_KHG or KH_KHI by their magic, else KH_ANY_FORMAT. */
+/* KH_NPY, KH_KHG, KH_KHI or KH_KHT by their magic, else KH_ANY_FORMAT. */
 kh_format kh_binary_format(const kh_source *source);
 
-/* Fails, with a way forward, for a container such as Parquet or zstd. */
+/* Fails, with a way forward, for a container such as Parquet or zstd, or a hash table. */
 kinhop_status kh_refuse_containers(kinhop_context *context, const kh_source *source);
 
 /* Fails for text in a format that is known but not read. */
