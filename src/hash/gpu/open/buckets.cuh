@@ -116,7 +116,7 @@ static __device__ kh_glance<Word> kh_look(const kh_buckets &buckets, uint32_t fi
 #pragma unroll
     for (unsigned i = 0; i < KH_COUNT_OF(read); i++)
         read[i] = ((const uint4 *)kh_slot_at<Word>(buckets, first))[i];
-    kh_slot<Word> slots[sizeof read / sizeof(kh_slot<Word>)];
+    kh_slot<Word> slots[2 * HALVES * sizeof(uint4) / sizeof(kh_slot<Word>)];
     memcpy(slots, read, sizeof slots);
     kh_glance<Word> glance = {KINHOP_NONE, 0, 0};
 #pragma unroll
