@@ -5,6 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    NUL_RUNS = 80 /* so many of the edge keys are nothing but NULs */
+};
+
 /* ---- Keys ---- */
 
 static uint64_t integer_key(const table_model *model, uint64_t rank) {
@@ -28,8 +32,10 @@ size_t spell_key(const table_model *model, uint64_t rank, char *out) {
             marked = (size_t)sprintf(mark, "%" PRIu64, rank);
         if (model->shape == HIGH_KEYS)
             before = 61;
-        if (model->shape == EDGE_KEYS && rank < 80)
-            marked = 0, before = rank;
+        if (model->shape == EDGE_KEYS) {
+            before = kh_min(rank, NUL_RUNS);
+            marked = rank < NUL_RUNS ? 0 : marked;
+        }
         if (model->shape == SCATTERED_KEYS && rank < 400 && rank % 40 == 1)
             before = after = LONG_KEY_BYTES / 2;
         else if (model->shape == SCATTERED_KEYS)

@@ -88,7 +88,7 @@ static void arm(table_model *model, int countdown) {
 static void append(table_model *model, model_key *key, uint64_t bits) {
     uint32_t at = model->values_used++;
     if ((at & (at - 1)) == 0)
-        model->values = kh_reallocate(model->on->context, &model->on->memory, model->values,
+        model->values = kh_reallocate(model->on->context, &model->memory, model->values,
                                       2 * (at + 1), sizeof(model_value));
     assert_non_null(model->values);
     model->values[at] = (model_value){bits, 0};
@@ -296,7 +296,7 @@ void open_model(table_model *model) {
     model->scratch = *model->on;
     model->scratch.memory = (kh_pool){0};
     model->context = model->fault ? sabotaged_context(model->fault) : model->on->context;
-    model->keys = calloc(model->pool_size, sizeof(model_key));
+    model->keys = KH_NEW_ZEROED(model->on->context, &model->memory, model_key, model->pool_size);
     assert_non_null(model->keys);
     describe(model, -1, 0);
     CALL(model, create(model));
@@ -306,8 +306,7 @@ void close_model(table_model *model) {
     check_contents(model);
     kinhop_table_free(model->table);
     kh_pool_release(&model->scratch.memory);
-    free(model->keys);
-    kh_free(&model->on->memory, model->values);
+    kh_pool_release(&model->memory);
     if (model->fault) {
         kinhop_context_free(model->context);
         assert_int_equal(model->fault->live_blocks, 0);

@@ -54,6 +54,7 @@ typedef struct table_model {
     int failures;    /* that the saboteur has caused */
 
     backend scratch; /* its memory lasts for a step */
+    kh_pool memory;
     struct model_key *keys;
     struct model_value *values;
     uint32_t values_used;
