@@ -13,6 +13,10 @@
 /* Of the word that stands for a string. */
 #define KH_STRING_HASH_BITS 0xffffffff00000000u
 
+enum {
+    KH_PROBE_THREADS = 128 /* a block waits for its longest walk, so larger ones are slower */
+};
+
 struct kh_open {
     kh_store store;
     kh_buckets buckets;
@@ -31,7 +35,7 @@ static kinhop_status kh_with_word(const kh_open *open, Call call) {
 }
 
 /* A thread a key, and no loop: blocks start in order, so they keep to one part of the table. */
-static inline kh_grid kh_grid_in_order(uint64_t count, unsigned threads = 128) {
+static inline kh_grid kh_grid_in_order(uint64_t count, unsigned threads = KH_PROBE_THREADS) {
     return {kh_divide_up(count, threads), threads, 0};
 }
 

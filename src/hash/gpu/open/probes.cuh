@@ -11,9 +11,11 @@ enum {
     KH_SPARE_WORDS = 1 << 22, /* a batch that needs more takes far longer than an allocation */
 };
 
+/* The bounds leave registers for all of a bucket's reads at once. */
 template <typename Word, typename Same>
-static __global__ void find_keys(kh_buckets buckets, const Word *keys, uint32_t count, Same same,
-                                 Word fallback, Word *values, uint8_t *found) {
+static __global__ void KH_LAUNCH_BOUNDS(KH_PROBE_THREADS, 12)
+    find_keys(kh_buckets buckets, const Word *keys, uint32_t count, Same same, Word fallback,
+              Word *values, uint8_t *found) {
     uint32_t i = kh_own_key();
     if (i >= count)
         return;

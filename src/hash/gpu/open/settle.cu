@@ -111,12 +111,23 @@ static __global__ void write_best_of_new(kh_buckets buckets, kh_claims claims, r
 }
 
 template <typename Word>
+static __global__ void zero_values(kh_buckets buckets, kh_claims claims) {
+    if (kh_own_key() >= claims.count)
+        return;
+    Word *value = &kh_slot_at<Word>(buckets, claims.slots[kh_own_key()])->value;
+    if (*value != 0)
+        *value = 0;
+}
+
+template <typename Word>
 static kinhop_status choose_values(kinhop_context *context, kh_pool *work, const kh_open *open,
                                    const kh_change *change, const kh_claims &claims) {
     ranking rule = {{}, change->kind == KH_ASSIGN};
     kh_grid grid = kh_grid_in_order(claims.count);
     if (claims.winners == claims.count || (!rule.last_wins && (!claims.winners || !claims.values)))
         return KINHOP_OK;
+    if (!claims.values)
+        return kh_launch(context, zero_values<Word>, grid, open->buckets, claims);
     KH_TRY(hold_contests(context, work, open, claims, &rule));
     if (rule.last_wins)
         KH_TRY(kh_launch(context, write_best_losers<Word>, grid, open->buckets, claims, rule));
