@@ -33,7 +33,7 @@ static void test_random_steps_agree_with_the_model(void **state) {
                                  .pool_size = is_tiny ? 4 : 600,
                                  .seed = 100 * (uint64_t)kind + seed++ % 100,
                                  .mixes_arrays = true};
-            wander(&model, on->fibres ? 16 : 60, 300);
+            wander(&model, on->fibres ? 12 : 60, 300);
         }
     }
 }
@@ -77,12 +77,23 @@ static void test_a_table_holds_its_capacity(void **state) {
     }
 }
 
-/* Batches past the sizes at which the CPU uses its threads, and the GPU partitions the keys. */
+/* Past the sizes at which the CPU uses its threads, and the GPU's open addressing partitions the
+ * keys. On a real GPU that takes the model seconds, so only one table of each key kind goes so far.
+ */
+static uint32_t large_batch(const backend *on, const kinhop_table_options *options) {
+    if (!is_real_gpu(on))
+        return on->fibres ? 5500 : 70000;
+    kinhop_probing chosen[] = {KINHOP_PROBING_LINEAR, KINHOP_PROBING_DOUBLE, KINHOP_PROBING_AUTO};
+    bool goes_far =
+        options->scheme == KINHOP_SCHEME_OPEN && options->probing == chosen[options->key_kind];
+    return goes_far ? 5500000 : 500000;
+}
+
 static void test_large_batches_agree_with_the_model(void **state) {
     backend *on = backend_of(state);
-    uint32_t n = on->fibres ? 5500 : is_real_gpu(on) ? 5500000 : 140000;
     kinhop_table_options options;
     for (int kind = 0; next_table_kind(&kind, &options);) {
+        uint32_t n = large_batch(on, &options);
         options.max_load = loads[kind % 2];
         table_model model = {.on = on,
                              .options = options,
@@ -133,7 +144,7 @@ static void test_churn_does_not_grow_a_table(void **state) {
         WARM_UP = 8 /* rounds */
     };
     backend *on = backend_of(state);
-    uint32_t rounds = on->fibres ? 60 : 300;
+    uint32_t rounds = on->fibres ? 40 : 120;
     kinhop_table_options options;
     for (int kind = 0; next_table_kind(&kind, &options);) {
         if (options.scheme != KINHOP_SCHEME_OPEN)

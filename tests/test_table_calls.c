@@ -161,6 +161,27 @@ static void test_outputs_may_overlap_the_keys(void **state) {
     kinhop_table_free(table);
 }
 
+static void test_keys_export_without_values(void **state) {
+    backend *on = backend_of(state);
+    kinhop_table_options options;
+    for (int kind = 0; next_table_kind(&kind, &options);) {
+        kinhop_table *table = make(on->context, options);
+        bool has_strings = kh_has_strings(&options);
+        uint64_t bits = 0x6b696e686f70;
+        uint64_t got = 0;
+        uint64_t offsets[] = {0, sizeof bits};
+        kinhop_keys keys = {.data = on_host(&bits, kh_word_type(&options), 1)};
+        if (has_strings)
+            keys = kinhop_string_keys(on_host(&bits, KINHOP_UINT8, sizeof bits),
+                                      on_host(offsets, KINHOP_UINT64, 2));
+        ASSERT_OK(on->context, kinhop_table_insert(on->context, table, &keys, NULL));
+        keys.data.data = &got;
+        ASSERT_OK(on->context, kinhop_table_export(on->context, table, &keys, NULL));
+        assert_int_equal(got, options.key_kind == KINHOP_KEYS_32 ? (uint32_t)bits : bits);
+        kinhop_table_free(table);
+    }
+}
+
 static void test_ids_stop_at_the_end_of_a_word(void **state) {
     backend *on = backend_of(state);
     kinhop_table *table = make(on->context, (kinhop_table_options){.key_kind = KINHOP_KEYS_32});
@@ -330,6 +351,7 @@ int main(void) {
         ON_EVERY_BACKEND(test_bad_arrays_are_refused),
         ON_EVERY_BACKEND(test_bad_strings_are_refused),
         ON_EVERY_BACKEND(test_outputs_may_overlap_the_keys),
+        ON_EVERY_BACKEND(test_keys_export_without_values),
         ON_EVERY_BACKEND(test_ids_stop_at_the_end_of_a_word),
         ON_EVERY_BACKEND(test_a_find_allocates_nothing),
         cmocka_unit_test_setup_teardown(test_auto_follows_the_keys_to_the_gpu, open_gpu,

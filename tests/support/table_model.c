@@ -219,6 +219,22 @@ static uint64_t digest(const char *key, size_t length, uint64_t place, uint64_t 
     return kh_mix(kh_mix(sum + place) + value);
 }
 
+static void check_values_alone(table_model *model, uint64_t rows) {
+    column values = lay_out(model, NULL, word_type(model, 3), rows);
+    ASSERT_OK(model->context,
+              kinhop_table_export(model->context, model->table, NULL, &values.array));
+    const uint64_t *got = read_back(model, &values);
+    uint64_t balance = 0;
+    for (uint64_t row = 0; row < rows; row++)
+        balance += kh_mix(got[row]);
+    for (uint32_t rank = 0; rank < model->pool_size; rank++) {
+        model_key key = model->keys[rank];
+        for (uint32_t at = key.first; key.count-- > 0; at = model->values[at].next)
+            balance -= kh_mix(model->values[at].bits);
+    }
+    expect(model, "the balance of the values", 0, balance, 0);
+}
+
 static uint64_t digest_export(table_model *model, const kinhop_table_summary *summary) {
     bool has_strings = kh_has_strings(&model->options);
     column values = lay_out(model, NULL, word_type(model, 3), summary->values);
@@ -228,11 +244,8 @@ static uint64_t digest_export(table_model *model, const kinhop_table_summary *su
                                KINHOP_UINT8, summary->key_bytes);
     kinhop_keys keys =
         has_strings ? kinhop_string_keys(bytes, numbers.array) : kinhop_integer_keys(numbers.array);
-    if (sometimes(model)) {
-        ASSERT_OK(model->context, kinhop_table_export(model->context, model->table, &keys, NULL));
-        ASSERT_OK(model->context,
-                  kinhop_table_export(model->context, model->table, NULL, &values.array));
-    }
+    if (sometimes(model))
+        check_values_alone(model, summary->values);
     ASSERT_OK(model->context,
               kinhop_table_export(model->context, model->table, &keys, &values.array));
     const uint64_t *got = read_back(model, &values);
