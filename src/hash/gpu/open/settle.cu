@@ -94,8 +94,7 @@ static __global__ void write_best_losers(kh_buckets buckets, kh_claims claims, r
     uint32_t i = kh_own_key();
     if (i < claims.count && !kh_has_won(claims, i) &&
         kh_winning_rank(rule.contests, claims.slots[i]) == rank_of(rule, claims, i))
-        kh_slot_at<Word>(buckets, claims.slots[i])->value =
-            claims.values ? ((const Word *)claims.values)[i] : 0;
+        kh_slot_at<Word>(buckets, claims.slots[i])->value = ((const Word *)claims.values)[i];
 }
 
 /* The slot of a winner whom nobody met holds the right value already. */
@@ -132,7 +131,7 @@ static kinhop_status choose_values(kinhop_context *context, kh_pool *work, const
     KH_TRY(hold_contests(context, work, open, claims, &rule));
     if (rule.last_wins)
         KH_TRY(kh_launch(context, write_best_losers<Word>, grid, open->buckets, claims, rule));
-    if (claims.winners == 0 || !claims.values)
+    if (claims.winners == 0)
         return KINHOP_OK;
     return kh_launch(context, write_best_of_new<Word>, grid, open->buckets, claims, rule,
                      (const Word *)change->values);
