@@ -63,7 +63,9 @@ typedef struct kh_text {
 
 /* Some of the lines that were kept, and how often each one's key was met. */
 typedef struct kh_tally {
-    kh_text text;
+    uint64_t lines;
+    const char *text;
+    const uint64_t *starts; /* lines + 1; the first, which need not be 0, stands for `text` */
     const uint64_t *counts;
 } kh_tally;
 

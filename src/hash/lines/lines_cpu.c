@@ -51,12 +51,6 @@ typedef struct rest_block {
     char bytes[];
 } rest_block;
 
-/* A line of a tally. */
-typedef struct tallied {
-    kh_string rest;
-    uint64_t offset;
-} tallied;
-
 typedef struct cpu_sieve {
     kh_sieve sieve;
     kh_string_set set;
@@ -66,8 +60,8 @@ typedef struct cpu_sieve {
     /* For tallies. */
     kh_record **ranked;
     uint64_t next_rank, next_rest;
-    tallied *lines;
-    uint64_t *counts;
+    const char **rests;
+    uint64_t *starts, *counts;
     char *text;
     uint64_t text_capacity;
 } cpu_sieve;
@@ -261,9 +255,10 @@ static kinhop_status rank_records(kinhop_context *context, cpu_sieve *cpu) {
     KH_TRY(kh_set_list(context, &sieve->pool, &cpu->set, &all));
     uint64_t most_lines = kh_min(TALLY_LINES, sieve->distinct);
     cpu->ranked = KH_NEW(context, &sieve->pool, kh_record *, sieve->distinct);
-    cpu->lines = KH_NEW(context, &sieve->pool, tallied, most_lines);
+    cpu->rests = KH_NEW(context, &sieve->pool, const char *, most_lines);
+    cpu->starts = KH_NEW(context, &sieve->pool, uint64_t, most_lines + 1);
     cpu->counts = KH_NEW(context, &sieve->pool, uint64_t, most_lines);
-    if (!cpu->ranked || !cpu->lines || !cpu->counts)
+    if (!cpu->ranked || !cpu->rests || !cpu->starts || !cpu->counts)
         return KINHOP_NO_MEMORY;
 #pragma omp parallel for num_threads(sieve->threads) if (sieve->distinct > FEW_LINES)              \
     schedule(dynamic)
@@ -273,61 +268,71 @@ static kinhop_status rank_records(kinhop_context *context, cpu_sieve *cpu) {
     return KINHOP_OK;
 }
 
-/* The line of the next rest, or a terminator alone if the keys are whole lines. */
-static kh_string take_rest(cpu_sieve *cpu) {
-    if (!keeps_rests(&cpu->sieve))
-        return (kh_string){&cpu->sieve.rule.terminator, 1};
+/* Moves past the next rest, and returns the length of its line. */
+static uint64_t take_rest(cpu_sieve *cpu, const char **rest) {
     if (cpu->next_rest == cpu->first_rests->size) {
         cpu->first_rests = cpu->first_rests->next;
         cpu->next_rest = 0;
     }
-    const char *bytes = cpu->first_rests->bytes + cpu->next_rest + sizeof(uint32_t);
-    size_t length = (size_t)((char *)rawmemchr(bytes, cpu->sieve.rule.terminator) + 1 - bytes);
+    *rest = cpu->first_rests->bytes + cpu->next_rest;
+    const char *line = *rest + sizeof(uint32_t);
+    uint64_t length = (uint64_t)((char *)rawmemchr(line, cpu->sieve.rule.terminator) + 1 - line);
     cpu->next_rest += sizeof(uint32_t) + length;
-    return (kh_string){bytes, length};
+    return length;
 }
 
-static void join_line(const kh_sieve *sieve, const kh_record *record, kh_string rest, char *out) {
+/* Fills in the counts, starts and rests of the next tally, and returns how many lines it has. */
+static uint64_t plan_tally(cpu_sieve *cpu, kh_record *const *records) {
+    uint64_t most = kh_min(TALLY_LINES, cpu->sieve.distinct - cpu->next_rank);
+    uint64_t *starts = cpu->starts;
+#pragma omp parallel for num_threads(cpu->sieve.threads) if (most > FEW_LINES)
+    for (uint64_t i = 0; i < most; i++) {
+        __builtin_prefetch(records[kh_min(i + PREFETCH_AHEAD, most - 1)]);
+        starts[i] = records[i]->length;
+        cpu->counts[i] = records[i]->value;
+    }
+    uint64_t lines = 0;
+    uint64_t size = 0;
+    for (; lines < most && size < TALLY_BYTES; lines++) {
+        uint64_t key_length = starts[lines];
+        starts[lines] = size;
+        size += key_length + (keeps_rests(&cpu->sieve) ? take_rest(cpu, &cpu->rests[lines]) : 1);
+    }
+    starts[lines] = size;
+    return lines;
+}
+
+static void join_line(const cpu_sieve *cpu, const kh_record *record, uint64_t line) {
+    const char *rest = &cpu->sieve.rule.terminator;
     uint32_t key_start = 0;
-    if (keeps_rests(sieve))
-        memcpy(&key_start, rest.bytes - sizeof key_start, sizeof key_start);
-    out = mempcpy(out, rest.bytes, key_start);
+    if (keeps_rests(&cpu->sieve)) {
+        memcpy(&key_start, cpu->rests[line], sizeof key_start);
+        rest = cpu->rests[line] + sizeof key_start;
+    }
+    char *out = mempcpy(cpu->text + cpu->starts[line], rest, key_start);
     out = mempcpy(out, record->words, record->length);
-    memcpy(out, rest.bytes + key_start, rest.length - key_start);
+    memcpy(out, rest + key_start, (size_t)(cpu->text + cpu->starts[line + 1] - out));
 }
 
 static kinhop_status next_tally(kinhop_context *context, kh_sieve *sieve, kh_tally *tally) {
     cpu_sieve *cpu = (cpu_sieve *)sieve;
-    *tally = (kh_tally){0};
-    if (cpu->next_rank == sieve->distinct)
-        return KINHOP_OK;
     if (!cpu->ranked)
         KH_TRY(rank_records(context, cpu));
     kh_record *const *records = cpu->ranked + cpu->next_rank;
-    uint64_t most = kh_min(TALLY_LINES, sieve->distinct - cpu->next_rank);
-    uint64_t count = 0;
-    uint64_t size = 0;
-    for (; count < most && size < TALLY_BYTES; count++) {
-        __builtin_prefetch(records[kh_min(count + PREFETCH_AHEAD, most - 1)]);
-        cpu->lines[count].offset = size;
-        cpu->lines[count].rest = take_rest(cpu);
-        size += records[count]->length + cpu->lines[count].rest.length;
-    }
+    uint64_t lines = plan_tally(cpu, records);
+    uint64_t size = cpu->starts[lines];
     if (size > cpu->text_capacity) {
         kh_free(&sieve->pool, cpu->text);
         cpu->text_capacity = size + size / 8;
-        cpu->text = KH_NEW(context, &sieve->pool, char, cpu->text_capacity + KH_WINDOW_PADDING);
+        cpu->text = KH_NEW(context, &sieve->pool, char, cpu->text_capacity);
         if (!cpu->text)
             return KINHOP_NO_MEMORY;
     }
-#pragma omp parallel for num_threads(sieve->threads) if (count > FEW_LINES)
-    for (uint64_t i = 0; i < count; i++) {
-        tallied line = cpu->lines[i];
-        join_line(sieve, records[i], line.rest, cpu->text + line.offset);
-        cpu->counts[i] = records[i]->value;
-    }
-    cpu->next_rank += count;
-    *tally = (kh_tally){{cpu->text, size}, cpu->counts};
+#pragma omp parallel for num_threads(sieve->threads) if (lines > FEW_LINES)
+    for (uint64_t i = 0; i < lines; i++)
+        join_line(cpu, records[i], i);
+    cpu->next_rank += lines;
+    *tally = (kh_tally){lines, cpu->text, cpu->starts, cpu->counts};
     return KINHOP_OK;
 }
 

@@ -289,12 +289,16 @@ static kinhop_status tally(kinhop_context *context, kh_sieve *base, kh_tally *ne
     uint64_t start = 0, end = 0, count_bytes = count * sizeof(uint64_t);
     KH_TRY(kh_download(context, &start, kept.lines.starts + first));
     KH_TRY(kh_download(context, &end, kept.lines.starts + first + count));
-    KH_TRY(reserve(context, sieve, KINHOP_HOST, &sieve->tally, count_bytes + end - start, 0));
-    char *counts = sieve->tally.memory, *text = counts + count_bytes;
+    uint64_t word_bytes = 2 * count_bytes + sizeof(uint64_t);
+    KH_TRY(reserve(context, sieve, KINHOP_HOST, &sieve->tally, word_bytes + end - start, 0));
+    uint64_t *counts = (uint64_t *)sieve->tally.memory, *starts = counts + count;
+    char *text = sieve->tally.memory + word_bytes;
     const kh_transfer parts[] = {{counts, kept.counts + first, count_bytes},
+                                 {starts, kept.lines.starts + first, count_bytes},
                                  {text, kept.lines.bytes + start, end - start}};
+    starts[count] = end;
     sieve->tallied += count;
-    *next = {{text, end - start}, (const uint64_t *)counts};
+    *next = {count, text, starts, counts};
     return kh_gpu_transfer(context, parts, KH_COUNT_OF(parts), KINHOP_HOST);
 }
 

@@ -1,14 +1,14 @@
 /* Writes the lines that are kept. Plain text goes out at once, by an errand, from wherever it lies.
  * Text for gzip is gathered into batches of one size and compressed by all threads, so the file's
  * bytes do not depend on how the input was cut. */
+#include "core/decimal.h"
 #include "io/dedup/dedup.h"
-#include "io/spell.h"
 
 #include <string.h>
 
 enum {
     GZIP_BATCH_BYTES = 32 << 20, /* a few of the output's pieces for each thread */
-    COUNT_BYTES = KH_NUMBER_BYTES + 1
+    LEAST_SHARE = 1 << 12        /* of lines; a smaller share is not worth waking a thread for */
 };
 
 kinhop_status kh_printer_room(kh_printer *printer, uint64_t bytes, char **room) {
@@ -63,32 +63,73 @@ kinhop_status kh_print(kh_printer *printer, kh_text text) {
     return printer->errand.has_thread ? KINHOP_OK : kh_errand_finish(&printer->errand);
 }
 
-/* Prints a roomful of a tally's lines, or one long one, and moves the tally past them. */
-static kinhop_status print_some(kh_printer *printer, const kinhop_dedup_options *options,
-                                kh_tally *tally, uint64_t *written) {
-    const kh_flow *flow = printer->flow;
-    char terminator = flow->sieve->rule.terminator;
-    const char *line = tally->text.bytes, *end = line + tally->text.size;
-    uint64_t first_length = (uint64_t)((char *)rawmemchr(line, terminator) + 1 - line);
-    uint64_t capacity = kh_max(first_length, flow->tuning.window_bytes) + COUNT_BYTES;
-    char *room;
-    KH_TRY(kh_printer_room(printer, capacity, &room));
-    char *out = room;
-    for (size_t length; line < end; line += length, tally->counts++) {
-        length = (size_t)((char *)rawmemchr(line, terminator) + 1 - line);
-        if ((uint64_t)(out - room) + COUNT_BYTES + length > capacity)
-            break;
-        if (options->repeated && *tally->counts == 1)
+typedef struct extent {
+    uint64_t bytes, lines;
+} extent;
+
+/* Spells one share of a tally's lines, or only measures it if `out` is NULL. */
+static extent spell_share(kh_tally tally, const kinhop_dedup_options *options, int share,
+                          int shares, char *out) {
+    extent spelled = {0, 0};
+    uint64_t end = tally.lines * (uint64_t)(share + 1) / (uint64_t)shares;
+    for (uint64_t i = tally.lines * (uint64_t)share / (uint64_t)shares; i < end; i++) {
+        if (options->repeated && tally.counts[i] == 1)
             continue;
+        uint64_t prefix = 0;
         if (options->count) {
-            out = kh_spell_unsigned(out, *tally->counts);
-            *out++ = '\t';
+            prefix = 2;
+            for (uint64_t rest = tally.counts[i]; rest >= 10; rest /= 10)
+                prefix++;
         }
-        out = mempcpy(out, line, length);
-        ++*written;
+        uint64_t length = tally.starts[i + 1] - tally.starts[i];
+        if (out) {
+            char *line = out + spelled.bytes + prefix;
+            memcpy(line, tally.text + (tally.starts[i] - tally.starts[0]), length);
+            if (options->count) {
+                line[-1] = '\t';
+                kh_spell_whole(tally.counts[i], line - 1);
+            }
+        }
+        spelled.bytes += prefix + length;
+        spelled.lines++;
     }
-    tally->text = (kh_text){line, (uint64_t)(end - line)};
-    return kh_print(printer, (kh_text){room, (uint64_t)(out - room)});
+    return spelled;
+}
+
+static kinhop_status print_lines(kh_printer *printer, const kinhop_dedup_options *options,
+                                 kh_tally tally, uint64_t *written) {
+    int threads = printer->flow->sieve->threads;
+    int shares = (int)kh_min((uint64_t)threads, kh_divide_up(tally.lines, LEAST_SHARE));
+    extent extents[KH_MAX_THREADS];
+#pragma omp parallel for num_threads(threads) if (shares > 1)
+    for (int share = 0; share < shares; share++)
+        extents[share] = spell_share(tally, options, share, shares, NULL);
+    uint64_t offsets[KH_MAX_THREADS];
+    uint64_t bytes = 0;
+    for (int share = 0; share < shares; share++) {
+        offsets[share] = bytes;
+        bytes += extents[share].bytes;
+        *written += extents[share].lines;
+    }
+    char *room;
+    KH_TRY(kh_printer_room(printer, bytes, &room));
+#pragma omp parallel for num_threads(threads) if (shares > 1)
+    for (int share = 0; share < shares; share++)
+        spell_share(tally, options, share, shares, room + offsets[share]);
+    return kh_print(printer, (kh_text){room, bytes});
+}
+
+/* Cuts a window's worth of lines, or one long one, from the front of a tally. */
+static kh_tally cut_tally(kh_tally *tally, uint64_t window_bytes) {
+    kh_tally front = *tally;
+    uint64_t fitting =
+        kh_last_at_most(front.starts, front.lines + 1, front.starts[0] + window_bytes);
+    front.lines = kh_max(fitting, 1);
+    tally->lines -= front.lines;
+    tally->text += front.starts[front.lines] - front.starts[0];
+    tally->starts += front.lines;
+    tally->counts += front.lines;
+    return front;
 }
 
 kinhop_status kh_print_tally(kh_printer *printer, kh_sieve *sieve,
@@ -97,11 +138,11 @@ kinhop_status kh_print_tally(kh_printer *printer, kh_sieve *sieve,
     kh_tally tally = {0};
     for (uint64_t done = 0; done < sieve->distinct;) {
         KH_TRY(kh_progress(context, done, sieve->distinct));
-        if (tally.text.size == 0)
+        if (tally.lines == 0)
             KH_TRY(sieve->methods->tally(context, sieve, &tally));
-        const uint64_t *first = tally.counts;
-        KH_TRY(print_some(printer, options, &tally, written));
-        done += (uint64_t)(tally.counts - first);
+        kh_tally front = cut_tally(&tally, printer->flow->tuning.window_bytes);
+        KH_TRY(print_lines(printer, options, front, written));
+        done += front.lines;
     }
     return KINHOP_OK;
 }
