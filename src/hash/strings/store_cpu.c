@@ -12,7 +12,7 @@
 #include <omp.h>
 #include <string.h>
 
-/* Above this, more than one key in ten lies outside its home bucket. */
+/* At this load, nine keys in ten still lie in their home bucket. */
 #define DEFAULT_LOAD 0.75
 
 #define ABSENT 0U
