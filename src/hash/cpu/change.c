@@ -176,18 +176,23 @@ static void mark_rows(job *run, const uint32_t *rows, uint32_t count, uint32_t w
         marks[(rows[i] - first) / 64] |= (uint64_t)1 << (rows[i] - first) % 64;
 }
 
-static void list_new_keys(void *state, uint64_t first, uint64_t end) {
+/* The keys are distinct and there, so threads need not own the places where they write. */
+static void number_marked_rows(void *state, uint64_t first, uint64_t end) {
     const job *run = state;
-    bool narrow = run->owner->map.narrow;
+    const kh_map *map = &run->owner->map;
     kh_items list = run->crew.buffers[0];
-    for (uint64_t word = first; word < end; word++) {
-        uint32_t rank = run->ranks[word];
+    uint32_t rank = run->ranks[first];
+    for (uint64_t word = first; word < end; word++)
         for (uint64_t bits = run->marks[word]; bits != 0; bits &= bits - 1, rank++) {
             uint64_t row = run->first_row + 64 * word + __builtin_ctzll(bits);
-            kh_set_word(list.keys, narrow, rank, kh_word_at(run->batch.keys, narrow, row));
-            kh_set_word(list.values, narrow, rank, run->next_id + rank);
+            kh_set_word(list.keys, map->narrow, rank,
+                        kh_word_at(run->batch.keys, map->narrow, row));
+            kh_set_word(list.values, map->narrow, rank, run->next_id + rank);
         }
-    }
+    kh_task task = {.kind = KH_ASSIGN,
+                    .items = kh_slice_items(list, map->narrow, run->ranks[first], rank),
+                    .end_home = map->homes};
+    map->scheme->apply(map, &task);
 }
 
 /* Gives ids, in order of their rows, to the last `added` keys of the journal. */
@@ -200,9 +205,7 @@ static void number_new_keys(job *run, kh_items chunk, uint32_t added) {
         run->ranks[word] = rank;
         rank += __builtin_popcountll(run->marks[word]);
     }
-    kh_share_range(crew->threads, words, KH_MIN_SHARED_KEYS / 64, list_new_keys, run);
-    kh_items list = {crew->buffers[0].keys, crew->buffers[0].values, NULL, 0, added};
-    kh_crew_apply(crew, &run->owner->map, KH_ASSIGN, list);
+    kh_share_range(crew->threads, words, KH_MIN_SHARED_KEYS / 64, number_marked_rows, run);
     run->next_id += added;
 }
 
