@@ -135,6 +135,63 @@ static void test_bad_strings_are_refused(void **state) {
     kinhop_table_free(table);
 }
 
+static void insert_range(backend *on, kinhop_table *table, uint64_t first, uint64_t count) {
+    uint64_t *numbers = test_malloc(count * sizeof *numbers);
+    for (uint64_t i = 0; i < count; i++)
+        numbers[i] = first + i;
+    kinhop_keys keys = kinhop_integer_keys(on_host(numbers, KINHOP_UINT64, count));
+    ASSERT_OK(on->context, kinhop_table_insert(on->context, table, &keys, NULL));
+    test_free(numbers);
+}
+
+static void test_small_reserves_seldom_move_the_keys(void **state) {
+    backend *on = backend_of(state);
+    kinhop_table_options options;
+    for (int next = 0; next_table_kind(&next, &options);) {
+        if (options.key_kind != KINHOP_KEYS_64 || options.probing != KINHOP_PROBING_AUTO)
+            continue;
+        kinhop_table *table = make(on->context, options);
+        insert_range(on, table, 0, 400);
+        insert_range(on, table, 0, table_summary(table).capacity);
+        uint64_t keys = table_summary(table).keys;
+        ASSERT_OK(on->context, kinhop_table_reserve(on->context, table, keys + 1));
+        assert_true(table_summary(table).capacity >= keys + keys / 4);
+        kinhop_table_free(table);
+    }
+}
+
+/* Exported keys come in the order of their slots, so a slice of them is from one part. */
+static void test_slices_of_an_export_crowd_nothing(void **state) {
+    enum {
+        COUNT = 4000,
+        HALF = COUNT / 2
+    };
+    backend *on = backend_of(state);
+    kinhop_context *context = on->context;
+    kinhop_table *table = make(context, (kinhop_table_options){.capacity = COUNT, .max_load = 0.9});
+    uint64_t exported[COUNT], got[HALF];
+    kinhop_keys all = kinhop_integer_keys(on_host(exported, KINHOP_UINT64, COUNT));
+    kinhop_keys slice = kinhop_integer_keys(on_host(exported, KINHOP_UINT64, HALF));
+    kinhop_array values = on_host(got, KINHOP_UINT64, HALF);
+    insert_range(on, table, 0, COUNT);
+    ASSERT_OK(context, kinhop_table_export(context, table, &all, NULL));
+    ASSERT_OK(context, kinhop_table_assign(context, table, &slice, &slice.data));
+    ASSERT_OK(context, kinhop_table_find(context, table, &slice, COUNT, &values, NULL));
+    assert_memory_equal(got, exported, sizeof got);
+
+    /* The keys that stay must be spread anew, and not left at one end. */
+    ASSERT_OK(context, kinhop_table_erase(context, table, &slice));
+    insert_range(on, table, COUNT, HALF);
+    ASSERT_OK(context, kinhop_table_export(context, table, &all, NULL));
+    for (int first = 0; first < COUNT; first += COUNT / 20) {
+        int old = 0;
+        for (int i = first; i < first + COUNT / 20; i++)
+            old += exported[i] < COUNT;
+        assert_true(old > COUNT / 100);
+    }
+    kinhop_table_free(table);
+}
+
 static void test_outputs_may_overlap_the_keys(void **state) {
     enum {
         COUNT = 700
@@ -350,6 +407,8 @@ int main(void) {
         cmocka_unit_test_setup_teardown(test_bad_options_are_refused, open_cpu, close_backend),
         ON_EVERY_BACKEND(test_bad_arrays_are_refused),
         ON_EVERY_BACKEND(test_bad_strings_are_refused),
+        ON_EVERY_BACKEND(test_small_reserves_seldom_move_the_keys),
+        ON_EVERY_BACKEND(test_slices_of_an_export_crowd_nothing),
         ON_EVERY_BACKEND(test_outputs_may_overlap_the_keys),
         ON_EVERY_BACKEND(test_keys_export_without_values),
         ON_EVERY_BACKEND(test_ids_stop_at_the_end_of_a_word),

@@ -112,5 +112,17 @@ static inline uint64_t kh_grown_capacity(const kh_store *store, uint64_t needed)
     return kh_min(kh_max(needed, 2 * store->capacity), KINHOP_MAX_TABLE_KEYS);
 }
 
+/* The same mask with a new seed. */
+static inline kh_hasher kh_reseed(kh_hasher hasher) {
+    hasher.seed = kh_new_hasher().seed;
+    return hasher;
+}
+
+/* Keys are exported in the order of their hashes, so erasing the first of them empties one end of a
+ * table, and new keys then overfill the other. Before that can happen, it must be reseeded. */
+static inline bool kh_may_be_lopsided(uint64_t erased, uint64_t slots, uint64_t capacity) {
+    return erased > (slots - capacity) / 2;
+}
+
 KH_END_C
 #endif

@@ -185,7 +185,7 @@ static kinhop_status settle(kinhop_context *context, kh_pool *work, kinhop_table
 
 /* Entries come out in the order of their hashes, which would crowd a store with the same seed. */
 static kh_hasher hasher_after(const kinhop_table *table) {
-    return (kh_hasher){kh_new_hasher().seed, table->store->hasher.mask};
+    return kh_reseed(table->store->hasher);
 }
 
 static kinhop_status move_to_gpu(kinhop_context *context, kh_pool *work, kinhop_table *table) {

@@ -132,7 +132,11 @@ static kinhop_status reserve(kh_table_call *call, kinhop_table *table, uint64_t 
     KH_TRY(kh_check_table_size(call->context, capacity));
     kh_begin_phase(call->context, "reserve", table->location);
     KH_TRY(kh_progress(call->context, 0, capacity));
-    KH_TRY(table->store->methods->reserve(call->context, &call->work, table->store, capacity));
+    /* Reserving a little more before each batch must not move every key each time. */
+    kh_store *store = table->store;
+    uint64_t ample = kh_min(kh_max(capacity, store->keys + store->keys / 4), KINHOP_MAX_TABLE_KEYS);
+    if (capacity > store->capacity)
+        KH_TRY(store->methods->reserve(call->context, &call->work, store, ample));
     table->options.capacity = kh_max(table->options.capacity, capacity);
     return KINHOP_OK;
 }

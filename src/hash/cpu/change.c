@@ -73,6 +73,8 @@ static kinhop_status rebuild_with(kinhop_context *context, kh_crew *crew, kh_map
         KH_TRY(kh_map_allocate(context, &owner->store, capacity, spare_homes, &map));
         if (failures > 0)
             map.hasher = kh_new_hasher();
+        else if (owner->map.erased > 0)
+            map.hasher = kh_reseed(map.hasher);
         if (copy_entries(crew, &owner->map, &map)) {
             kh_free(&owner->store.pool, owner->map.memory);
             owner->map = map;
@@ -103,16 +105,14 @@ kinhop_status kh_map_reserve(kinhop_context *context, kh_pool *work, kh_store *s
     if (owner->map.memory && capacity <= owner->map.capacity)
         return KINHOP_OK;
     KH_TRY(kh_check_table_size(context, capacity));
-    /* Reserving a little more before each batch must not move every key each time. */
-    capacity =
-        kh_min(kh_max(capacity, owner->map.keys + owner->map.keys / 4), KINHOP_MAX_TABLE_KEYS);
     return rebuild(context, owner, capacity, 0);
 }
 
-/* Dead slots must also leave some of those free that a full map does not use. */
+/* Undoing leaves dead slots too, which must not use up those that a full map has free. */
 static bool is_worn(const kh_map *map) {
     uint64_t slots = kh_map_slots(map);
-    return map->dead_slots > kh_min(slots / DEAD_SLOT_DIVISOR, (slots - map->capacity) / 2);
+    return map->dead_slots > slots / DEAD_SLOT_DIVISOR ||
+           kh_may_be_lopsided(kh_max(map->erased, map->dead_slots), slots, map->capacity);
 }
 
 /* ---- Changes ---- */

@@ -96,6 +96,7 @@ static void apply_part(void *state, uint32_t part, kh_items items, uint32_t offs
 static kh_items finish_pass(const pass *attempt, kh_map *map) {
     map->keys = map->keys + attempt->added - attempt->erased;
     map->dead_slots += attempt->dead_slots;
+    map->erased += attempt->erased;
     if (attempt->crew->journal)
         attempt->crew->journal_count += attempt->added;
     return attempt->left;

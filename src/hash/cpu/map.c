@@ -39,7 +39,7 @@ static void set_homes(kh_map *map, uint64_t homes) {
 kinhop_status kh_map_allocate(kinhop_context *context, kh_store *store, uint64_t capacity,
                               uint64_t spare_homes, kh_map *map) {
     *map = ((kh_map_store *)store)->map;
-    map->keys = map->dead_slots = 0;
+    map->keys = map->dead_slots = map->erased = 0;
     double home_keys = store->options.max_load * map->scheme->cell_slots;
     if (capacity > map->capacity || !map->memory) {
         set_homes(map, kh_max((uint64_t)ceil((double)capacity / home_keys), MIN_HOMES));

@@ -23,6 +23,7 @@ typedef struct kh_map {
     uint64_t homes, shard_homes;
     uint64_t capacity, keys;
     uint64_t dead_slots; /* that erasing has left of no use until the map is rebuilt */
+    uint64_t erased;     /* keys, since it was built */
     void *memory;        /* zeros when it is empty */
     uint64_t bytes;
     uint64_t cells; /* buckets or links, of which the homes are the first */

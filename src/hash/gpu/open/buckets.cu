@@ -31,7 +31,8 @@ static __device__ Word real_key(const kh_buckets &buckets, uint32_t slot, Word h
     return slot / kh_bucket_slots<Word> < buckets.count ? held : 0;
 }
 
-/* A thread a slot. Both tables are in the order of the hashes, so this nearly streams. */
+/* A thread a slot. Unless the seed is new, both tables are in one order, and this nearly streams.
+ */
 template <typename Word>
 static __global__ void move_slots(kh_buckets from, uint32_t slot_count, kh_buckets to) {
     uint32_t slot = kh_own_key();
@@ -48,7 +49,9 @@ static kh_buckets plan_buckets(const kh_open *open, uint64_t capacity, unsigned 
     uint64_t most_slots = UINT32_MAX - 4096; /* so that no thread's number wraps around */
     kh_buckets buckets = {};
     buckets.count = (uint32_t)kh_divide_up(kh_min(slots, most_slots), bucket_slots);
-    buckets.hasher = open->store.hasher;
+    buckets.hasher = open->buckets.memory ? open->buckets.hasher : open->store.hasher;
+    if (open->erased > 0)
+        buckets.hasher = kh_reseed(buckets.hasher);
     buckets.hashed_bits = options->key_kind == KINHOP_KEYS_BYTES ? KH_STRING_HASH_BITS : UINT64_MAX;
     buckets.stride_bits = options->probing == KINHOP_PROBING_DOUBLE ? KH_MOST_STRIDE - 1 : 0;
     buckets.stride_growth = options->probing == KINHOP_PROBING_QUADRATIC;

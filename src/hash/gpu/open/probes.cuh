@@ -207,8 +207,8 @@ struct kh_batch_to_sketch {
     }
 };
 
-/* Grows a table that the batch would surely overfill, or else clears the marks of erased keys once
- * they are many. */
+/* Grows a table that the batch would surely overfill, or else rebuilds one from which many keys
+ * were erased, which also clears their marks. */
 template <typename Word, typename Same>
 static kinhop_status kh_prepare_for(kinhop_context *context, kh_open *open, const Word *keys,
                                     uint64_t count, Same same) {
@@ -223,12 +223,12 @@ static kinhop_status kh_prepare_for(kinhop_context *context, kh_open *open, cons
     KH_TRY(kh_check_table_size(context, least));
     if (least > store->capacity)
         return kh_rebuild_open(context, open, kh_grown_capacity(store, most));
-    if (open->erased <= store->slots - store->capacity)
+    if (!kh_may_be_lopsided(open->erased, store->slots, store->capacity))
         return KINHOP_OK;
     kinhop_status status = kh_rebuild_open(context, open, store->capacity);
     if (status != KINHOP_NO_MEMORY)
         return status;
-    kh_recover(context); /* stale marks cost only time */
+    kh_recover(context); /* going without costs only time */
     return KINHOP_OK;
 }
 
