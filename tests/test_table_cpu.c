@@ -41,11 +41,11 @@ static void threads_fill_every_shard_to_the_brim(void **state) {
         table_model model = model_of(state, kind, KEYS);
         model.options.capacity = KEYS;
         open_on_threads(&model);
-        uint64_t slots = summary_of(model.table).slots;
+        uint64_t slots = table_summary(model.table).slots;
         assert_in_range(slots * KINHOP_MAX_LOAD, KEYS, KEYS * 1.01);
         assert_true(map_of(&model)->shard_bits > 0);
         take_step(&model, INSERT_STEP, (key_batch){KEYS + SHARED, 0, KEYS, false});
-        assert_int_equal(summary_of(model.table).slots, slots);
+        assert_int_equal(table_summary(model.table).slots, slots);
         close_model(&model);
     }
 }
@@ -101,7 +101,7 @@ static void dead_slots_do_not_pile_up(void **state) {
     table_model model = model_of(state, 0, KEYS);
     model.options.capacity = KEPT + BATCH;
     open_model(&model);
-    uint64_t slots = summary_of(model.table).slots, most_dead = 0;
+    uint64_t slots = table_summary(model.table).slots, most_dead = 0;
     for (uint32_t first = 0; first < KEYS; first += BATCH) {
         take_step(&model, INSERT_STEP, (key_batch){BATCH, first, BATCH, false});
         most_dead = kh_max(most_dead, map_of(&model)->dead_slots);
@@ -109,7 +109,7 @@ static void dead_slots_do_not_pile_up(void **state) {
             take_step(&model, ERASE_STEP, (key_batch){BATCH, first - KEPT, BATCH, false});
     }
     assert_in_range(most_dead, 1, slots / 16);
-    assert_int_equal(summary_of(model.table).slots, slots);
+    assert_int_equal(table_summary(model.table).slots, slots);
     close_model(&model);
 }
 
