@@ -115,6 +115,15 @@ def test_bad_input_leaves_the_file_as_it_was(kinhop, tmp_path, other, words):
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == files
 
 
+@pytest.mark.parametrize("line", ["a.xz -o a.xz", "a a.tar.gz -o a", "a -o b.ZST"])
+def test_an_archive_is_not_taken_for_lines(kinhop, tmp_path, line):
+    files = dict.fromkeys(["a", "a.xz", "a.tar.gz"], b"a\na\n")
+    for name, content in files.items():
+        (tmp_path / name).write_bytes(content)
+    assert "use a pipe" in kinhop("dedup", *line.split(), status=1, cwd=tmp_path).stderr
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == files
+
+
 def test_lines_longer_than_a_window(kinhop, fast_device, tmp_path):
     line = b"x" * (100_000_000 if fast_device == "gpu" else 3_000_000)
     text = b"a\n" + line + b"\n" + line + b"y\n"

@@ -20,6 +20,9 @@ typedef struct kh_output {
 /* Whether the path ends in .gz. */
 bool kh_names_gzip(const char *path);
 
+/* Whether the ending is that of an archive, or of a compression other than gzip. */
+bool kh_names_archive(const char *path);
+
 /* Whether or not this succeeds, end with kh_output_close. */
 kinhop_status kh_output_open(kinhop_context *context, kh_pool *scratch, const char *path, bool gzip,
                              kh_output *output);

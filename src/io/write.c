@@ -52,6 +52,15 @@ static size_t length_without_gzip(const char *path) {
     return strlen(path) - (kh_names_gzip(path) ? strlen(".gz") : 0);
 }
 
+bool kh_names_archive(const char *path) {
+    static const char *const endings[] = {".7z",  ".bz2", ".lz4", ".tar",
+                                          ".tgz", ".xz",  ".zip", ".zst"};
+    for (size_t i = 0; i < KH_COUNT_OF(endings); i++)
+        if (ends_with(path, length_without_gzip(path), endings[i]))
+            return true;
+    return false;
+}
+
 static const file_format *format_by_name(const char *name) {
     for (size_t i = 0; i < KH_COUNT_OF(formats); i++)
         if (strcasecmp(name, formats[i].name) == 0)

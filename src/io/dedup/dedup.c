@@ -51,6 +51,16 @@ static kh_line_rule rule_of(const kinhop_dedup_options *options) {
                           blanks ? KH_AT_BLANKS : (unsigned char)options->separator};
 }
 
+/* Any bytes pass for lines, so only its name shows that a file would come out as rubbish. */
+static kinhop_status refuse_archive(kinhop_context *context, const char *path) {
+    if (!kh_names_archive(path))
+        return KINHOP_OK;
+    return KH_FAIL(context, KINHOP_BAD_INPUT,
+                   "%s has the name of an archive, but lines are read and written only plain or as "
+                   "gzip; use a pipe, as in `xz -dc IN | kinhop dedup | xz > OUT`.",
+                   path);
+}
+
 /* A mistyped name is reported before any work. A named pipe is not opened, as closing it again
  * would end its writer. */
 static kinhop_status survey_input(kinhop_context *context, const char *path, survey *inputs) {
@@ -59,6 +69,7 @@ static kinhop_status survey_input(kinhop_context *context, const char *path, sur
         inputs->has_pipe = true;
         return KINHOP_OK;
     }
+    KH_TRY(refuse_archive(context, path));
     kh_source source;
     KH_TRY(kh_source_attach(context, path, 0, &source));
     fstat(source.descriptor, &file);
@@ -168,6 +179,7 @@ static kinhop_status run_job(kinhop_context *context, dedup_job *job, kinhop_ded
     for (size_t i = 0; i < job->files.input_count; i++)
         KH_TRY(survey_input(context, job->files.inputs[i], &job->inputs));
     const char *path = job->files.output;
+    KH_TRY(refuse_archive(context, path));
     KH_TRY(
         kh_output_open(context, job->flow.pool, path, kh_names_gzip(path), &job->printer.output));
     job->printer.output.in_parts = true;
