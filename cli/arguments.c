@@ -79,6 +79,31 @@ static const option *find_option(const command *chosen, const char *word) {
     return NULL;
 }
 
+static const option *find_flag(const command *chosen, char letter) {
+    for (const option_group *const *group = chosen->groups; *group; group++)
+        for (const option *each = (*group)->options; each->name; each++)
+            if (each->letter == letter && !each->value)
+                return each;
+    return NULL;
+}
+
+/* As in -cd, which stands for -c -d. */
+static bool is_run_of_flags(const command *chosen, const char *word) {
+    for (const char *letter = word + 1; *letter; letter++)
+        if (!find_flag(chosen, *letter))
+            return false;
+    return true;
+}
+
+static bool take_flags(const command *chosen, const char *word, settings *given) {
+    for (const char *letter = word + 1; *letter; letter++) {
+        const option *flag = find_flag(chosen, *letter);
+        if (!flag || !flag->read(flag, NULL, given))
+            return false;
+    }
+    return true;
+}
+
 /* A word such as -1 or -.5 goes on a list, as - does. */
 static bool ends_list(const char *word) {
     return !word ||
@@ -88,6 +113,8 @@ static bool ends_list(const char *word) {
 /* Leaves `*arguments` at the last word that the option used. If it took several, `*spare` becomes
  * the place in the list of the last. */
 static bool take_option(const command *chosen, char ***arguments, settings *given, char ***spare) {
+    if (is_run_of_flags(chosen, **arguments))
+        return take_flags(chosen, **arguments, given);
     const option *found = find_option(chosen, **arguments);
     if (!found)
         return false;

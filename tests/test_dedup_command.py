@@ -83,6 +83,12 @@ def test_the_summary_and_the_warning_of_a_missing_field(kinhop):
     assert "--field N" in kinhop("dedup", "--separator", ",", status=2).stderr
 
 
+def test_letters_may_be_joined_as_for_uniq(kinhop):
+    done = kinhop("dedup", "-cdq", stdin="a\nb\na\n")
+    assert (done.stdout, done.stderr) == ("2\ta\n", "")
+    assert "no option -cx" in kinhop("dedup", "-cx", status=2).stderr
+
+
 def test_the_output_may_be_an_input(kinhop, tmp_path):
     plain, packed = tmp_path / "a.txt", tmp_path / "a.txt.gz"
     plain.write_text("b\na\nb\n")
