@@ -1,6 +1,7 @@
 /* The calls that change a table. Each checks its arguments and reserves all room before the store
  * is touched, and the store's own change is all or nothing, so a failure loses nothing. */
 #include "hash/table_call.h"
+#include "hash/table_passes.h"
 
 #include <inttypes.h>
 
@@ -32,16 +33,27 @@ static kinhop_status check_change(kh_table_call *call, kh_change_kind kind, cons
     return KINHOP_OK;
 }
 
-/* Leaves in `trial`, an empty store, the keys of the batch that the table lacks. */
-static kinhop_status find_new_keys(kh_table_call *call, kh_store *trial, const kh_keys *keys) {
+/* Counts the distinct keys of the batch that the table lacks. `trial` is an empty store. */
+static kinhop_status count_new_keys(kh_table_call *call, kh_store *trial, const kh_keys *keys,
+                                    uint64_t *new_keys) {
     kinhop_context *context = call->context;
-    kh_contents contents;
-    KH_TRY(kh_table_contents(context, &call->work, call->table, call->table->location, &contents));
-    kh_change batch = {.kind = KH_INSERT, .keys = *keys};
-    kh_change known = {.kind = KH_ERASE, .keys = contents.keys};
-    KH_TRY(trial->methods->change(context, &call->work, trial, &batch));
-    return known.keys.count > 0 ? trial->methods->change(context, &call->work, trial, &known)
-                                : KINHOP_OK;
+    kinhop_location location = call->table->location;
+    const kh_store_methods *methods = trial->methods;
+    KH_TRY(methods->change(context, &call->work, trial,
+                           &(kh_change){.kind = KH_INSERT, .keys = *keys}));
+    uint64_t count = trial->keys;
+    uint64_t known = 0;
+    void *distinct = kh_call_room(call, location, count * sizeof(uint32_t));
+    uint8_t *found = kh_call_room(call, location, count);
+    uint64_t *counts = kh_call_room(call, location, count * sizeof *counts);
+    KH_TRY(context->status);
+    KH_TRY(methods->export_entries(context, &call->work, trial, &(kh_entries){.keys = distinct}));
+    KH_TRY(methods->find(context, &call->work, call->table->store,
+                         &(kh_lookup){.keys = {count, distinct, NULL}, .found = found}));
+    KH_TRY(KH_PASS(kh_count_found, location, context, found, count, counts));
+    KH_TRY(KH_PASS(kh_sum_counts, location, context, counts, count, &known));
+    *new_keys = count - known;
+    return KINHOP_OK;
 }
 
 /* Only a batch that is longer than the ids that are left has its new keys counted. */
@@ -55,8 +67,8 @@ static kinhop_status check_ids(kh_table_call *call, const kh_keys *keys) {
     kh_store *trial = NULL;
     KH_TRY(
         kh_store_create(call->context, table->store->methods, &options, kh_new_hasher(), &trial));
-    kinhop_status status = find_new_keys(call, trial, keys);
-    uint64_t new_keys = trial->keys;
+    uint64_t new_keys = 0;
+    kinhop_status status = count_new_keys(call, trial, keys, &new_keys);
     kh_store_free(trial);
     if (status == KINHOP_OK && new_keys > left)
         return KH_FAIL(call->context, KINHOP_TOO_LARGE,
