@@ -59,11 +59,6 @@ static __device__ inline uint64_t kh_finish_hash(kh_hasher hasher, uint64_t sum,
     return kh_hash_integer(hasher, sum + length);
 }
 
-static __device__ inline uint64_t kh_hash_bytes(kh_hasher hasher, const char *bytes,
-                                                uint64_t length) {
-    return kh_finish_hash(hasher, kh_hash_share(hasher, bytes, length, {0, 1}), length);
-}
-
 static __device__ inline bool kh_same_bytes(const char *one, const char *other, uint64_t length,
                                             kh_share share = {0, 1}) {
     KH_FOR_EACH_WORD (offset, share, length)
@@ -178,7 +173,7 @@ struct kh_spans {
     }
 };
 
-/* hashes[i] becomes kh_hash_bytes of string i. */
+/* hashes[i] becomes the hash of string i. */
 struct kh_hash_job {
     kh_spans strings;
     kh_hasher hasher;

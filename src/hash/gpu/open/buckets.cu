@@ -31,8 +31,7 @@ static __device__ Word real_key(const kh_buckets &buckets, uint32_t slot, Word h
     return slot / kh_bucket_slots<Word> < buckets.count ? held : 0;
 }
 
-/* A thread a slot. Unless the seed is new, both tables are in one order, and this nearly streams.
- */
+/* A thread a slot. Under one seed both tables are in the same order, so this nearly streams. */
 template <typename Word>
 static __global__ void move_slots(kh_buckets from, uint32_t slot_count, kh_buckets to) {
     uint32_t slot = kh_own_key();
