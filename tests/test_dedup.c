@@ -32,17 +32,17 @@ static int remove_folder(void **state) {
     return rmdir(folder);
 }
 
-static void save(const char *path, kh_text text, bool gzip) {
+static void save(const char *path, kh_line_text text, bool gzip) {
     gzFile file = gzopen(path, gzip ? "wb1" : "wbT");
     assert_int_equal(gzwrite(file, text.bytes, (unsigned)text.size), text.size);
     assert_int_equal(gzclose(file), Z_OK);
 }
 
-static kh_text literal(const char *text) {
-    return (kh_text){text, strlen(text)};
+static kh_line_text literal(const char *text) {
+    return (kh_line_text){text, strlen(text)};
 }
 
-static void assert_output(backend *on, kh_text expected) {
+static void assert_output(backend *on, kh_line_text expected) {
     char *got = ALLOCATE(on, char, expected.size + 1);
     FILE *file = fopen(output, "rb");
     size_t size = fread(got, 1, expected.size + 1, file);
@@ -54,11 +54,11 @@ static void assert_output(backend *on, kh_text expected) {
 /* ---- The model ---- */
 
 typedef struct model_line {
-    kh_text line, key;
+    kh_line_text line, key;
     unsigned count;
 } model_line;
 
-static kh_text model_key(kh_text line, const kinhop_dedup_options *options) {
+static kh_line_text model_key(kh_line_text line, const kinhop_dedup_options *options) {
     if (options->field == 0)
         return line;
     if (!options->zero_terminated && line.size > 0 && line.bytes[line.size - 1] == '\r')
@@ -69,20 +69,20 @@ static kh_text model_key(kh_text line, const kinhop_dedup_options *options) {
                                                   : !memchr(" \t\n", line.bytes[at], 3)))
             continue;
         if ((options->separator || at > start) && ++field == options->field)
-            return (kh_text){line.bytes + start, at - start};
+            return (kh_line_text){line.bytes + start, at - start};
         start = at + 1;
     }
     return literal("");
 }
 
-static kh_text model(backend *on, kh_text text, const kinhop_dedup_options *options,
-                     kinhop_dedup_result *totals) {
+static kh_line_text model(backend *on, kh_line_text text, const kinhop_dedup_options *options,
+                          kinhop_dedup_result *totals) {
     char terminator = options->zero_terminated ? '\0' : '\n';
     model_line *kept = ALLOCATE(on, model_line, MAX_LINES);
     for (uint64_t start = 0, end; start < text.size; start = end + 1, totals->lines++) {
         for (end = start; end < text.size && text.bytes[end] != terminator;)
             end++;
-        kh_text line = {text.bytes + start, end - start}, key = model_key(line, options);
+        kh_line_text line = {text.bytes + start, end - start}, key = model_key(line, options);
         uint64_t i = 0;
         while (i < totals->distinct && (kept[i].key.size != key.size ||
                                         memcmp(kept[i].key.bytes, key.bytes, key.size) != 0))
@@ -101,7 +101,7 @@ static kh_text model(backend *on, kh_text text, const kinhop_dedup_options *opti
         *out++ = terminator;
         totals->written++;
     }
-    return (kh_text){first, (uint64_t)(out - first)};
+    return (kh_line_text){first, (uint64_t)(out - first)};
 }
 
 /* ---- Runs ---- */
@@ -118,7 +118,7 @@ static kinhop_status run(kinhop_context *context, const kinhop_dedup_options *op
         context, kh_dedup(context, (kh_dedup_files){inputs, 1, output}, options, tuning, result));
 }
 
-static void check(backend *on, kh_text text, bool gzip, const kinhop_dedup_options *options,
+static void check(backend *on, kh_line_text text, bool gzip, const kinhop_dedup_options *options,
                   kh_dedup_tuning tuning) {
     kinhop_dedup_result expected = {0}, got = {0};
     save(input, text, gzip);
@@ -131,12 +131,12 @@ static void check(backend *on, kh_text text, bool gzip, const kinhop_dedup_optio
 }
 
 /* Short lines of the bytes that mean something, so that many repeat. */
-static kh_text random_text(backend *on, uint64_t *seed, uint32_t size) {
+static kh_line_text random_text(backend *on, uint64_t *seed, uint32_t size) {
     static const char alphabet[] = "\n\n\n\0\0\r\t ,,aa\x8A\xFF";
     char *bytes = ALLOCATE(on, char, size);
     for (uint32_t i = 0; i < size; i++)
         bytes[i] = alphabet[draw(seed, sizeof alphabet - 1)];
-    return (kh_text){bytes, size};
+    return (kh_line_text){bytes, size};
 }
 
 static void agrees_with_the_model(void **state) {
@@ -159,7 +159,7 @@ static void agrees_with_the_model(void **state) {
 static void many_lines_in_few_windows(void **state) {
     backend *on = backend_of(state);
     uint64_t seed = 2;
-    kh_text text = random_text(on, &seed, 2 * MAX_LINES);
+    kh_line_text text = random_text(on, &seed, 2 * MAX_LINES);
     check(on, text, false, &(kinhop_dedup_options){0}, tuned(UINT64_MAX, 0));
     check(on, text, true, &(kinhop_dedup_options){.count = true}, tuned(0xFFF, text.size / 2));
 }
@@ -171,7 +171,7 @@ static void long_lines_that_differ_in_one_byte(void **state) {
     for (size_t i = 0; i < KH_COUNT_OF(lengths); i++) {
         size_t length = lengths[i], stride = length + 1;
         const size_t changed[] = {0, length - 1, 0, length / 2, length - 1};
-        kh_text text = {NULL, KH_COUNT_OF(changed) * stride};
+        kh_line_text text = {NULL, KH_COUNT_OF(changed) * stride};
         char *bytes = ALLOCATE(on, char, text.size);
         text.bytes = memset(bytes, 'x', text.size);
         for (size_t line = 0; line < KH_COUNT_OF(changed); line++) {

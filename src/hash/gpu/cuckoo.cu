@@ -321,7 +321,7 @@ static kinhop_status rebuild(kinhop_context *context, kh_pool *work, cuckoo_stor
 
 /* ---- The methods ---- */
 
-kh_cuckoo_view kh_view_cuckoo(const kh_store *store) {
+static kh_cuckoo_view view_of(const kh_store *store) {
     return ((const cuckoo_store *)store)->table.view;
 }
 
@@ -358,7 +358,7 @@ static kinhop_status add_new_keys(kinhop_context *context, kh_pool *work, cuckoo
 static kinhop_status insert(kinhop_context *context, kh_pool *work, kh_store *base,
                             const kh_change *change) {
     kh_sifted sifted;
-    KH_TRY(kh_sift_batch(context, base, kh_view_cuckoo(base), change, &sifted));
+    KH_TRY(kh_sift_batch(context, base, view_of(base), change, &sifted));
     if (sifted.new_keys > 0)
         KH_TRY(add_new_keys(context, work, (cuckoo_store *)base, sifted));
     base->values = base->keys += sifted.new_keys;
@@ -367,14 +367,14 @@ static kinhop_status insert(kinhop_context *context, kh_pool *work, kh_store *ba
 
 static kinhop_status find(kinhop_context *context, kh_pool *, const kh_store *base,
                           const kh_lookup *lookup) {
-    return kh_find_batch(context, kh_view_cuckoo(base), lookup);
+    return kh_find_batch(context, view_of(base), lookup);
 }
 
 static kinhop_status export_entries(kinhop_context *context, kh_pool *, const kh_store *base,
                                     const kh_entries *entries) {
     kh_channel channel;
     KH_TRY(kh_open_channels(context, 1, 0, 256, &channel));
-    return export_table(context, kh_view_cuckoo(base), *entries, (unsigned *)channel.on_gpu);
+    return export_table(context, view_of(base), *entries, (unsigned *)channel.on_gpu);
 }
 
 const kh_store_methods kh_cuckoo_gpu = {

@@ -30,9 +30,6 @@ struct kh_cuckoo_view {
     kh_hasher hasher;
 };
 
-/* `store` is one of kh_cuckoo_gpu. */
-kh_cuckoo_view kh_view_cuckoo(const kh_store *store);
-
 static __device__ inline uint32_t kh_first_bucket(const kh_cuckoo_view &view, uint64_t hash) {
     return kh_scale(hash >> 32, view.count);
 }

@@ -13,6 +13,7 @@
 #include "gpu/channels.cuh"
 #include "gpu/sort.cuh"
 #include "gpu/warp.cuh"
+#include "hash/gpu/rows.cuh"
 #include "hash/store.h"
 
 enum {
@@ -29,15 +30,6 @@ static inline uint32_t kh_places_for(const kh_store *store, uint64_t capacity, u
 }
 
 /* ---- A thread a row ---- */
-
-/* Blocks start in order, so this grid sweeps its rows; a strided one would drift apart. */
-static inline kh_grid kh_row_grid(uint64_t count) {
-    return {kh_divide_up(count, KH_BLOCK_THREADS), KH_BLOCK_THREADS, 0};
-}
-
-static __device__ inline uint64_t kh_own_row() {
-    return (uint64_t)blockIdx.x * KH_BLOCK_THREADS + threadIdx.x;
-}
 
 /* The whole block adds its votes to `*total`, in one atomic. */
 static __device__ inline void kh_add_votes(unsigned *total, bool vote) {

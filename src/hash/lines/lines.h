@@ -56,10 +56,10 @@ KH_SHARED kh_line_key kh_key_of_line(kh_line_rule rule, const char *line, uint32
     return key;
 }
 
-typedef struct kh_text {
+typedef struct kh_line_text {
     const char *bytes;
     uint64_t size;
-} kh_text;
+} kh_line_text;
 
 /* Some of the lines that were kept, and how often each one's key was met. */
 typedef struct kh_tally {
@@ -77,8 +77,8 @@ typedef struct kh_sieve_methods {
      * new. That lies in `room`, which is as large as the window, or else in memory of the sieve's
      * own that stays as it is until the sieve is freed. It fails through kh_check_table_size if
      * the keys are too many. */
-    kinhop_status (*sift)(kinhop_context *context, kh_sieve *sieve, kh_text window, char *room,
-                          kh_text *fresh);
+    kinhop_status (*sift)(kinhop_context *context, kh_sieve *sieve, kh_line_text window, char *room,
+                          kh_line_text *fresh);
     /* For a sieve that is counting, after the last window and while kept lines remain. Each call
      * gives the next, in order of first appearance: as many as suits it, valid until the next call.
      */

@@ -89,8 +89,8 @@ static kinhop_status make_room(kinhop_context *context, kh_pool *pool, part *min
 }
 
 /* Takes a batch of the lines that start from `*at` up to `end`. */
-static size_t split_lines(kh_line_rule rule, kh_text window, uint64_t *at, uint64_t end, part *mine,
-                          kh_string *keys) {
+static size_t split_lines(kh_line_rule rule, kh_line_text window, uint64_t *at, uint64_t end,
+                          part *mine, kh_string *keys) {
     bidder *lines = mine->bidders + mine->bidder_count;
     uint64_t start = *at;
     size_t count = 0;
@@ -109,14 +109,15 @@ static size_t split_lines(kh_line_rule rule, kh_text window, uint64_t *at, uint6
     return count;
 }
 
-static uint64_t first_line_from(kh_text window, char terminator, uint64_t begin, uint64_t end) {
+static uint64_t first_line_from(kh_line_text window, char terminator, uint64_t begin,
+                                uint64_t end) {
     if (begin == 0)
         return 0;
     const char *before = memchr(window.bytes + begin - 1, terminator, end - begin);
     return before ? (uint64_t)(before + 1 - window.bytes) : end;
 }
 
-static kinhop_status place_bids(kinhop_context *context, cpu_sieve *cpu, kh_text window,
+static kinhop_status place_bids(kinhop_context *context, cpu_sieve *cpu, kh_line_text window,
                                 uint64_t begin, uint64_t end, part *mine, kh_combiner *combiner) {
     kh_line_rule rule = cpu->sieve.rule;
     *mine = (part){.bidders = mine->bidders, .capacity = mine->capacity};
@@ -150,7 +151,7 @@ static void keep_winners(const kh_sieve *sieve, part *mine) {
     mine->bytes = bytes;
 }
 
-static kinhop_status find_winners(kinhop_context *context, cpu_sieve *cpu, kh_text window,
+static kinhop_status find_winners(kinhop_context *context, cpu_sieve *cpu, kh_line_text window,
                                   uint64_t parts) {
     _Atomic int failure = KINHOP_OK;
 #pragma omp parallel num_threads(cpu->sieve.threads) if (parts > 1)
@@ -183,7 +184,7 @@ static char *keep_rest(kh_line_rule rule, const char *line, uint32_t length, cha
     return mempcpy(out, line + key.end, length + 1ULL - key.end);
 }
 
-static void copy_winners(const kh_sieve *sieve, kh_text window, const part *mine, char *room) {
+static void copy_winners(const kh_sieve *sieve, kh_line_text window, const part *mine, char *room) {
     char *out = room + mine->offset;
     for (uint64_t b = 0; b < mine->bidder_count; b++) {
         bidder line = mine->bidders[b];
@@ -215,8 +216,8 @@ static kinhop_status start(kinhop_context *context, cpu_sieve *cpu) {
     return cpu->parts ? KINHOP_OK : KINHOP_NO_MEMORY;
 }
 
-static kinhop_status sift(kinhop_context *context, kh_sieve *sieve, kh_text window, char *room,
-                          kh_text *fresh) {
+static kinhop_status sift(kinhop_context *context, kh_sieve *sieve, kh_line_text window, char *room,
+                          kh_line_text *fresh) {
     cpu_sieve *cpu = (cpu_sieve *)sieve;
     if (!cpu->parts)
         KH_TRY(start(context, cpu));
@@ -234,7 +235,7 @@ static kinhop_status sift(kinhop_context *context, kh_sieve *sieve, kh_text wind
     }
     KH_TRY(kh_check_table_size(context, sieve->distinct));
     if (!sieve->counting)
-        *fresh = (kh_text){room, bytes};
+        *fresh = (kh_line_text){room, bytes};
     if (bytes == 0)
         return KINHOP_OK;
     if (keeps_rests(sieve) && !(room = add_rest_block(context, cpu, bytes)))

@@ -249,7 +249,7 @@ static kinhop_status sift_slice(kinhop_context *context, gpu_sieve *sieve, char 
 /* ---- The methods ---- */
 
 /* Starts to copy the slice that begins at `start`, if there is one, and says where it ends. */
-static kinhop_status send_slice(kinhop_context *context, gpu_sieve *sieve, kh_text window,
+static kinhop_status send_slice(kinhop_context *context, gpu_sieve *sieve, kh_line_text window,
                                 uint64_t start, uint64_t *end) {
     if (start == window.size)
         return KINHOP_OK;
@@ -262,8 +262,8 @@ static kinhop_status send_slice(kinhop_context *context, gpu_sieve *sieve, kh_te
 }
 
 /* It leaves no kernel running, so the next window can go where this one was. */
-static kinhop_status sift(kinhop_context *context, kh_sieve *base, kh_text window, char *room,
-                          kh_text *fresh) {
+static kinhop_status sift(kinhop_context *context, kh_sieve *base, kh_line_text window, char *room,
+                          kh_line_text *fresh) {
     gpu_sieve *sieve = (gpu_sieve *)base;
     if (!sieve->table)
         KH_TRY(equip(context, sieve));

@@ -139,7 +139,7 @@ static kinhop_status sift_input(kinhop_context *context, dedup_job *job, uint64_
     kh_sieve *sieve = job->sieve;
     uint64_t total = job->inputs.has_pipe ? 0 : job->inputs.file_bytes;
     while (!job->reader.ended) {
-        kh_text window, fresh = {0};
+        kh_line_text window, fresh = {0};
         char *room = NULL;
         KH_TRY(kh_reader_next(&job->reader, &window));
         if (window.size > 0) {

@@ -110,7 +110,7 @@ kinhop_status kh_reader_open(kh_reader *reader, const char *path);
 void kh_reader_close(kh_reader *reader);
 
 /* The next window, valid until the next call. It is empty if no line has been completed. */
-kinhop_status kh_reader_next(kh_reader *reader, kh_text *window);
+kinhop_status kh_reader_next(kh_reader *reader, kh_line_text *window);
 
 /* ---- printer.c ---- */
 
@@ -119,7 +119,7 @@ typedef struct kh_printer {
     const kh_flow *flow;
     kh_output output;
     kh_errand errand;
-    kh_text text; /* that the errand writes */
+    kh_line_text text; /* that the errand writes */
     kh_buffer rooms[2];
     int turn;       /* the room that is free */
     kh_buffer held; /* for gzip: text that is yet to be compressed */
@@ -130,7 +130,7 @@ typedef struct kh_printer {
 kinhop_status kh_printer_room(kh_printer *printer, uint64_t bytes, char **room);
 
 /* The text, which may be empty, has to stay as it is until the next call has returned. */
-kinhop_status kh_print(kh_printer *printer, kh_text text);
+kinhop_status kh_print(kh_printer *printer, kh_line_text text);
 
 /* Prints all that a counting sieve has kept, as the options ask, and counts the lines. */
 kinhop_status kh_print_tally(kh_printer *printer, kh_sieve *sieve,

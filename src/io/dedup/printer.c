@@ -33,7 +33,7 @@ static kinhop_status compress_held(kh_printer *printer) {
     return kh_output_bytes(&printer->output, printer->held.bytes, size);
 }
 
-static kinhop_status hold(kh_printer *printer, kh_text text) {
+static kinhop_status hold(kh_printer *printer, kh_line_text text) {
     kh_buffer *held = &printer->held;
     for (uint64_t done = 0, part; done < text.size; done += part) {
         part = kh_min(text.size - done, GZIP_BATCH_BYTES - held->size);
@@ -51,7 +51,7 @@ static kinhop_status write_text(void *self) {
     return kh_output_raw(&printer->output, printer->text.bytes, printer->text.size);
 }
 
-kinhop_status kh_print(kh_printer *printer, kh_text text) {
+kinhop_status kh_print(kh_printer *printer, kh_line_text text) {
     if (printer->output.gzip)
         return hold(printer, text);
     KH_TRY(kh_errand_finish(&printer->errand));
@@ -116,7 +116,7 @@ static kinhop_status print_lines(kh_printer *printer, const kinhop_dedup_options
 #pragma omp parallel for num_threads(threads) if (shares > 1)
     for (int share = 0; share < shares; share++)
         spell_share(tally, options, share, shares, room + offsets[share]);
-    return kh_print(printer, (kh_text){room, bytes});
+    return kh_print(printer, (kh_line_text){room, bytes});
 }
 
 /* Cuts a window's worth of lines, or one long one, from the front of a tally. */

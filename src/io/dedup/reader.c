@@ -111,7 +111,7 @@ static kinhop_status carry_over(kh_reader *reader, uint64_t window_bytes) {
     return KINHOP_OK;
 }
 
-kinhop_status kh_reader_next(kh_reader *reader, kh_text *window) {
+kinhop_status kh_reader_next(kh_reader *reader, kh_line_text *window) {
     char terminator = reader->flow->sieve->rule.terminator;
     kh_buffer *buffer = &reader->buffers[reader->turn];
     KH_TRY(finish_reading(reader));
@@ -119,12 +119,12 @@ kinhop_status kh_reader_next(kh_reader *reader, kh_text *window) {
     if (reader->ended) {
         if (buffer->size > 0 && buffer->bytes[buffer->size - 1] != terminator)
             buffer->bytes[buffer->size++] = terminator;
-        *window = (kh_text){buffer->bytes, buffer->size};
+        *window = (kh_line_text){buffer->bytes, buffer->size};
         return KINHOP_OK;
     }
     const char *last =
         memrchr(buffer->bytes + reader->searched, terminator, buffer->size - reader->searched);
-    *window = (kh_text){buffer->bytes, last ? (uint64_t)(last + 1 - buffer->bytes) : 0};
+    *window = (kh_line_text){buffer->bytes, last ? (uint64_t)(last + 1 - buffer->bytes) : 0};
     if (last)
         KH_TRY(carry_over(reader, window->size));
     reader->searched = reader->buffers[reader->turn].size;

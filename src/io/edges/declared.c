@@ -4,7 +4,7 @@
 
 typedef struct list_reader {
     kh_naming *naming;
-    kh_store store;
+    kh_edge_store store;
     kh_table table;
 } list_reader;
 

@@ -13,8 +13,8 @@ enum {
     FEW_EDGES = 1 << 17 /* handled sooner than threads wake */
 };
 
-kinhop_status kh_store_start(kh_text *text, kh_store *store) {
-    *store = (kh_store){.text = text};
+kinhop_status kh_store_start(kh_text *text, kh_edge_store *store) {
+    *store = (kh_edge_store){.text = text};
     store->lanes =
         KH_NEW_ZEROED(text->context, text->scratch, kh_store_lane, text->context->threads);
     return store->lanes ? KINHOP_OK : KINHOP_NO_MEMORY;
@@ -25,7 +25,7 @@ void *kh_make_room(kinhop_context *context, kh_pool *pool, void *items, size_t c
     return is_full ? kh_reallocate(context, pool, items, kh_max(2 * count, 1), size) : items;
 }
 
-static kinhop_status append(const kh_store *store, kh_piece **list, size_t *count,
+static kinhop_status append(const kh_edge_store *store, kh_piece **list, size_t *count,
                             const kh_piece *piece) {
     kh_piece *pieces =
         kh_make_room(store->text->context, store->text->scratch, *list, *count, sizeof *pieces);
@@ -45,7 +45,7 @@ static void drop_front(kh_piece *piece, uint64_t count) {
 }
 
 /* `edges` includes the margin. */
-static kinhop_status add_slab(const kh_store *store, kh_store_lane *lane, uint64_t edges) {
+static kinhop_status add_slab(const kh_edge_store *store, kh_store_lane *lane, uint64_t edges) {
     kinhop_context *context = store->text->context;
     kh_pool *scratch = store->text->scratch;
     kh_piece slab = {.count = edges};
@@ -71,7 +71,7 @@ static uint64_t next_slab_edges(const kh_text *text, const kh_store_lane *lane) 
                : kh_min(kh_round_up(edges, HUGE_SLAB_EDGES), MOST_SLAB_EDGES);
 }
 
-kinhop_status kh_store_reserve(kh_store *store, const kh_chunk *chunk, uint64_t line,
+kinhop_status kh_store_reserve(kh_edge_store *store, const kh_chunk *chunk, uint64_t line,
                                kh_piece *piece) {
     kh_store_lane *lane = &store->lanes[chunk->thread];
     if (lane->room.count < KH_BATCH_ROWS)
@@ -83,7 +83,8 @@ kinhop_status kh_store_reserve(kh_store *store, const kh_chunk *chunk, uint64_t 
     return KINHOP_OK;
 }
 
-void kh_store_weights(kh_store *store, const kh_batch *batch, const char *advice, kh_piece *piece) {
+void kh_store_weights(kh_edge_store *store, const kh_batch *batch, const char *advice,
+                      kh_piece *piece) {
     kh_forms *forms = &store->lanes[batch->chunk->thread].forms;
     /* After a fault the weights will be dropped, so their pages are left untouched. */
     kh_value unkept[KH_BATCH_ROWS];
@@ -92,7 +93,7 @@ void kh_store_weights(kh_store *store, const kh_batch *batch, const char *advice
     piece->real_weights = kh_forms_are_real(*forms);
 }
 
-kinhop_status kh_store_commit(kh_store *store, const kh_chunk *chunk, const kh_piece *piece) {
+kinhop_status kh_store_commit(kh_edge_store *store, const kh_chunk *chunk, const kh_piece *piece) {
     kh_store_lane *lane = &store->lanes[chunk->thread];
     drop_front(&lane->room, piece->count);
     uint64_t chunk_line = chunk->text->lines_before + chunk->line;
@@ -112,13 +113,13 @@ kinhop_status kh_store_commit(kh_store *store, const kh_chunk *chunk, const kh_p
     return append(store, &lane->pieces, &lane->piece_count, piece);
 }
 
-void kh_store_anticipate(const kh_store *store, const kh_chunk *chunk) {
+void kh_store_anticipate(const kh_edge_store *store, const kh_chunk *chunk) {
     if (chunk->thread == 0)
         kh_graph_anticipate(store->text->context,
                             (uint64_t)((double)store->lanes[0].chunk_edges / chunk->share));
 }
 
-kinhop_status kh_store_chunk(kh_store *store, const kh_table *table, const kh_chunk *chunk,
+kinhop_status kh_store_chunk(kh_edge_store *store, const kh_table *table, const kh_chunk *chunk,
                              kh_batch_parser *parse, void *user) {
     KH_TRY(kh_split_chunk(table, chunk, parse, user));
     kh_store_anticipate(store, chunk);
@@ -133,7 +134,7 @@ static int compare_pieces(const void *left, const void *right) {
     return (a->serial > b->serial) - (a->serial < b->serial);
 }
 
-static void make_weights_real(const kh_store *store) {
+static void make_weights_real(const kh_edge_store *store) {
     const char *rounded = kh_first_remark(store->text, KH_WIDE_WEIGHT);
     if (rounded)
         kh_warn(store->text->context, "%s", rounded);
@@ -150,7 +151,7 @@ static void make_weights_real(const kh_store *store) {
     }
 }
 
-static kinhop_status settle_weights(kh_store *store, kinhop_graph *graph) {
+static kinhop_status settle_weights(kh_edge_store *store, kinhop_graph *graph) {
     const kh_text *text = store->text;
     const char *fault = kh_weight_fault(text, store->forms);
     if (!fault) {
@@ -163,7 +164,7 @@ static kinhop_status settle_weights(kh_store *store, kinhop_graph *graph) {
     return graph->weight_fault ? KINHOP_OK : KINHOP_NO_MEMORY;
 }
 
-kinhop_status kh_store_gather(kh_store *store, kinhop_graph *graph) {
+kinhop_status kh_store_gather(kh_edge_store *store, kinhop_graph *graph) {
     kinhop_context *context = store->text->context;
     size_t count = 0;
     for (int thread = 0; thread < context->threads; thread++)
@@ -185,7 +186,7 @@ kinhop_status kh_store_gather(kh_store *store, kinhop_graph *graph) {
 }
 
 /* Returns false if a weight has no negative. */
-static bool mirror_piece(const kh_store *store, const kh_piece *piece, bool negate,
+static bool mirror_piece(const kh_edge_store *store, const kh_piece *piece, bool negate,
                          kh_piece *image) {
     uint64_t count = 0;
     for (uint64_t i = 0; i < piece->count; i++) {
@@ -207,7 +208,7 @@ static bool mirror_piece(const kh_store *store, const kh_piece *piece, bool nega
     return true;
 }
 
-kinhop_status kh_store_mirror(kh_store *store, bool negate_weights) {
+kinhop_status kh_store_mirror(kh_edge_store *store, bool negate_weights) {
     kh_store_lane *lane = &store->lanes[0];
     KH_TRY(add_slab(store, lane, SLAB_MARGIN + store->edge_count));
     size_t count = store->piece_count;
@@ -229,12 +230,12 @@ kinhop_status kh_store_mirror(kh_store *store, bool negate_weights) {
     return KINHOP_OK;
 }
 
-static kh_edge_run run_of(const kh_store *store, const kh_piece *piece, uint64_t count) {
+static kh_edge_run run_of(const kh_edge_store *store, const kh_piece *piece, uint64_t count) {
     return (kh_edge_run){piece->ends[0], piece->ends[1], store->has_weights ? piece->weights : NULL,
                          count};
 }
 
-kinhop_status kh_store_build(kh_store *store, uint32_t vertex_count, bool directed,
+kinhop_status kh_store_build(kh_edge_store *store, uint32_t vertex_count, bool directed,
                              kinhop_graph *graph) {
     kinhop_context *context = store->text->context;
     kh_pool *scratch = store->text->scratch;

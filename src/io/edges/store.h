@@ -36,7 +36,7 @@ typedef struct kh_store_lane {
     size_t piece_count, slab_count;
 } kh_store_lane;
 
-typedef struct kh_store {
+typedef struct kh_edge_store {
     kh_text *text;
     bool has_weights;
     bool has_directions;
@@ -46,34 +46,35 @@ typedef struct kh_store {
     size_t piece_count;
     uint64_t edge_count;
     kh_forms forms;
-} kh_store;
+} kh_edge_store;
 
-kinhop_status kh_store_start(kh_text *text, kh_store *store);
+kinhop_status kh_store_start(kh_text *text, kh_edge_store *store);
 
 /* Gives room for up to KH_BATCH_ROWS edges, as an empty piece that starts on the line. */
-kinhop_status kh_store_reserve(kh_store *store, const kh_chunk *chunk, uint64_t line,
+kinhop_status kh_store_reserve(kh_edge_store *store, const kh_chunk *chunk, uint64_t line,
                                kh_piece *piece);
 
 /* Parses a batch's weights into the piece. */
-void kh_store_weights(kh_store *store, const kh_batch *batch, const char *advice, kh_piece *piece);
+void kh_store_weights(kh_edge_store *store, const kh_batch *batch, const char *advice,
+                      kh_piece *piece);
 
 /* Keeps the edges that the piece now counts. */
-kinhop_status kh_store_commit(kh_store *store, const kh_chunk *chunk, const kh_piece *piece);
+kinhop_status kh_store_commit(kh_edge_store *store, const kh_chunk *chunk, const kh_piece *piece);
 
 /* Splits a chunk as kh_split_chunk does, then says how many edges the whole may have. */
-kinhop_status kh_store_chunk(kh_store *store, const kh_table *table, const kh_chunk *chunk,
+kinhop_status kh_store_chunk(kh_edge_store *store, const kh_table *table, const kh_chunk *chunk,
                              kh_batch_parser *parse, void *user);
-void kh_store_anticipate(const kh_store *store, const kh_chunk *chunk);
+void kh_store_anticipate(const kh_edge_store *store, const kh_chunk *chunk);
 
 /* Puts all the pieces in the order of the file, and their weights in one type. If those cannot be
  * used, it drops them and says why in `graph->weight_fault`. */
-kinhop_status kh_store_gather(kh_store *store, kinhop_graph *graph);
+kinhop_status kh_store_gather(kh_edge_store *store, kinhop_graph *graph);
 
 /* Adds the reverse of each edge that is no loop; with directions, only of those marked. */
-kinhop_status kh_store_mirror(kh_store *store, bool negate_weights);
+kinhop_status kh_store_mirror(kh_edge_store *store, bool negate_weights);
 
 /* Sorts the edges, whose ends are now vertices, into the graph. */
-kinhop_status kh_store_build(kh_store *store, uint32_t vertex_count, bool directed,
+kinhop_status kh_store_build(kh_edge_store *store, uint32_t vertex_count, bool directed,
                              kinhop_graph *graph);
 
 /* Makes room for one more item in an array of `count`, which doubles when it is full. */

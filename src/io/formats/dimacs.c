@@ -4,7 +4,7 @@
 #include "io/formats/entries.h"
 
 /* The first entry shows what they all are like. */
-static void describe_entries(kh_entries *entries, kh_cursor cursor, bool *directed) {
+static void describe_entries(kh_entry_reader *entries, kh_cursor cursor, bool *directed) {
     kh_string first;
     kh_next_row(&cursor);
     uint32_t width = kh_take_fields(&cursor, &first, 1);
@@ -41,7 +41,7 @@ kinhop_status kh_read_dimacs(kh_reading *reading) {
                                "there is no \"p sp vertices arcs\" line before the first arc; "
                                "--format edgelist --columns 2,3,4 reads the arcs as an edge list.");
 
-    kh_entries entries = {.reading = reading};
+    kh_entry_reader entries = {.reading = reading};
     KH_TRY(kh_entries_start(&entries, sizes[0], sizes[1]));
     kh_direction stated = {.reason = "the format"};
     describe_entries(&entries, cursor, &stated.directed);

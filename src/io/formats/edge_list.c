@@ -71,7 +71,7 @@ static void read_comments(list_reader *reader) {
 
 static kinhop_status parse_batch(void *user, const kh_batch *batch) {
     kh_reading *reading = ((part_reader *)user)->reading;
-    kh_store *store = &reading->store;
+    kh_edge_store *store = &reading->store;
     kh_piece piece;
     KH_TRY(kh_store_reserve(store, batch->chunk, batch->line, &piece));
     KH_TRY(kh_name_batch(&reading->naming, batch, &piece));
@@ -221,7 +221,7 @@ static void forget_labels(const list_reader *reader) {
 
 /* Each column of a bipartite graph counts from 1, so the second is moved past the first. */
 static kinhop_status separate_sides(kh_reading *reading) {
-    const kh_store *store = &reading->store;
+    const kh_edge_store *store = &reading->store;
     uint32_t left = 0;
     uint32_t right = 0;
     bool fits = !reading->naming.is_declared;
@@ -255,7 +255,7 @@ static kinhop_status separate_sides(kh_reading *reading) {
 
 /* With both types of edge the graph is directed, and an undirected edge is an arc each way. */
 static kinhop_status apply_types(kh_reading *reading, kh_direction *direction) {
-    kh_store *store = &reading->store;
+    kh_edge_store *store = &reading->store;
     bool some_one_way = false;
     bool some_both_ways = false;
     for (size_t i = 0; i < store->piece_count; i++) {
@@ -298,7 +298,7 @@ kinhop_status kh_read_edge_list(kh_reading *reading) {
     list_reader reader = {.reading = reading, .stated = {true, "the default"}};
     read_comments(&reader);
     KH_TRY(read_parts(&reader));
-    kh_store *store = &reading->store;
+    kh_edge_store *store = &reading->store;
     kinhop_graph *graph = reading->graph;
     kh_begin_phase(reading->context, "name", KINHOP_HOST);
     KH_TRY(kh_store_gather(store, graph));

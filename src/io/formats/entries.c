@@ -12,7 +12,7 @@ bool kh_parse_sizes(const kh_string *fields, uint32_t count, uint64_t *sizes) {
     return true;
 }
 
-kinhop_status kh_entries_start(kh_entries *entries, uint64_t vertices, uint64_t edges) {
+kinhop_status kh_entries_start(kh_entry_reader *entries, uint64_t vertices, uint64_t edges) {
     kh_reading *reading = entries->reading;
     kinhop_context *context = reading->context;
     const char *name = reading->source.name;
@@ -33,7 +33,7 @@ kinhop_status kh_entries_start(kh_entries *entries, uint64_t vertices, uint64_t 
     return entries->lanes ? KINHOP_OK : KINHOP_NO_MEMORY;
 }
 
-kinhop_status kh_entries_note(kh_entries *entries, const kh_chunk *chunk, kh_stretch stretch) {
+kinhop_status kh_entries_note(kh_entry_reader *entries, const kh_chunk *chunk, kh_stretch stretch) {
     kh_stretch_list *list = &entries->lanes[chunk->thread];
     kh_stretch *last = list->count > 0 ? &list->stretches[list->count - 1] : NULL;
     if (last && last->line + last->count == stretch.line) {
@@ -55,7 +55,7 @@ static int compare_stretches(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-kinhop_status kh_entries_count(kh_entries *entries) {
+kinhop_status kh_entries_count(kh_entry_reader *entries) {
     kinhop_context *context = entries->reading->context;
     kh_pool *scratch = entries->reading->text.scratch;
     size_t count = 0;
@@ -79,17 +79,17 @@ kinhop_status kh_entries_count(kh_entries *entries) {
     return KINHOP_OK;
 }
 
-uint64_t kh_line_of_entry(const kh_entries *entries, uint64_t entry) {
+uint64_t kh_line_of_entry(const kh_entry_reader *entries, uint64_t entry) {
     uint64_t stretch = kh_last_at_most(entries->starts, entries->stretch_count, entry);
     return entries->lines[stretch] + entry - entries->starts[stretch];
 }
 
-uint64_t kh_entry_on_line(const kh_entries *entries, uint64_t line) {
+uint64_t kh_entry_on_line(const kh_entry_reader *entries, uint64_t line) {
     uint64_t stretch = kh_last_at_most(entries->lines, entries->stretch_count, line);
     return entries->starts[stretch] + line - entries->lines[stretch];
 }
 
-bool kh_parse_index(const kh_entries *entries, const kh_chunk *chunk, uint64_t line,
+bool kh_parse_index(const kh_entry_reader *entries, const kh_chunk *chunk, uint64_t line,
                     kh_string field, uint32_t *vertex) {
     uint32_t vertices = entries->reading->naming.vertex_count;
     uint64_t index;
@@ -105,7 +105,7 @@ bool kh_parse_index(const kh_entries *entries, const kh_chunk *chunk, uint64_t l
     return false;
 }
 
-static void parse_indices(const kh_entries *entries, const kh_batch *batch, kh_role role,
+static void parse_indices(const kh_entry_reader *entries, const kh_batch *batch, kh_role role,
                           uint32_t *vertices) {
     const kh_chunk *chunk = batch->chunk;
     uint64_t numbers[KH_BATCH_ROWS];
@@ -117,7 +117,7 @@ static void parse_indices(const kh_entries *entries, const kh_batch *batch, kh_r
         row++;
 }
 
-static void check_letters(const kh_entries *entries, const kh_batch *batch) {
+static void check_letters(const kh_entry_reader *entries, const kh_batch *batch) {
     for (size_t row = 0; row < batch->count; row++) {
         kh_string letter = kh_field(batch, KH_KIND, row);
         if (letter.length != 1 || (*letter.bytes != *entries->letters &&
@@ -128,8 +128,8 @@ static void check_letters(const kh_entries *entries, const kh_batch *batch) {
 }
 
 kinhop_status kh_parse_entries(void *user, const kh_batch *batch) {
-    kh_entries *entries = user;
-    kh_store *store = &entries->reading->store;
+    kh_entry_reader *entries = user;
+    kh_edge_store *store = &entries->reading->store;
     kh_piece piece;
     KH_TRY(kh_store_reserve(store, batch->chunk, batch->line, &piece));
     piece.count = batch->count;
@@ -143,7 +143,7 @@ kinhop_status kh_parse_entries(void *user, const kh_batch *batch) {
 }
 
 typedef struct body_parser {
-    kh_entries *entries;
+    kh_entry_reader *entries;
     kh_batch_parser *parse;
 } body_parser;
 
@@ -154,11 +154,11 @@ static kinhop_status parse_batch(void *user, const kh_batch *batch) {
 }
 
 static kinhop_status parse_chunk(void *user, const kh_chunk *chunk) {
-    kh_entries *entries = ((const body_parser *)user)->entries;
+    kh_entry_reader *entries = ((const body_parser *)user)->entries;
     return kh_store_chunk(&entries->reading->store, &entries->table, chunk, parse_batch, user);
 }
 
-kinhop_status kh_read_entries(kh_entries *entries, const char *body, kh_batch_parser *parse,
+kinhop_status kh_read_entries(kh_entry_reader *entries, const char *body, kh_batch_parser *parse,
                               uint64_t declared, const char *noun) {
     kh_reading *reading = entries->reading;
     kh_text *text = &reading->text;

@@ -25,7 +25,7 @@ typedef struct kh_stretch_list {
     size_t count;
 } kh_stretch_list;
 
-typedef struct kh_entries {
+typedef struct kh_entry_reader {
     kh_reading *reading;
     kh_table table;
     const char *letters; /* one of which begins each entry, or NULL */
@@ -34,31 +34,31 @@ typedef struct kh_entries {
     uint64_t *lines, *starts;
     size_t stretch_count;
     uint64_t count;
-} kh_entries;
+} kh_entry_reader;
 
 /* Declares vertices 1 to `vertices`, if a body of so many edges can plausibly have them. */
-kinhop_status kh_entries_start(kh_entries *entries, uint64_t vertices, uint64_t edges);
+kinhop_status kh_entries_start(kh_entry_reader *entries, uint64_t vertices, uint64_t edges);
 
 /* Notes that so many lines hold entries. */
-kinhop_status kh_entries_note(kh_entries *entries, const kh_chunk *chunk, kh_stretch stretch);
+kinhop_status kh_entries_note(kh_entry_reader *entries, const kh_chunk *chunk, kh_stretch stretch);
 
-kinhop_status kh_entries_count(kh_entries *entries);
+kinhop_status kh_entries_count(kh_entry_reader *entries);
 
-uint64_t kh_line_of_entry(const kh_entries *entries, uint64_t entry);
-uint64_t kh_entry_on_line(const kh_entries *entries, uint64_t line);
+uint64_t kh_line_of_entry(const kh_entry_reader *entries, uint64_t entry);
+uint64_t kh_entry_on_line(const kh_entry_reader *entries, uint64_t line);
 
-/* Parses `source target [weight]` entries; a kh_batch_parser for a kh_entries. */
+/* Parses `source target [weight]` entries; a kh_batch_parser for a kh_entry_reader. */
 kinhop_status kh_parse_entries(void *user, const kh_batch *batch);
 
 /* Parses the body, checks that it has the declared entries, called `noun`, and gathers them. */
-kinhop_status kh_read_entries(kh_entries *entries, const char *body, kh_batch_parser *parse,
+kinhop_status kh_read_entries(kh_entry_reader *entries, const char *body, kh_batch_parser *parse,
                               uint64_t declared, const char *noun);
 
 /* Whether `count` fields are all digits. */
 bool kh_parse_sizes(const kh_string *fields, uint32_t count, uint64_t *sizes);
 
 /* Gives the vertex that a field numbers, or leaves a remark. */
-bool kh_parse_index(const kh_entries *entries, const kh_chunk *chunk, uint64_t line,
+bool kh_parse_index(const kh_entry_reader *entries, const kh_chunk *chunk, uint64_t line,
                     kh_string field, uint32_t *vertex);
 
 #endif

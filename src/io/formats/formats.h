@@ -41,7 +41,7 @@ typedef struct kh_reading {
     kh_pool part_memory; /* of the source */
     kh_source source;
     kh_text text;
-    kh_store store;
+    kh_edge_store store;
     kh_naming naming;
     kinhop_graph *graph;
     kinhop_vectors *vectors;

@@ -67,7 +67,7 @@ static kinhop_status read_sizes(const kh_text *text, kh_cursor *cursor, bool den
 /* Keeps the values that are not zero, each with its line in place of a source. A value that is no
  * number is not zero either. */
 static kinhop_status parse_values(void *user, const kh_batch *batch) {
-    kh_store *store = &((kh_entries *)user)->reading->store;
+    kh_edge_store *store = &((kh_entry_reader *)user)->reading->store;
     kh_piece piece;
     KH_TRY(kh_store_reserve(store, batch->chunk, batch->line, &piece));
     if (store->has_weights)
@@ -89,7 +89,7 @@ static uint64_t top_of_column(const banner *matrix, uint64_t column) {
     return matrix->symmetric || matrix->skew ? column + matrix->skew : 0;
 }
 
-static kinhop_status read_dense(kh_entries *entries, const banner *matrix, const char *body,
+static kinhop_status read_dense(kh_entry_reader *entries, const banner *matrix, const char *body,
                                 uint64_t size) {
     kh_reading *reading = entries->reading;
     uint64_t *column_starts = KH_NEW(reading->context, reading->text.scratch, uint64_t, size + 1);
@@ -106,7 +106,7 @@ static kinhop_status read_dense(kh_entries *entries, const banner *matrix, const
                                 .shape = "a dense matrix has one value a line"};
     KH_TRY(kh_read_entries(entries, body, parse_values, column_starts[size], "values"));
 
-    const kh_store *store = &reading->store;
+    const kh_edge_store *store = &reading->store;
 #pragma omp parallel for num_threads(reading->context->threads)
     for (size_t i = 0; i < store->piece_count; i++) {
         const kh_piece *piece = &store->pieces[i];
@@ -123,8 +123,8 @@ static kinhop_status read_dense(kh_entries *entries, const banner *matrix, const
 
 /* ---- Coordinates ---- */
 
-static kinhop_status read_coordinates(kh_entries *entries, const banner *matrix, const char *body,
-                                      uint64_t count) {
+static kinhop_status read_coordinates(kh_entry_reader *entries, const banner *matrix,
+                                      const char *body, uint64_t count) {
     static const char *const shapes[] = {"an entry is \"row column\"",
                                          "an entry is \"row column value\"",
                                          "an entry is \"row column real imaginary\""};
@@ -157,7 +157,7 @@ kinhop_status kh_read_matrix_market(kh_reading *reading) {
     uint64_t sizes[3] = {0};
     KH_TRY(read_sizes(text, &cursor, matrix.dense, sizes));
 
-    kh_entries entries = {.reading = reading, .table.dialect = cursor.dialect};
+    kh_entry_reader entries = {.reading = reading, .table.dialect = cursor.dialect};
     KH_TRY(kh_entries_start(&entries, sizes[0], sizes[2]));
     reading->store.has_weights = reading->options->weights && matrix.values == 1;
     KH_TRY(matrix.dense ? read_dense(&entries, &matrix, cursor.at, sizes[0])

@@ -8,7 +8,7 @@
 #include <inttypes.h>
 
 typedef struct metis_reader {
-    kh_entries entries;
+    kh_entry_reader entries;
     uint64_t edge_count;
     uint64_t skipped_fields; /* a vertex's size and weights, before its neighbours */
     bool has_weights;
@@ -49,7 +49,7 @@ static inline kh_string next_word(const char **at) {
 
 /* The arcs of a chunk on their way to the store. */
 typedef struct arc_batch {
-    kh_store *store;
+    kh_edge_store *store;
     const kh_chunk *chunk;
     kh_piece piece;
 } arc_batch;
@@ -123,7 +123,7 @@ static kinhop_status parse_chunk(void *user, const kh_chunk *chunk) {
 }
 
 /* Opposite for an arc and its mirror image, and so zero for a loop. */
-static uint64_t signed_hash(const kh_store *store, const kh_piece *piece, uint64_t arc) {
+static uint64_t signed_hash(const kh_edge_store *store, const kh_piece *piece, uint64_t arc) {
     uint64_t source = piece->ends[0][arc];
     uint64_t target = piece->ends[1][arc];
     uint64_t hash = (kh_min(source, target) << 32 | kh_max(source, target)) * 0x9E3779B97F4A7C15U;
@@ -181,7 +181,7 @@ static kinhop_status refuse_asymmetry(const metis_reader *reader) {
 }
 
 static kinhop_status keep_each_edge_once(const metis_reader *reader) {
-    kh_store *store = &reader->entries.reading->store;
+    kh_edge_store *store = &reader->entries.reading->store;
     uint64_t balance = 0;
 #pragma omp parallel for num_threads(store->text->context->threads) reduction(+ : balance)
     for (size_t i = 0; i < store->piece_count; i++)

@@ -34,7 +34,7 @@ static __device__ Word real_key(const kh_buckets &buckets, uint32_t slot, Word h
 /* A thread a slot. Under one seed both tables are in the same order, so this nearly streams. */
 template <typename Word>
 static __global__ void move_slots(kh_buckets from, uint32_t slot_count, kh_buckets to) {
-    uint32_t slot = kh_own_key();
+    uint32_t slot = kh_own_row();
     if (slot >= slot_count)
         return;
     kh_slot<Word> held = *kh_slot_at<Word>(from, slot);
@@ -75,8 +75,8 @@ static kinhop_status rebuild(kinhop_context *context, kh_open *open, uint64_t ca
     }));
     KH_TRY(kh_gpu_fill(context, buckets.memory, 0, bytes));
     uint32_t old_slots = store->keys > 0 ? count_slots<Word>(open->buckets) : 0;
-    KH_TRY(kh_launch(context, move_slots<Word>, kh_grid_in_order(old_slots), open->buckets,
-                     old_slots, buckets));
+    KH_TRY(kh_launch(context, move_slots<Word>, kh_row_grid(old_slots), open->buckets, old_slots,
+                     buckets));
     kh_free(&store->pool, open->buckets.memory);
     store->bytes += bytes_of(buckets) - bytes_of(open->buckets);
     store->capacity = capacity;
@@ -107,7 +107,7 @@ kinhop_status kh_reserve_open(kinhop_context *context, kh_pool *, kh_store *stor
 template <typename Word>
 static __global__ void export_slots(kh_buckets buckets, uint32_t slot_count, unsigned *cursor,
                                     Word *keys, Word *values) {
-    uint64_t first = (uint64_t)(kh_own_key() - kh_lane()) * EXPORT_ROUNDS + kh_lane();
+    uint64_t first = (uint64_t)(kh_own_row() - kh_lane()) * EXPORT_ROUNDS + kh_lane();
     Word held[EXPORT_ROUNDS];
     unsigned own = 0;
 #pragma unroll
@@ -141,7 +141,7 @@ kinhop_status kh_export_words(kinhop_context *context, const kh_open *open, void
         using Word = decltype(word);
         uint32_t slots = count_slots<Word>(open->buckets);
         uint64_t warps = kh_divide_up(slots, EXPORT_ROUNDS * KH_WARP);
-        return kh_launch(context, export_slots<Word>, kh_grid_in_order(warps * KH_WARP),
-                         open->buckets, slots, cursor, (Word *)keys, (Word *)values);
+        return kh_launch(context, export_slots<Word>, kh_row_grid(warps * KH_WARP), open->buckets,
+                         slots, cursor, (Word *)keys, (Word *)values);
     });
 }

@@ -8,6 +8,7 @@
 
 #include "gpu/counter.cuh"
 #include "hash/gpu/open/buckets.cuh"
+#include "hash/gpu/rows.cuh"
 #include "hash/store.h"
 
 /* Of the word that stands for a string. */
@@ -32,15 +33,6 @@ static inline bool kh_is_narrow(const kh_open *open) {
 template <typename Call>
 static kinhop_status kh_with_word(const kh_open *open, Call call) {
     return kh_is_narrow(open) ? call(kh_narrow{}) : call(kh_wide{});
-}
-
-/* A thread a key, and no loop: blocks start in order, so they keep to one part of the table. */
-static inline kh_grid kh_grid_in_order(uint64_t count, unsigned threads = KH_PROBE_THREADS) {
-    return {kh_divide_up(count, threads), threads, 0};
-}
-
-static __device__ inline uint32_t kh_own_key() {
-    return blockIdx.x * blockDim.x + threadIdx.x;
 }
 
 /* ---- buckets.cu: the table as a whole ---- */

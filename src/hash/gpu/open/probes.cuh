@@ -16,7 +16,7 @@ template <typename Word, typename Same>
 static __global__ void KH_LAUNCH_BOUNDS(KH_PROBE_THREADS, 12)
     find_keys(kh_buckets buckets, const Word *keys, uint32_t count, Same same, Word fallback,
               Word *values, uint8_t *found) {
-    uint32_t i = kh_own_key();
+    uint32_t i = kh_own_row();
     if (i >= count)
         return;
     kh_glance<Word> glance = kh_locate(buckets, __ldcs(&keys[i]), same);
@@ -37,7 +37,7 @@ static __device__ inline void kh_record_win(const kh_claims &claims, uint32_t ke
 template <typename Word, typename Same>
 static __global__ void erase_keys(kh_buckets buckets, const Word *keys, Same same,
                                   kh_claims claims) {
-    uint32_t i = kh_own_key();
+    uint32_t i = kh_own_row();
     uint32_t slot =
         i < claims.count ? kh_locate(buckets, __ldcs(&keys[i]), same).slot : KINHOP_NONE;
     bool has_won =
@@ -52,7 +52,7 @@ template <typename Word, typename Same>
 static __global__ void claim_slots(kh_buckets buckets, const Word *keys, Word usual_value,
                                    Same same, kh_claims claims, kh_patience patience,
                                    uint64_t *has_given_up) {
-    uint32_t i = kh_own_key();
+    uint32_t i = kh_own_row();
     kh_claim claim = {};
     if (i < claims.count) {
         Word value = claims.values ? __ldcs((const Word *)claims.values + i) : usual_value;
@@ -110,8 +110,8 @@ static kinhop_status kh_find_words(kinhop_context *context, const kh_open *open,
         })));
     if (order.parts > 0)
         KH_TRY(kh_put_in_order(context, open, keys, NULL, count, order));
-    KH_TRY(kh_launch(context, find_keys<Word, Same>, kh_grid_in_order(count), open->buckets,
-                     order.parts > 0 ? (const Word *)order.keys : keys, count, same,
+    KH_TRY(kh_launch(context, find_keys<Word, Same>, kh_row_grid(count, KH_PROBE_THREADS),
+                     open->buckets, order.parts > 0 ? (const Word *)order.keys : keys, count, same,
                      (Word)lookup->fallback, (Word *)taken.values, taken.found));
     return order.parts > 0 ? kh_restore_order(context, open, order.places, &taken, lookup)
                            : KINHOP_OK;
@@ -133,7 +133,7 @@ static kinhop_status kh_erase_words(kinhop_context *context, kh_open *open, cons
         KH_TRY(kh_put_in_order(context, open, keys, NULL, count, order));
     kh_buckets buckets = open->buckets;
     buckets.has_holes = true;
-    KH_TRY(kh_launch(context, erase_keys<Word, Same>, kh_grid_in_order(count), buckets,
+    KH_TRY(kh_launch(context, erase_keys<Word, Same>, kh_row_grid(count, KH_PROBE_THREADS), buckets,
                      order.parts > 0 ? (const Word *)order.keys : keys, same, *claims));
     KH_TRY(kh_count_winners(context, open, &tally->winners, claims));
     open->buckets.has_holes |= claims->winners > 0;
@@ -183,8 +183,8 @@ static kinhop_status kh_try_claims(kinhop_context *context, kh_open *open, const
     if (patience.has_run_out)
         KH_TRY(kh_gpu_zero(context, has_run_out, 1));
     tally->has_given_up = false;
-    KH_TRY(kh_launch(context, claim_slots<Word, Same>, kh_grid_in_order(count), open->buckets,
-                     order.parts > 0 ? (const Word *)order.keys : keys,
+    KH_TRY(kh_launch(context, claim_slots<Word, Same>, kh_row_grid(count, KH_PROBE_THREADS),
+                     open->buckets, order.parts > 0 ? (const Word *)order.keys : keys,
                      (Word)(change->kind == KH_ADD), same, *claims, patience,
                      &tally->has_given_up));
     KH_TRY(kh_count_winners(context, open, &tally->winners, claims));

@@ -30,7 +30,7 @@ kinhop_status kh_count_winners(kinhop_context *context, const kh_open *open, uin
 
 template <typename Word>
 static __global__ void empty_claimed(kh_buckets buckets, kh_claims claims) {
-    uint32_t i = kh_own_key();
+    uint32_t i = kh_own_row();
     if (i < claims.count && kh_has_won(claims, i))
         *kh_slot_at<Word>(buckets, claims.slots[i]) = {};
 }
@@ -38,7 +38,7 @@ static __global__ void empty_claimed(kh_buckets buckets, kh_claims claims) {
 kinhop_status kh_undo_claims(kinhop_context *context, const kh_open *open,
                              const kh_claims &claims) {
     return kh_with_word(open, [&](auto word) {
-        return kh_launch(context, empty_claimed<decltype(word)>, kh_grid_in_order(claims.count),
+        return kh_launch(context, empty_claimed<decltype(word)>, kh_row_grid(claims.count),
                          open->buckets, claims);
     });
 }
@@ -61,23 +61,23 @@ static __device__ uint32_t rank_of(const ranking &rule, const kh_claims &claims,
 
 /* The likely best go first, so that the others only read. */
 static __global__ void enter_losers(kh_claims claims, ranking rule) {
-    if (kh_own_key() >= claims.count)
+    if (kh_own_row() >= claims.count)
         return;
-    uint32_t i = flip(rule, claims, kh_own_key());
+    uint32_t i = flip(rule, claims, kh_own_row());
     if (!kh_has_won(claims, i))
         kh_enter_contest(rule.contests, claims.slots[i], rank_of(rule, claims, i));
 }
 
 static __global__ void invert_places(kh_claims claims) {
-    if (kh_own_key() < claims.count)
-        claims.origins[claims.places[kh_own_key()]] = kh_own_key();
+    if (kh_own_row() < claims.count)
+        claims.origins[claims.places[kh_own_row()]] = kh_own_row();
 }
 
 static kinhop_status hold_contests(kinhop_context *context, kh_pool *work, const kh_open *open,
                                    const kh_claims &claims, ranking *rule) {
     uint64_t most = kh_min(claims.count - claims.winners, open->store.keys + claims.winners);
     if (claims.places)
-        KH_TRY(kh_launch(context, invert_places, kh_grid_in_order(claims.count), claims));
+        KH_TRY(kh_launch(context, invert_places, kh_row_grid(claims.count), claims));
     if (most == 0)
         return KINHOP_OK;
     kh_contests *contests = &rule->contests;
@@ -86,12 +86,12 @@ static kinhop_status hold_contests(kinhop_context *context, kh_pool *work, const
     if (contests->size > claims.spare_count)
         KH_TRY(kh_gpu_new(context, work, contests->size, &contests->entries));
     KH_TRY(kh_gpu_fill(context, contests->entries, 0xff, contests->size * sizeof(kh_wide)));
-    return kh_launch(context, enter_losers, kh_grid_in_order(claims.count), claims, *rule);
+    return kh_launch(context, enter_losers, kh_row_grid(claims.count), claims, *rule);
 }
 
 template <typename Word>
 static __global__ void write_best_losers(kh_buckets buckets, kh_claims claims, ranking rule) {
-    uint32_t i = kh_own_key();
+    uint32_t i = kh_own_row();
     if (i < claims.count && !kh_has_won(claims, i) &&
         kh_winning_rank(rule.contests, claims.slots[i]) == rank_of(rule, claims, i))
         kh_slot_at<Word>(buckets, claims.slots[i])->value = ((const Word *)claims.values)[i];
@@ -101,7 +101,7 @@ static __global__ void write_best_losers(kh_buckets buckets, kh_claims claims, r
 template <typename Word>
 static __global__ void write_best_of_new(kh_buckets buckets, kh_claims claims, ranking rule,
                                          const Word *given) {
-    uint32_t i = kh_own_key();
+    uint32_t i = kh_own_row();
     if (i >= claims.count || !kh_has_won(claims, i))
         return;
     uint32_t rival = kh_winning_rank(rule.contests, claims.slots[i]);
@@ -112,9 +112,9 @@ static __global__ void write_best_of_new(kh_buckets buckets, kh_claims claims, r
 
 template <typename Word>
 static __global__ void zero_values(kh_buckets buckets, kh_claims claims) {
-    if (kh_own_key() >= claims.count)
+    if (kh_own_row() >= claims.count)
         return;
-    Word *value = &kh_slot_at<Word>(buckets, claims.slots[kh_own_key()])->value;
+    Word *value = &kh_slot_at<Word>(buckets, claims.slots[kh_own_row()])->value;
     if (*value != 0)
         *value = 0;
 }
@@ -123,7 +123,7 @@ template <typename Word>
 static kinhop_status choose_values(kinhop_context *context, kh_pool *work, const kh_open *open,
                                    const kh_change *change, const kh_claims &claims) {
     ranking rule = {{}, change->kind == KH_ASSIGN};
-    kh_grid grid = kh_grid_in_order(claims.count);
+    kh_grid grid = kh_row_grid(claims.count);
     if (claims.winners == claims.count || (!rule.last_wins && (!claims.winners || !claims.values)))
         return KINHOP_OK;
     if (!claims.values)
@@ -146,7 +146,7 @@ static __device__ uint32_t first_place(const ranking &rule, const kh_claims &cla
 }
 
 static __global__ void mark_first_places(kh_claims claims, ranking rule, kh_marks firsts) {
-    uint32_t i = kh_own_key();
+    uint32_t i = kh_own_row();
     if (i >= claims.count || !kh_has_won(claims, i))
         return;
     uint32_t place = first_place(rule, claims, i);
@@ -161,7 +161,7 @@ static __global__ void count_first_places(kh_marks firsts) {
 template <typename Word>
 static __global__ void write_new_ids(kh_buckets buckets, kh_claims claims, ranking rule,
                                      kh_marks firsts, uint64_t next_id) {
-    uint32_t i = kh_own_key();
+    uint32_t i = kh_own_row();
     if (i < claims.count && kh_has_won(claims, i))
         kh_slot_at<Word>(buckets, claims.slots[i])->value =
             (Word)(next_id + kh_marks_before(firsts, first_place(rule, claims, i)));
@@ -172,7 +172,7 @@ static kinhop_status number_new_keys(kinhop_context *context, kh_pool *work, con
                                      uint64_t next_id, const kh_claims &claims) {
     ranking rule = {};
     kh_marks firsts;
-    kh_grid grid = kh_grid_in_order(claims.count);
+    kh_grid grid = kh_row_grid(claims.count);
     KH_TRY(hold_contests(context, work, open, claims, &rule));
     KH_TRY(kh_make_marks(context, work, claims.count, &firsts));
     KH_TRY(kh_launch(context, mark_first_places, grid, claims, rule, firsts));
@@ -184,7 +184,7 @@ static kinhop_status number_new_keys(kinhop_context *context, kh_pool *work, con
 
 template <typename Word>
 static __global__ void read_ids(kh_buckets buckets, kh_claims claims, Word *ids) {
-    uint32_t i = kh_own_key();
+    uint32_t i = kh_own_row();
     if (i < claims.count)
         ids[i] = kh_slot_at<Word>(buckets, claims.slots[i])->value;
 }
@@ -203,7 +203,7 @@ static __global__ void __launch_bounds__(SUM_THREADS)
     slot_sum *sums = kh_shared_array<slot_sum, SUM_THREADS>();
     sums[threadIdx.x] = {KINHOP_NONE, 0, 0};
     __syncthreads();
-    uint32_t i = kh_own_key();
+    uint32_t i = kh_own_row();
     if (i < claims.count && !kh_has_won(claims, i)) {
         uint32_t slot = claims.slots[i];
         uint64_t amount = claims.values ? ((const Word *)claims.values)[i] : 1;
@@ -228,10 +228,9 @@ template <typename Word>
 static kinhop_status settle(kinhop_context *context, kh_pool *work, const kh_open *open,
                             const kh_change *change, const kh_claims &claims) {
     if (change->kind == KH_ADD)
-        return kh_launch(
-            context, add_losers<Word>,
-            kh_grid_in_order(claims.winners < claims.count ? claims.count : 0, SUM_THREADS),
-            open->buckets, claims);
+        return kh_launch(context, add_losers<Word>,
+                         kh_row_grid(claims.winners < claims.count ? claims.count : 0, SUM_THREADS),
+                         open->buckets, claims);
     if (change->kind != KH_NUMBER)
         return choose_values<Word>(context, work, open, change, claims);
     if (claims.winners > 0)
@@ -240,7 +239,7 @@ static kinhop_status settle(kinhop_context *context, kh_pool *work, const kh_ope
         return KINHOP_OK;
     kh_lookup ordered = {change->keys, 0, claims.places ? claims.keys : change->ids, NULL};
     kh_lookup wanted = {change->keys, 0, change->ids, NULL};
-    KH_TRY(kh_launch(context, read_ids<Word>, kh_grid_in_order(claims.count), open->buckets, claims,
+    KH_TRY(kh_launch(context, read_ids<Word>, kh_row_grid(claims.count), open->buckets, claims,
                      (Word *)ordered.values));
     return claims.places ? kh_restore_order(context, open, claims.places, &ordered, &wanted)
                          : KINHOP_OK;

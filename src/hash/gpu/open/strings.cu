@@ -83,7 +83,7 @@ struct selection {
 
 /* Lists the slots that were claimed, or without claims all that are full. */
 static __global__ void list_slots(kh_buckets buckets, kh_claims claims, selection chosen) {
-    uint32_t i = kh_own_key();
+    uint32_t i = kh_own_row();
     bool is_chosen = i < claims.count &&
                      (claims.slots ? kh_has_won(claims, i) : kh_slot_at<kh_wide>(buckets, i)->key);
     unsigned lanes = __ballot_sync(KH_ALL_LANES, is_chosen);
@@ -111,8 +111,8 @@ static kinhop_status select_slots(kinhop_context *context, kh_pool *work, const 
     chosen->strings.picks = chosen->numbers;
     KH_TRY(kh_gpu_zero(context, chosen->cursor, 1));
     KH_TRY(kh_gpu_zero(context, chosen->offsets + chosen->count, 1));
-    KH_TRY(kh_launch(context, list_slots, kh_grid_in_order(claims.count), open->buckets, claims,
-                     *chosen));
+    KH_TRY(
+        kh_launch(context, list_slots, kh_row_grid(claims.count), open->buckets, claims, *chosen));
     return kh_gpu_scan(context, work, chosen->offsets, chosen->count + 1);
 }
 
@@ -155,7 +155,7 @@ static void free_arena(kh_store *store, const arena *old) {
 }
 
 static __global__ void point_to_copies(kh_buckets buckets, selection chosen, arena to) {
-    uint32_t i = kh_own_key();
+    uint32_t i = kh_own_row();
     if (i <= chosen.count)
         to.offsets[to.count + i] = to.byte_count + chosen.offsets[i];
     if (i < chosen.count) {
@@ -173,8 +173,8 @@ static kinhop_status append(kinhop_context *context, kh_open *open, const select
     KH_TRY(make_room(context, &open->store, &to->offsets, &to->offset_room,
                      to->count + chosen.count + 1));
     KH_TRY(copy_strings(context, chosen, to->bytes + to->byte_count));
-    KH_TRY(kh_launch(context, point_to_copies, kh_grid_in_order(chosen.count + 1), open->buckets,
-                     chosen, *to));
+    KH_TRY(kh_launch(context, point_to_copies, kh_row_grid(chosen.count + 1), open->buckets, chosen,
+                     *to));
     to->count += chosen.count;
     to->byte_count += bytes;
     return KINHOP_OK;
