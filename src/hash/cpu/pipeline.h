@@ -8,12 +8,9 @@
 
 #include "hash/cpu/batch.h"
 
-#ifndef KH_PROBES
-#define KH_PROBES 32
-#endif
-#ifndef KH_HINT
-#define KH_HINT 3
-#endif
+enum {
+    KH_PROBES = 32 /* in the queue; 16 and 64 were both slower on a Xeon */
+};
 
 typedef struct kh_probe {
     void *place;
@@ -27,9 +24,9 @@ typedef void *kh_walk_start(void *state, uint32_t index);
 typedef void *kh_walk_step(void *state, kh_probe probe);
 
 KH_INLINED kh_probe kh_send_probe(void *place, size_t bytes, uint32_t index, uint32_t step) {
-    __builtin_prefetch(place, 0, KH_HINT);
+    __builtin_prefetch(place);
     if (64 % bytes != 0)
-        __builtin_prefetch((char *)place + bytes - 1, 0, KH_HINT);
+        __builtin_prefetch((char *)place + bytes - 1);
     return (kh_probe){place, index, step};
 }
 
