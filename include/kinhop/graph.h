@@ -15,6 +15,13 @@ typedef struct kinhop_graph kinhop_graph;
 
 /* ---- Building ---- */
 
+/* Labels for vertices or edges, which only matching looks at. A label is text; "" is none. */
+typedef struct kinhop_labelling {
+    kinhop_array values;      /* integers, one a vertex or edge, on the host or the GPU */
+    const char *const *texts; /* what each value stands for; NULL: the value itself, in decimal */
+    uint32_t text_count;
+} kinhop_labelling;
+
 typedef struct kinhop_graph_options {
     size_t size;
     bool directed;               /* default: true; false makes every edge go both ways */
@@ -22,6 +29,8 @@ typedef struct kinhop_graph_options {
     const kinhop_array *weights; /* one an edge, of any type; integers stay exact */
     const char *const *names;    /* one a vertex, all different; edge arrays need `vertex_count` */
     const size_t *name_lengths;  /* default: NULL, the names end at a zero byte */
+    const kinhop_labelling *vertex_labels; /* default: NULL */
+    const kinhop_labelling *edge_labels;
 } kinhop_graph_options;
 
 KINHOP_API void kinhop_graph_options_init(kinhop_graph_options *options, size_t size);
@@ -77,6 +86,9 @@ KINHOP_API const char *kinhop_graph_name(const kinhop_graph *graph, uint32_t ver
 KINHOP_API kinhop_status kinhop_graph_find(kinhop_context *context, const kinhop_graph *graph,
                                            const char *name, size_t length, uint32_t *vertex);
 
+/* A vertex's label, which lies in the graph: "" if it has none, NULL if there is no such vertex. */
+KINHOP_API const char *kinhop_graph_label(const kinhop_graph *graph, uint32_t vertex);
+
 /* Copies the edges out, ordered by source and then target; an undirected edge comes once, smaller
  * end first. Each array has one row an edge and may be NULL. */
 KINHOP_API kinhop_status kinhop_graph_edges(kinhop_context *context, const kinhop_graph *graph,
@@ -102,6 +114,8 @@ typedef struct kinhop_graph_summary {
     uint64_t negative_weights;
     /* Why the weights that the graph was given cannot be used, or NULL. It lies in the graph. */
     const char *weight_fault;
+    uint32_t vertex_labels; /* how many different ones there are */
+    uint32_t edge_labels;
 } kinhop_graph_summary;
 
 /* Counts all of the above, on the CPU, in linear time. */

@@ -8,6 +8,7 @@
 #include <kinhop/graph.h>
 #include <kinhop/hash.h>
 #include <kinhop/index.h>
+#include <kinhop/match.h>
 #include <kinhop/paths.h>
 #include <kinhop/read.h>
 #include <kinhop/vector.h>

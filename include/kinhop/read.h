@@ -19,9 +19,9 @@ typedef enum kinhop_choice {
 
 typedef struct kinhop_read_options {
     size_t size;
-    /* "edgelist", "csv", "konect", "mtx", "dimacs", "metis", "npy" or "khg"; for vectors "npy",
-     * "csv", "word2vec", "glove", "fvecs", "bvecs", "ivecs", "fbin", "u8bin", "i8bin" or "ibin";
-     * for an index "khi"; for a hash table "kht"; default: detect */
+    /* "edgelist", "csv", "konect", "mtx", "dimacs", "metis", "tve", "npy" or "khg"; for vectors
+     * "npy", "csv", "word2vec", "glove", "fvecs", "bvecs", "ivecs", "fbin", "u8bin", "i8bin" or
+     * "ibin"; for an index "khi"; for a hash table "kht"; default: detect */
     const char *format;
     /* "S,T" or "S,T,W": names from the header, or numbers from 1; default: detect */
     const char *columns;
@@ -44,6 +44,13 @@ typedef struct kinhop_read_options {
     /* For an index: the most GPU memory that changing or calibrating it may take, as in
      * kinhop_index_options. Default: 0, for what is free. */
     uint64_t gpu_bytes;
+
+    /* For a graph: a file of `vertex label` lines; default: none */
+    const char *label_file;
+    /* The column of the edges' labels: a heading, a number from 1, "none", or "auto" for the one so
+     * headed. Default: NULL, which skips a table's and keeps those of a format that declares them.
+     */
+    const char *edge_labels;
 } kinhop_read_options;
 
 KINHOP_API void kinhop_read_options_init(kinhop_read_options *options, size_t size);

@@ -10,6 +10,7 @@
 #ifndef KINHOP_WRITE_H
 #define KINHOP_WRITE_H
 
+#include <kinhop/match.h>
 #include <kinhop/paths.h>
 #include <kinhop/read.h>
 
@@ -91,6 +92,15 @@ KINHOP_API kinhop_status kinhop_write_apsp(kinhop_context *context, const kinhop
                                            const kinhop_apsp_options *search, const char *path,
                                            const kinhop_write_options *options,
                                            kinhop_apsp_result *result);
+
+/* Runs kinhop_match and writes the matches as they come, under the graph's names, with a column for
+ * each vertex of the query. The formats are those of columns. `search` has no `take`; it, `options`
+ * and `result` may be NULL. What a limit or a timeout lets through is written too. */
+KINHOP_API kinhop_status kinhop_write_matches(kinhop_context *context, const kinhop_graph *graph,
+                                              const kinhop_query *query,
+                                              const kinhop_match_options *search, const char *path,
+                                              const kinhop_write_options *options,
+                                              kinhop_match_result *result);
 
 typedef enum kinhop_content {
     KINHOP_CONTENT_GRAPH = 0,

@@ -3,7 +3,7 @@
 #define KH_GRAPH_GRAPH_H
 
 #include "gpu/values.h"
-#include "graph/names.h"
+#include "graph/labels.h"
 #include "graph/rows.h"
 
 #include <kinhop/read.h>
@@ -17,6 +17,9 @@ struct kinhop_graph {
     uint64_t edge_count;
     bool directed;
     kh_names names;
+    kh_labels vertex_labels;
+    kh_labels
+        arc_labels; /* in the order of `rows`; both arcs of an undirected edge have its label */
     const char *weight_fault; /* a sentence for jobs that use weights; the rows then have none */
     kinhop_graph_origin origin;
     struct kh_form_cache *forms;
