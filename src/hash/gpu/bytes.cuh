@@ -17,24 +17,25 @@ enum {
 
 /* ---- One string ---- */
 
-/* A word may reach past its array's last byte, though never into another page. */
-#ifndef __CUDACC__
-__attribute__((no_sanitize_address))
-#endif
-static __device__ inline uint64_t
-kh_aligned_word(const char *aligned) {
-    return *(const uint64_t *)aligned;
+/* Reads no byte from `end` on, since the caller's array may end there; they count as zeros. */
+static __device__ inline uint64_t kh_aligned_word(const char *aligned, const char *end) {
+    if (end - aligned >= 8)
+        return *(const uint64_t *)aligned;
+    unsigned count = (unsigned)(end - aligned);
+    uint64_t word = count & 1 ? (uint8_t)end[-1] : 0;
+    if (count & 2)
+        word = word << 16 | *(const uint16_t *)(aligned + (count & 4));
+    return count & 4 ? word << 32 | *(const uint32_t *)aligned : word;
 }
 
 /* The 8 bytes from `offset`, which is below `length`, with zeros for those past the end. */
 static __device__ inline uint64_t kh_word_at(const char *bytes, uint64_t length, uint64_t offset) {
     unsigned skipped = (uintptr_t)(bytes + offset) % 8;
-    unsigned wanted = (unsigned)kh_min(length - offset, 8);
-    const char *aligned = bytes + offset - skipped;
-    uint64_t word = kh_aligned_word(aligned) >> 8 * skipped;
-    if (skipped + wanted > 8)
-        word |= kh_aligned_word(aligned + 8) << (64 - 8 * skipped);
-    return word & UINT64_MAX >> (64 - 8 * wanted);
+    const char *aligned = bytes + offset - skipped, *end = bytes + length;
+    uint64_t word = kh_aligned_word(aligned, end) >> 8 * skipped;
+    if (skipped > 0 && end - aligned > 8)
+        word |= kh_aligned_word(aligned + 8, end) << (64 - 8 * skipped);
+    return word;
 }
 
 /* One thread's words of a string: every `step`th, from `first`. */
