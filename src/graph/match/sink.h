@@ -1,0 +1,31 @@
+/* Where a search leaves its matches, one of each set that differ by a symmetry. The sink restores
+ * the others or picks the least, keeps to the limit and the timeout, and reports progress. It is
+ * for the calling thread. */
+#ifndef KH_GRAPH_MATCH_SINK_H
+#define KH_GRAPH_MATCH_SINK_H
+
+#include "graph/match/pattern.h"
+
+KH_BEGIN_C
+
+typedef struct kh_sink kh_sink;
+
+/* Whether it wants the matches themselves, and not only their number. */
+bool kh_sink_lists(const kh_sink *sink);
+
+/* How many more it can use: 0 once the search should end. */
+uint64_t kh_sink_appetite(const kh_sink *sink);
+
+/* UINT64_MAX stands for as many or more. */
+kinhop_status kh_sink_count(kinhop_context *context, kh_sink *sink, uint64_t count);
+
+/* `images` has the graph's vertex for each of the pattern's. */
+kinhop_status kh_sink_match(kinhop_context *context, kh_sink *sink, const uint32_t *images);
+
+/* Hands on what is waiting, reports progress and looks at the clock. Call it several times a
+ * second.
+ */
+kinhop_status kh_sink_poll(kinhop_context *context, kh_sink *sink);
+
+KH_END_C
+#endif
