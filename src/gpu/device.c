@@ -9,7 +9,7 @@
 /* Graph jobs are bound by memory: 16 threads run them about 10 times as fast as one. */
 #define THREAD_SCALING 0.83
 
-static bool prefers_gpu(const kinhop_context *context, const kh_job_cost *cost) {
+bool kh_prefers_gpu(const kinhop_context *context, const kh_job_cost *cost) {
     if (context->options.device != KINHOP_DEVICE_AUTO)
         return context->options.device == KINHOP_DEVICE_GPU;
     double cpu_seconds = cost->cpu_seconds / pow(context->threads, THREAD_SCALING);
@@ -19,7 +19,7 @@ static bool prefers_gpu(const kinhop_context *context, const kh_job_cost *cost) 
 }
 
 void kh_anticipate_job(kinhop_context *context, const kh_job_cost *cost) {
-    if (prefers_gpu(context, cost))
+    if (kh_prefers_gpu(context, cost))
         kh_gpu_start_early(context);
 }
 
@@ -49,7 +49,7 @@ kinhop_status kh_choose_location(kinhop_context *context, const kh_job_cost *cos
         return kh_gpu_start(context);
     }
     *location =
-        prefers_gpu(context, cost) && gpu_can_take(context, cost) ? KINHOP_GPU : KINHOP_HOST;
+        kh_prefers_gpu(context, cost) && gpu_can_take(context, cost) ? KINHOP_GPU : KINHOP_HOST;
     return KINHOP_OK;
 }
 

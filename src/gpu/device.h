@@ -28,6 +28,9 @@ typedef struct kh_job_cost {
     bool input_on_gpu;  /* data that is on the GPU stays there */
 } kh_job_cost;
 
+/* Whether kh_choose_location would try the GPU. It starts nothing. */
+bool kh_prefers_gpu(const kinhop_context *context, const kh_job_cost *cost);
+
 /* Starts CUDA in the background if a job of about this cost would choose the GPU. */
 void kh_anticipate_job(kinhop_context *context, const kh_job_cost *cost);
 

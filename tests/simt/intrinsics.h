@@ -73,6 +73,12 @@ inline int __popc(unsigned bits) {
     return __builtin_popcount(bits);
 }
 
+/* Time passes quickly, so that kernels which watch it stop at all sorts of places. */
+inline long long clock64() {
+    static __thread long long cycles;
+    return cycles += 199;
+}
+
 inline int __ffs(unsigned bits) {
     return __builtin_ffs((int)bits);
 }
@@ -179,6 +185,7 @@ Value atomicCAS(Value *to, std::decay_t<Value> expected, std::decay_t<Value> val
 }
 
 inline unsigned atomicOr(unsigned *to, unsigned bits) {
+    simt::give_way();
     unsigned old = *to;
     *to = old | bits;
     return old;

@@ -12,6 +12,7 @@ typedef struct kh_match_job {
     kh_sink *sink;
     kinhop_location location; /* where it is being searched; a method updates it */
     double cpu_seconds;       /* spent on walking there so far */
+    bool placed;              /* the location is final */
 } kh_match_job;
 
 kinhop_status kh_match_by_join(kinhop_context *context, kh_pool *scratch, kh_match_job *job);
