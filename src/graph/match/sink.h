@@ -27,5 +27,16 @@ kinhop_status kh_sink_match(kinhop_context *context, kh_sink *sink, const uint32
  */
 kinhop_status kh_sink_poll(kinhop_context *context, kh_sink *sink);
 
+/* ---- For the call that runs the search ---- */
+
+/* Makes a sink in `pool`. `pattern` is NULL if nothing can match. If `beats` is true, `take` is
+ * called at every poll, even with no matches. */
+kinhop_status kh_open_sink(kinhop_context *context, kh_pool *pool, const kh_pattern *pattern,
+                           const kinhop_match_options *options, double deadline, bool beats,
+                           kh_sink **sink);
+
+/* Hands on what is waiting, and sets the result's count and ending. */
+kinhop_status kh_close_sink(kinhop_context *context, kh_sink *sink, kinhop_match_result *result);
+
 KH_END_C
 #endif
