@@ -14,6 +14,9 @@ target_link_libraries(bench_paths PRIVATE bench_support kinhop_static)
 add_executable(bench_components components.c harness.c serial.c buffers.c)
 target_link_libraries(bench_components PRIVATE bench_support kinhop_static)
 
+add_executable(bench_match match.c harness.c buffers.c)
+target_link_libraries(bench_match PRIVATE bench_support kinhop_static)
+
 add_executable(bench_knn knn.c answers.c truth.c buffers.c)
 target_link_libraries(bench_knn PRIVATE bench_support kinhop_static)
 
@@ -40,7 +43,7 @@ if(gpu STREQUAL cuda)
   add_executable(bench_blocks_ablation blocks_ablation.cu proof.c buffers.c)
   target_link_libraries(bench_blocks_ablation PRIVATE bench_support kinhop_static)
   foreach(program bench_pagerank bench_paths bench_blocks_ablation bench_components bench_knn
-                  bench_index bench_table)
+                  bench_index bench_table bench_match)
     target_compile_definitions(${program} PRIVATE BENCH_CUDA)
     target_link_libraries(${program} PRIVATE CUDA::cudart_static)
   endforeach()

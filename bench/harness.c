@@ -74,9 +74,16 @@ static void move_array(kinhop_array *array, size_t value_bytes, kinhop_location 
 
 kinhop_graph *build_graph(kinhop_context *context, const workload *input, kinhop_location location,
                           bool weighted) {
+    return build_labelled_graph(context, input, location, weighted, NULL);
+}
+
+kinhop_graph *build_labelled_graph(kinhop_context *context, const workload *input,
+                                   kinhop_location location, bool weighted,
+                                   const kinhop_labelling *labels) {
     kinhop_graph_options options;
     kinhop_graph_options_init(&options, sizeof options);
     options.directed = !input->symmetric;
+    options.vertex_labels = labels;
 
     kinhop_array offsets =
         kinhop_vector(count_edges(input), KINHOP_UINT64, input->vertex_count + 1, KINHOP_HOST);

@@ -20,4 +20,9 @@ kinhop_context *open_context(kinhop_location location, kinhop_allocator allocato
 kinhop_graph *build_graph(kinhop_context *context, const workload *input, kinhop_location location,
                           bool weighted);
 
+/* The same, with labels for the vertices unless they are NULL. */
+kinhop_graph *build_labelled_graph(kinhop_context *context, const workload *input,
+                                   kinhop_location location, bool weighted,
+                                   const kinhop_labelling *labels);
+
 #endif

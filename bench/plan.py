@@ -56,6 +56,16 @@ class Tables:
 
 
 @dataclass
+class Matches:
+    motif_graph: str
+    labelled_graph: str
+    method_graphs: list[str]
+    seconds: int
+    rapidmatch: Path | None
+    g2miner: Path | None
+
+
+@dataclass
 class Setup:
     files: Workloads
     graphs: list[str]
@@ -71,6 +81,7 @@ class Setup:
     indexes: Indexes
     paths: Paths
     tables: Tables
+    matches: Matches
 
     def require(self, device: str) -> None:
         if device == "gpu" and not self.has_gpu:

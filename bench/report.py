@@ -12,6 +12,7 @@ from pathlib import Path
 from component_report import ComponentReport
 from dedup_report import DedupReport
 from index_report import IndexReport
+from match_report import MatchReport
 from path_report import PathReport
 from plots import plot_curves, plot_speed_ups, plot_sweep
 from results import Figures, Results
@@ -189,6 +190,7 @@ def render(results: Results, page: Path) -> None:
     index = IndexReport(results)
     paths = PathReport(results)
     components = ComponentReport(results)
+    matches = MatchReport(results)
     tables = TableReport(results)
     parts = {
         "machines": markdown(report.machine_table()),
@@ -206,6 +208,11 @@ def render(results: Results, page: Path) -> None:
         "components-gpu": markdown(components.gpu_table()),
         "components-cpu": markdown(components.cpu_table()),
         "components-costs": markdown(components.cost_table()),
+        "match-counts": markdown(matches.count_table()),
+        "match-cpu": markdown(matches.cpu_table()),
+        "match-costs": markdown(matches.cost_table()),
+        "match-listing": markdown(matches.listing_table()),
+        "match-methods": markdown(matches.method_table()),
         "knn-gpu": markdown(report.knn_gpu_table()),
         "knn-cpu": markdown(report.knn_cpu_table()),
         "index-gpu-rates": markdown(index.gpu_rate_table()),

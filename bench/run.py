@@ -14,7 +14,7 @@ import os
 import sys
 from pathlib import Path
 
-from plan import Indexes, Paths, Searches, Setup, Tables
+from plan import Indexes, Matches, Paths, Searches, Setup, Tables
 from processes import BenchmarkError, UnavailableError
 from results import Figures, Results, gpu_name
 from suite import BENCHMARKS, PEERS
@@ -76,6 +76,15 @@ def parse_arguments() -> argparse.Namespace:
     add("--awk", default="awk", help="the program; default: %(default)s")
     add("--cuco", type=Path, default=os.getenv("KINHOP_CUCO"), help="its driver; or $KINHOP_CUCO")
 
+    add = parser.add_argument_group("for match-*").add_argument
+    add("--motif-graph", default="kron18", help="default: %(default)s")
+    add("--labelled-graph", default="kron20", help="default: %(default)s")
+    add("--method-graphs", nargs="+", default=["road20", "urand18", "kron16"])
+    add("--match-seconds", type=int, default=120, help="for one query; default: %(default)s")
+    for peer in ("rapidmatch", "g2miner"):
+        variable = f"KINHOP_{peer.upper()}"
+        add(f"--{peer}", type=Path, default=os.getenv(variable), help=f"its folder; or ${variable}")
+
     add = parser.add_argument_group("where things are").add_argument
     add("--programs", type=Path, default=ROOT / "build", help="kinhop and the bench_* programs")
     add("--cache", type=Path, default=ROOT / "build" / "workloads", help="generated inputs")
@@ -130,6 +139,14 @@ def make_setup(arguments: argparse.Namespace) -> Setup:
             arguments.cuco and arguments.cuco.resolve(),
             arguments.lines,
             arguments.awk,
+        ),
+        Matches(
+            arguments.motif_graph,
+            arguments.labelled_graph,
+            arguments.method_graphs,
+            arguments.match_seconds,
+            arguments.rapidmatch and arguments.rapidmatch.resolve(),
+            arguments.g2miner and arguments.g2miner.resolve(),
         ),
     )
 

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from component_suite import components
 from dedup_suite import dedup, dedup_peers
+from match_suite import labelled, listing, matching, methods, motifs, proteins
 from path_suite import all_pairs, blocks_ablation, blocks_search, searches
 from plan import Measurement, Rows, Setup, require_packages
 from processes import (
@@ -32,7 +33,7 @@ from vector_suite import index, index_large, knn_exact
 from workloads import HERE
 
 PEERS = ["cusparse", "gap", "scipy", "igraph", "gzip", "torch", "numpy", "hnswlib", "ganns"]
-PEERS += ["cuco", "boost", "awk", "trie", "sort", "cat"]
+PEERS += ["cuco", "boost", "awk", "trie", "sort", "cat", "rapidmatch", "g2miner"]
 TOLERANCE = "1e-7"  # kinhop's default
 GAP_MAX_STEPS = 70  # Gauss-Seidel needs half of these, unless float32 rounding keeps it going
 GAP_SAMPLING_SECONDS = 1.0
@@ -201,6 +202,11 @@ BENCHMARKS: dict[str, Callable[[Setup], Iterator[Measurement]]] = {
     "apsp-cpu": partial(all_pairs, "cpu"),
     "components-gpu": partial(components, "gpu"),
     "components-cpu": partial(components, "cpu"),
+    "match-proteins": partial(matching, proteins),
+    "match-motifs": partial(matching, motifs),
+    "match-labelled": partial(matching, labelled),
+    "match-listing": partial(matching, listing),
+    "match-methods": partial(matching, methods),
     "knn-exact": knn_exact,
     "index-gpu": partial(index, "gpu"),
     "index-large": index_large,
