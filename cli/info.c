@@ -86,6 +86,8 @@ static kinhop_status print_graph(kinhop_context *context, const kinhop_graph *gr
         print_origin(graph);
         print_counts(graph, &summary);
         print_weights(kinhop_graph_weight_type(graph), &summary);
+        print_count("vertex_labels", summary.vertex_labels);
+        print_count("edge_labels", summary.edge_labels);
     }
     return status;
 }

@@ -42,7 +42,7 @@ static bool read_vertices(const option *self, const char *value, settings *given
     return !is_count || read_count(self, value, given);
 }
 
-#define GRAPH_FORMATS "edgelist|csv|konect|mtx|dimacs|metis|npy|khg"
+#define GRAPH_FORMATS "edgelist|csv|konect|mtx|dimacs|metis|tve|npy|khg"
 /* Besides npy and csv. */
 #define VECTOR_FORMATS "word2vec|glove|fvecs|bvecs|ivecs|fbin|u8bin|i8bin|ibin"
 

@@ -226,7 +226,6 @@ BAD_INPUT = {
     "matrix": ("0 1 0 1\n0 0 1 0\n1 0 0 0\n1 1 0 0\n", "adjacency matrix"),
     "named matrix": (",a,b,c\na,1,1,0\nb,0,0,1\nc,1,0,0\n", "adjacency matrix"),
     "numbered matrix": (",0,1,2\n0,0,1,0\n1,0,0,1\n2,1,0,0\n", "adjacency matrix"),
-    "labelled": ("t 2 1\nv 0 0 1\nv 1 0 1\ne 0 1\n", "not supported"),
 }
 
 

@@ -1,6 +1,7 @@
 /* Turns edges into a graph's rows, on the device that is expected to use them. */
 #include "gpu/array.h"
-#include "graph/graph.h"
+#include "graph/buckets.h"
+#include "graph/labelling.h"
 
 #include <inttypes.h>
 
@@ -69,8 +70,8 @@ kinhop_status kh_check_edge_count(kinhop_context *context, uint64_t edge_count, 
     return KINHOP_OK;
 }
 
-kinhop_status kh_graph_set_edges(kinhop_context *context, kh_pool *scratch, const kh_edges *edges,
-                                 kinhop_graph *graph) {
+static kinhop_status sort_edges(kinhop_context *context, kh_pool *scratch, const kh_edges *edges,
+                                kinhop_graph *graph) {
     graph->edge_count = kh_edges_count(edges);
     graph->directed = edges->directed;
     KH_TRY(kh_check_edge_count(context, graph->edge_count, edges->directed));
@@ -84,13 +85,124 @@ kinhop_status kh_graph_set_edges(kinhop_context *context, kh_pool *scratch, cons
 
     kh_begin_phase(context, "sort", location);
     KH_TRY(kh_progress(context, 0, 0));
-    if (location == KINHOP_GPU) {
-        graph->home = context->options.gpu;
-        KH_TRY(KH_ON_GPU(kh_sort_rows_gpu(context, scratch, edges, &graph->memory, &graph->rows)));
-    } else {
-        KH_TRY(sort_on_cpu(context, scratch, edges, graph));
-    }
-    if (weighted)
+    if (location == KINHOP_HOST)
+        return sort_on_cpu(context, scratch, edges, graph);
+    graph->home = context->options.gpu;
+    return KH_ON_GPU(kh_sort_rows_gpu(context, scratch, edges, &graph->memory, &graph->rows));
+}
+
+static kinhop_status finish_rows(kinhop_context *context, kinhop_graph *graph) {
+    if (graph->rows.weight_type != KINHOP_NO_TYPE)
         KH_TRY(narrow_weights(context, graph));
-    return kh_wait(context, location);
+    return kh_wait(context, kh_graph_location(graph));
+}
+
+kinhop_status kh_graph_set_edges(kinhop_context *context, kh_pool *scratch, const kh_edges *edges,
+                                 kinhop_graph *graph) {
+    KH_TRY(sort_edges(context, scratch, edges, graph));
+    return finish_rows(context, graph);
+}
+
+/* ---- Edges with labels ----
+ *
+ * The sorts carry one word with each arc. Here that is the edge's number, by which its label and
+ * its weight are fetched afterwards, so the sorts need know nothing of labels. */
+
+/* The weights' bits, in one array on the host. */
+static kinhop_status join_weights(kinhop_context *context, kh_pool *scratch, const kh_edges *edges,
+                                  uint64_t **joined) {
+    uint64_t *next = *joined = KH_NEW(context, scratch, uint64_t, kh_edges_count(edges));
+    if (!next)
+        return KINHOP_NO_MEMORY;
+    for (const kh_edge_run *run = edges->runs; run < edges->runs + edges->run_count; run++) {
+        KH_TRY(kh_copy(context, next, KINHOP_HOST, run->weights, edges->location,
+                       run->count * sizeof *next));
+        next += run->count;
+    }
+    for (size_t run = 0; run < edges->run_count; run++)
+        kh_free(scratch, edges->runs[run].weights);
+    return KINHOP_OK;
+}
+
+/* A host block of `pool` stays, or is replaced by one on the GPU. */
+static kinhop_status send_words(kinhop_context *context, kh_pool *pool, const uint64_t *words,
+                                uint64_t count, kinhop_location location, const void **sent) {
+    *sent = words;
+    if (location == KINHOP_HOST)
+        return KINHOP_OK;
+    KH_TRY(kh_duplicate(context, pool, words, KINHOP_HOST, count * sizeof *words, location, sent));
+    kh_free(pool, words);
+    return KINHOP_OK;
+}
+
+static kinhop_status sort_numbered(kinhop_context *context, kh_pool *scratch, const kh_edges *edges,
+                                   kinhop_graph *graph) {
+    uint64_t count = kh_edges_count(edges);
+    uint64_t *numbers = KH_NEW(context, scratch, uint64_t, count);
+    kh_edge_run *runs = KH_NEW(context, scratch, kh_edge_run, edges->run_count);
+    if (!numbers || !runs)
+        return KINHOP_NO_MEMORY;
+#pragma omp parallel for num_threads(context->threads) if (count > KH_THREAD_ITEMS)
+    for (uint64_t edge = 0; edge < count; edge++)
+        numbers[edge] = edge;
+    const void *next = NULL;
+    KH_TRY(send_words(context, scratch, numbers, count, edges->location, &next));
+    for (size_t run = 0; run < edges->run_count; run++) {
+        runs[run] = edges->runs[run];
+        runs[run].weights = runs[run].count > 0 ? next : NULL;
+        next = (const uint64_t *)next + runs[run].count;
+    }
+    kh_edges numbered = *edges;
+    numbered.runs = runs;
+    numbered.weight_type = KINHOP_INT64;
+    return sort_edges(context, scratch, &numbered, graph);
+}
+
+/* Takes the sorted numbers out of the rows, as a host block of the graph's. */
+static kinhop_status take_numbers(kinhop_context *context, kinhop_graph *graph,
+                                  uint64_t **numbers) {
+    const void *taken = graph->rows.weights;
+    if (kh_graph_location(graph) == KINHOP_GPU) {
+        KH_TRY(kh_duplicate(context, &graph->memory, graph->rows.weights, KINHOP_GPU,
+                            graph->rows.arc_count * sizeof **numbers, KINHOP_HOST, &taken));
+        kh_free(&graph->memory, graph->rows.weights);
+    }
+    graph->rows = kh_without_weights(graph->rows);
+    *numbers = (uint64_t *)taken;
+    return KINHOP_OK;
+}
+
+kinhop_status kh_graph_set_labelled_edges(kinhop_context *context, kh_pool *scratch,
+                                          const kh_edges *edges, kinhop_graph *graph) {
+    const uint32_t *edge_labels = graph->arc_labels.of;
+    if (!edge_labels)
+        return kh_graph_set_edges(context, scratch, edges, graph);
+    uint64_t *weights = NULL;
+    uint64_t *words = NULL; /* each arc's edge, and then its weight */
+    if (edges->weight_type != KINHOP_NO_TYPE)
+        KH_TRY(join_weights(context, scratch, edges, &weights));
+    KH_TRY(sort_numbered(context, scratch, edges, graph));
+    KH_TRY(take_numbers(context, graph, &words));
+
+    uint64_t count = graph->rows.arc_count;
+    uint32_t *labels = KH_NEW(context, &graph->memory, uint32_t, count);
+    if (!labels)
+        return KINHOP_NO_MEMORY;
+#pragma omp parallel for num_threads(context->threads) if (count > KH_THREAD_ITEMS)
+    for (uint64_t arc = 0; arc < count; arc++) {
+        labels[arc] = edge_labels[words[arc]];
+        if (weights)
+            words[arc] = weights[words[arc]];
+    }
+    graph->arc_labels.of = labels;
+    kh_free(&graph->memory, edge_labels);
+    if (weights) {
+        kh_free(scratch, weights);
+        graph->rows.weight_type = edges->weight_type;
+        KH_TRY(send_words(context, &graph->memory, words, count, kh_graph_location(graph),
+                          &graph->rows.weights));
+    } else {
+        kh_free(&graph->memory, words);
+    }
+    return finish_rows(context, graph);
 }

@@ -1,7 +1,7 @@
 /* Graphs from the caller's arrays. They are checked where they lie, so bad ids never reach a sort.
  */
 #include "gpu/array.h"
-#include "graph/graph.h"
+#include "graph/labelling.h"
 
 #include <inttypes.h>
 
@@ -131,7 +131,13 @@ static kinhop_status fill_graph(kinhop_context *context, kh_pool *scratch, sourc
                       .weight_type = input.weight_type,
                       .location = input.location,
                       .directed = options->directed};
-    return kh_graph_set_edges(context, scratch, &edges, graph);
+    if (options->vertex_labels)
+        KH_TRY(kh_import_labelling(context, scratch, options->vertex_labels, "vertex labels",
+                                   edges.vertex_count, &graph->memory, &graph->vertex_labels));
+    if (options->edge_labels)
+        KH_TRY(kh_import_labelling(context, scratch, options->edge_labels, "edge labels",
+                                   input.run.count, &graph->memory, &graph->arc_labels));
+    return kh_graph_set_labelled_edges(context, scratch, &edges, graph);
 }
 
 static kinhop_status from_arrays(kinhop_context *context, source_importer *import,

@@ -158,7 +158,10 @@ static kinhop_status summarize(kinhop_context *context, kh_pool *scratch, const 
     if (!in_degrees || !parts)
         return KINHOP_NO_MEMORY;
 
-    kinhop_graph_summary summary = {.arcs = rows->arc_count, .weight_fault = graph->weight_fault};
+    kinhop_graph_summary summary = {.arcs = rows->arc_count,
+                                    .weight_fault = graph->weight_fault,
+                                    .vertex_labels = graph->vertex_labels.count,
+                                    .edge_labels = graph->arc_labels.count};
     if (rows->weights && rows->arc_count > 0) {
         summary.min_weight = INFINITY;
         summary.max_weight = -INFINITY;

@@ -43,7 +43,7 @@ static kinhop_status parse_format(kh_reading *reading, candidates *may_be) {
     may_be->vector_format = kh_vector_format_named(name);
     const char *known =
         may_be->graph
-            ? "edgelist, csv, konect, mtx, dimacs, metis, npy and khg"
+            ? "edgelist, csv, konect, mtx, dimacs, metis, tve, npy and khg"
             : "npy, csv, word2vec, glove, fvecs, bvecs, ivecs, fbin, u8bin, i8bin and ibin";
     const char *only = may_be->graph || may_be->vectors ? NULL
                        : may_be->index                  ? "An index is read as khi"
@@ -128,6 +128,8 @@ static kinhop_status read_text(kh_reading *reading) {
         return KH_FAIL(context, KINHOP_BAD_ARGUMENT,
                        "%s is read as %s, to which %s does not apply; see --format.",
                        reading->source.name, kh_format_name(reading->format), option);
+    if (reading->format == KH_TVE)
+        return kh_read_tve(reading);
     if (reading->format == KH_MATRIX_MARKET)
         return kh_read_matrix_market(reading);
     return reading->format == KH_DIMACS ? kh_read_dimacs(reading) : kh_read_metis(reading);

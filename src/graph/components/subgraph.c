@@ -2,6 +2,7 @@
 #include "graph/components/numbering.h"
 
 #include "gpu/array.h"
+#include "graph/labelling.h"
 
 #include <string.h>
 
@@ -161,6 +162,40 @@ static kinhop_status copy_rows(kinhop_context *context, const kh_rows *rows, con
     return KINHOP_OK;
 }
 
+/* ---- Labels ---- */
+
+static kinhop_status copy_vertex_labels(kinhop_context *context, kh_pool *scratch,
+                                        const kh_labels *labels, const selection *kept,
+                                        kinhop_graph *subgraph) {
+    uint32_t *chosen = KH_NEW(context, scratch, uint32_t, kept->count);
+    if (!chosen)
+        return KINHOP_NO_MEMORY;
+    for (uint32_t vertex = 0; vertex < kept->count; vertex++)
+        chosen[vertex] = labels->of[kept->old_ids[vertex]];
+    return kh_select_labels(context, scratch, labels, chosen, kept->count, &subgraph->memory,
+                            &subgraph->vertex_labels);
+}
+
+/* The rows are copied again, with the labels in place of weights. */
+static kinhop_status copy_arc_labels(kinhop_context *context, kh_pool *scratch, kh_rows rows,
+                                     const kh_labels *labels, const selection *kept,
+                                     kinhop_graph *subgraph) {
+    uint64_t arcs = subgraph->rows.arc_count;
+    rows.weights = labels->of;
+    rows.weight_type = KINHOP_UINT32;
+    copier copy = {&rows, kept, (uint64_t *)subgraph->rows.offsets,
+                   (uint32_t *)subgraph->rows.targets,
+                   .weights = KH_NEW(context, scratch, uint32_t, arcs)};
+    if (!copy.weights)
+        return KINHOP_NO_MEMORY;
+    KH_TRY(kh_share_parts(context, kh_divide_up(kept->count, PART_ROWS), rows.arc_count, copy_part,
+                          &copy));
+    return kh_select_labels(context, scratch, labels, copy.weights, arcs, &subgraph->memory,
+                            &subgraph->arc_labels);
+}
+
+/* ---- The whole ---- */
+
 static kinhop_status fill_subgraph(kinhop_context *context, kh_pool *scratch,
                                    const kinhop_graph *graph, const kinhop_array *vertices,
                                    kinhop_graph *subgraph) {
@@ -179,7 +214,12 @@ static kinhop_status fill_subgraph(kinhop_context *context, kh_pool *scratch,
             return KINHOP_NO_MEMORY;
     }
     KH_TRY(copy_names(context, &graph->names, &kept, subgraph));
-    return copy_rows(context, rows, &kept, subgraph);
+    KH_TRY(copy_rows(context, rows, &kept, subgraph));
+    if (graph->vertex_labels.of)
+        KH_TRY(copy_vertex_labels(context, scratch, &graph->vertex_labels, &kept, subgraph));
+    if (graph->arc_labels.of)
+        KH_TRY(copy_arc_labels(context, scratch, *rows, &graph->arc_labels, &kept, subgraph));
+    return KINHOP_OK;
 }
 
 kinhop_status kinhop_subgraph(kinhop_context *context, const kinhop_graph *graph,

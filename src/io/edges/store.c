@@ -20,6 +20,10 @@ kinhop_status kh_store_start(kh_text *text, kh_edge_store *store) {
     return store->lanes ? KINHOP_OK : KINHOP_NO_MEMORY;
 }
 
+kinhop_status kh_store_keep_labels(kh_edge_store *store) {
+    return kh_strings_create(store->text->context, store->text->scratch, 0, &store->label_texts);
+}
+
 void *kh_make_room(kinhop_context *context, kh_pool *pool, void *items, size_t count, size_t size) {
     bool is_full = (count & (count - 1)) == 0;
     return is_full ? kh_reallocate(context, pool, items, kh_max(2 * count, 1), size) : items;
@@ -41,6 +45,7 @@ static void drop_front(kh_piece *piece, uint64_t count) {
     piece->ends[1] += count;
     piece->weights = piece->weights ? piece->weights + count : NULL;
     piece->both_ways = piece->both_ways ? piece->both_ways + count : NULL;
+    piece->labels = piece->labels ? piece->labels + count : NULL;
     piece->count -= count;
 }
 
@@ -53,8 +58,9 @@ static kinhop_status add_slab(const kh_edge_store *store, kh_store_lane *lane, u
     slab.ends[1] = KH_NEW(context, scratch, uint32_t, edges);
     slab.weights = store->has_weights ? KH_NEW(context, scratch, kh_value, edges) : NULL;
     slab.both_ways = store->has_directions ? KH_NEW(context, scratch, bool, edges) : NULL;
+    slab.labels = store->label_texts ? KH_NEW(context, scratch, uint32_t, edges) : NULL;
     if (!slab.ends[0] || !slab.ends[1] || (store->has_weights && !slab.weights) ||
-        (store->has_directions && !slab.both_ways))
+        (store->has_directions && !slab.both_ways) || (store->label_texts && !slab.labels))
         return KINHOP_NO_MEMORY;
     KH_TRY(append(store, &lane->slabs, &lane->slab_count, &slab));
     drop_front(&slab, SLAB_MARGIN);
@@ -91,6 +97,18 @@ void kh_store_weights(kh_edge_store *store, const kh_batch *batch, const char *a
     bool is_spoilt = kh_has_form(*forms, KH_NOT_A_NUMBER);
     kh_parse_weights(batch, advice, forms, is_spoilt ? unkept : piece->weights);
     piece->real_weights = kh_forms_are_real(*forms);
+}
+
+kinhop_status kh_store_labels(const kh_edge_store *store, const kh_batch *batch,
+                              const kh_piece *piece) {
+    _Static_assert((int)KH_BATCH_ROWS <= (int)KH_LABEL_BATCH, "a batch's labels are added at once");
+    kh_string texts[KH_BATCH_ROWS];
+    size_t row = 0;
+    do
+        texts[row] = kh_field(batch, KH_LABEL, row);
+    while (++row < batch->count);
+    return kh_add_labels(store->text->context, store->label_texts, batch->chunk->thread, texts,
+                         batch->count, piece->line, piece->labels);
 }
 
 kinhop_status kh_store_commit(kh_edge_store *store, const kh_chunk *chunk, const kh_piece *piece) {
@@ -194,6 +212,8 @@ static bool mirror_piece(const kh_edge_store *store, const kh_piece *piece, bool
             continue;
         image->ends[0][count] = piece->ends[1][i];
         image->ends[1][count] = piece->ends[0][i];
+        if (piece->labels)
+            image->labels[count] = piece->labels[i];
         if (store->has_weights) {
             kh_value weight = piece->weights[i];
             if (negate && kh_forms_are_real(store->forms))
@@ -235,6 +255,19 @@ static kh_edge_run run_of(const kh_edge_store *store, const kh_piece *piece, uin
                          count};
 }
 
+/* Gives the graph a label for each edge, in the order of the pieces. */
+static kinhop_status join_labels(const kh_edge_store *store, uint64_t count, kinhop_graph *graph) {
+    kinhop_context *context = store->text->context;
+    uint32_t *handles = KH_NEW(context, store->text->scratch, uint32_t, count);
+    if (!handles)
+        return KINHOP_NO_MEMORY;
+    uint32_t *next = handles;
+    for (size_t i = 0; i < store->piece_count; i++)
+        next = mempcpy(next, store->pieces[i].labels, store->pieces[i].count * sizeof *next);
+    return kh_settle_labels(context, store->text->scratch, store->label_texts, handles, count,
+                            &graph->memory, &graph->arc_labels);
+}
+
 kinhop_status kh_store_build(kh_edge_store *store, uint32_t vertex_count, bool directed,
                              kinhop_graph *graph) {
     kinhop_context *context = store->text->context;
@@ -251,6 +284,8 @@ kinhop_status kh_store_build(kh_edge_store *store, uint32_t vertex_count, bool d
         edges.weight_type = kh_forms_are_real(store->forms) ? KINHOP_FLOAT64 : KINHOP_INT64;
     for (size_t i = 0; i < store->piece_count; i++)
         runs[edges.run_count++] = run_of(store, &store->pieces[i], store->pieces[i].count);
+    if (store->label_texts)
+        KH_TRY(join_labels(store, kh_edges_count(&edges), graph));
     /* Empty runs at the end have the sort free the slabs, once it has read all that is in them. */
     for (int thread = 0; thread < context->threads; thread++) {
         const kh_store_lane *lane = &store->lanes[thread];
@@ -258,8 +293,9 @@ kinhop_status kh_store_build(kh_edge_store *store, uint32_t vertex_count, bool d
             const kh_piece *slab = &lane->slabs[i];
             runs[edges.run_count++] = run_of(store, slab, 0);
             kh_free(scratch, slab->both_ways);
+            kh_free(scratch, slab->labels);
             kh_free(scratch, store->has_weights ? NULL : slab->weights);
         }
     }
-    return kh_graph_set_edges(context, scratch, &edges, graph);
+    return kh_graph_set_labelled_edges(context, scratch, &edges, graph);
 }

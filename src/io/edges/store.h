@@ -3,7 +3,7 @@
 #ifndef KH_IO_EDGES_STORE_H
 #define KH_IO_EDGES_STORE_H
 
-#include "graph/graph.h"
+#include "graph/labelling.h"
 #include "io/text/weights.h"
 
 /* What stands for a vertex until all are known. Each kind can be turned into the next. */
@@ -18,6 +18,7 @@ typedef struct kh_piece {
     uint32_t *ends[2];
     kh_value *weights;
     bool *both_ways;
+    uint32_t *labels; /* handles in the store's `label_texts`, or KINHOP_NONE */
     uint64_t count;
     uint64_t line;   /* of the first, over all parts */
     uint64_t serial; /* orders pieces that start on one line */
@@ -40,6 +41,7 @@ typedef struct kh_edge_store {
     kh_text *text;
     bool has_weights;
     bool has_directions;
+    kh_strings *label_texts; /* NULL unless it keeps labels */
     kh_store_lane *lanes;
     /* Set by kh_store_gather. */
     kh_piece *pieces;
@@ -50,6 +52,9 @@ typedef struct kh_edge_store {
 
 kinhop_status kh_store_start(kh_text *text, kh_edge_store *store);
 
+/* Before any edge is stored. */
+kinhop_status kh_store_keep_labels(kh_edge_store *store);
+
 /* Gives room for up to KH_BATCH_ROWS edges, as an empty piece that starts on the line. */
 kinhop_status kh_store_reserve(kh_edge_store *store, const kh_chunk *chunk, uint64_t line,
                                kh_piece *piece);
@@ -57,6 +62,10 @@ kinhop_status kh_store_reserve(kh_edge_store *store, const kh_chunk *chunk, uint
 /* Parses a batch's weights into the piece. */
 void kh_store_weights(kh_edge_store *store, const kh_batch *batch, const char *advice,
                       kh_piece *piece);
+
+/* Likewise its labels. */
+kinhop_status kh_store_labels(const kh_edge_store *store, const kh_batch *batch,
+                              const kh_piece *piece);
 
 /* Keeps the edges that the piece now counts. */
 kinhop_status kh_store_commit(kh_edge_store *store, const kh_chunk *chunk, const kh_piece *piece);

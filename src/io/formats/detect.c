@@ -1,5 +1,6 @@
 /* Knows a format by its first bytes or rows. A file's name counts only where those cannot tell. */
 #include "io/formats/formats.h"
+#include "io/formats/tve.h"
 #include "io/index/files.h"
 #include "io/khg.h"
 #include "io/kht.h"
@@ -7,8 +8,8 @@
 #include "io/npy.h"
 
 const char *kh_format_name(kh_format format) {
-    static const char *const names[KH_ANY_FORMAT] = {"edgelist", "csv", "konect", "mtx", "dimacs",
-                                                     "metis",    "npy", "khg",    "khi", "kht"};
+    static const char *const names[KH_ANY_FORMAT] = {
+        "edgelist", "csv", "konect", "mtx", "dimacs", "metis", "tve", "npy", "khg", "khi", "kht"};
     return names[format];
 }
 
@@ -122,15 +123,6 @@ static bool looks_like_metis(const kh_text *text) {
     return __builtin_popcountll(lengths) >= TELLING_LENGTHS;
 }
 
-static bool is_labelled(const kh_text *text) {
-    kh_cursor cursor = words_of(text, "#%");
-    kh_string words[4];
-    if (take_words(&cursor, words) < 2 || !kh_is_word(words[0], "t"))
-        return false;
-    return take_words(&cursor, words) >= 3 && kh_is_word(words[0], "v") &&
-           kh_is_word(words[1], "0|1");
-}
-
 /* The name of a graph language that is not read, and NetworkX's reader of it. */
 static const char *foreign_reader(const kh_text *text, const char **what) {
     static const struct {
@@ -197,11 +189,6 @@ kinhop_status kh_text_format(const kh_text *text, kh_format *format) {
             "%s seems to be %s, which is not supported; write its edges as plain rows, or "
             "give --format edgelist if they already are.",
             name, what);
-    if (is_labelled(text))
-        return KH_FAIL(text->context, KINHOP_BAD_INPUT,
-                       "%s is a labelled graph of t, v and e lines, which is not supported; "
-                       "`awk '$1 == \"e\" { print $2, $3 }'` gives its edges.",
-                       name);
 
     kh_cursor cursor = words_of(text, "");
     kh_string words[4];
@@ -210,6 +197,8 @@ kinhop_status kh_text_format(const kh_text *text, kh_format *format) {
         *format = KH_MATRIX_MARKET;
     else if (is_dimacs(text))
         *format = KH_DIMACS;
+    else if (kh_looks_like_tve(text))
+        *format = KH_TVE;
     else if (kh_has_ending(name, ".graph|.metis|.mgraph") || looks_like_metis(text))
         *format = KH_METIS;
     else

@@ -19,7 +19,7 @@ static void describe_entries(kh_entry_reader *entries, kh_cursor cursor, bool *d
     entries->table =
         (kh_table){cursor.dialect,
                    .columns = {source, source + 1, has_weights ? width - 1 : KINHOP_NONE,
-                               has_letter ? 0 : KINHOP_NONE},
+                               has_letter ? 0 : KINHOP_NONE, KINHOP_NONE},
                    .width = width,
                    .least_width = width,
                    .most_width = width,

@@ -12,6 +12,13 @@ bool kh_parse_sizes(const kh_string *fields, uint32_t count, uint64_t *sizes) {
     return true;
 }
 
+kinhop_status kh_entries_open(kh_entry_reader *entries) {
+    const kh_text *text = &entries->reading->text;
+    entries->lanes =
+        KH_NEW_ZEROED(text->context, text->scratch, kh_stretch_list, text->context->threads);
+    return entries->lanes ? KINHOP_OK : KINHOP_NO_MEMORY;
+}
+
 kinhop_status kh_entries_start(kh_entry_reader *entries, uint64_t vertices, uint64_t edges) {
     kh_reading *reading = entries->reading;
     kinhop_context *context = reading->context;
@@ -28,9 +35,7 @@ kinhop_status kh_entries_start(kh_entry_reader *entries, uint64_t vertices, uint
                        name, vertices, edges, KH_FREE_VERTICES, KH_VERTICES_PER_EDGE);
     reading->naming.names = (kh_names){.kind = KH_NAMES_RANGE, .first = 1};
     reading->naming.vertex_count = (uint32_t)vertices;
-    entries->lanes =
-        KH_NEW_ZEROED(context, reading->text.scratch, kh_stretch_list, context->threads);
-    return entries->lanes ? KINHOP_OK : KINHOP_NO_MEMORY;
+    return kh_entries_open(entries);
 }
 
 kinhop_status kh_entries_note(kh_entry_reader *entries, const kh_chunk *chunk, kh_stretch stretch) {
@@ -82,6 +87,21 @@ kinhop_status kh_entries_count(kh_entry_reader *entries) {
 uint64_t kh_line_of_entry(const kh_entry_reader *entries, uint64_t entry) {
     uint64_t stretch = kh_last_at_most(entries->starts, entries->stretch_count, entry);
     return entries->lines[stretch] + entry - entries->starts[stretch];
+}
+
+kinhop_status kh_entries_check(const kh_entry_reader *entries, uint64_t declared,
+                               const char *noun) {
+    const kh_text *text = &entries->reading->text;
+    if (entries->count > declared)
+        KH_REMARK(text, 0, KH_FAULT, kh_line_of_entry(entries, declared),
+                  "there are more %s than the %" PRIu64 " that the file declares.", noun, declared);
+    KH_TRY(kh_text_check(text));
+    if (entries->count < declared)
+        return KH_FAIL(text->context, KINHOP_BAD_INPUT,
+                       "%s, line %" PRIu64 ": the file ends after %" PRIu64 " of the %" PRIu64
+                       " %s that it declares; it may be truncated.",
+                       text->source->name, text->lines, entries->count, declared, noun);
+    return KINHOP_OK;
 }
 
 uint64_t kh_entry_on_line(const kh_entry_reader *entries, uint64_t line) {
@@ -166,14 +186,6 @@ kinhop_status kh_read_entries(kh_entry_reader *entries, const char *body, kh_bat
     KH_TRY(kh_text_parse(text, body, entries->table.dialect, reading->context->threads, parse_chunk,
                          &parser));
     KH_TRY(kh_entries_count(entries));
-    if (entries->count > declared)
-        KH_REMARK(text, 0, KH_FAULT, kh_line_of_entry(entries, declared),
-                  "there are more %s than the %" PRIu64 " that the file declares.", noun, declared);
-    KH_TRY(kh_text_check(text));
-    if (entries->count < declared)
-        return KH_FAIL(reading->context, KINHOP_BAD_INPUT,
-                       "%s, line %" PRIu64 ": the file ends after %" PRIu64 " of the %" PRIu64
-                       " %s that it declares; it may be truncated.",
-                       text->source->name, text->lines, entries->count, declared, noun);
+    KH_TRY(kh_entries_check(entries, declared, noun));
     return kh_store_gather(&reading->store, reading->graph);
 }

@@ -36,13 +36,19 @@ typedef struct kh_entry_reader {
     uint64_t count;
 } kh_entry_reader;
 
-/* Declares vertices 1 to `vertices`, if a body of so many edges can plausibly have them. */
+/* Makes ready to note lines. */
+kinhop_status kh_entries_open(kh_entry_reader *entries);
+
+/* Also declares vertices 1 to `vertices`, if a body of so many edges can plausibly have them. */
 kinhop_status kh_entries_start(kh_entry_reader *entries, uint64_t vertices, uint64_t edges);
 
 /* Notes that so many lines hold entries. */
 kinhop_status kh_entries_note(kh_entry_reader *entries, const kh_chunk *chunk, kh_stretch stretch);
 
 kinhop_status kh_entries_count(kh_entry_reader *entries);
+
+/* Fails with the text's first fault, or unless the entries, called `noun`, are as declared. */
+kinhop_status kh_entries_check(const kh_entry_reader *entries, uint64_t declared, const char *noun);
 
 uint64_t kh_line_of_entry(const kh_entry_reader *entries, uint64_t entry);
 uint64_t kh_entry_on_line(const kh_entry_reader *entries, uint64_t line);

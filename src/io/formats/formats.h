@@ -11,6 +11,7 @@ typedef enum kh_format {
     KH_MATRIX_MARKET,
     KH_DIMACS,
     KH_METIS,
+    KH_TVE,
     KH_NPY,
     KH_KHG,
     KH_KHI,
@@ -65,6 +66,7 @@ kinhop_status kh_read_edge_list(kh_reading *reading);
 kinhop_status kh_read_matrix_market(kh_reading *reading);
 kinhop_status kh_read_dimacs(kh_reading *reading);
 kinhop_status kh_read_metis(kh_reading *reading);
+kinhop_status kh_read_tve(kh_reading *reading);
 
 /* ---- Telling formats apart ---- */
 

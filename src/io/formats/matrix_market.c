@@ -99,7 +99,7 @@ static kinhop_status read_dense(kh_entry_reader *entries, const banner *matrix, 
     for (uint64_t column = 0; column < size; column++)
         column_starts[column + 1] = column_starts[column] + size - top_of_column(matrix, column);
     entries->table = (kh_table){entries->table.dialect,
-                                .columns = {KINHOP_NONE, KINHOP_NONE, 0, KINHOP_NONE},
+                                .columns = {KINHOP_NONE, KINHOP_NONE, 0, KINHOP_NONE, KINHOP_NONE},
                                 .width = 1,
                                 .least_width = 1,
                                 .most_width = 1,
@@ -129,11 +129,12 @@ static kinhop_status read_coordinates(kh_entry_reader *entries, const banner *ma
                                          "an entry is \"row column value\"",
                                          "an entry is \"row column real imaginary\""};
     uint32_t width = 2 + matrix->values;
-    entries->table = (kh_table){
-        entries->table.dialect, .columns = {0, 1, matrix->values ? 2 : KINHOP_NONE, KINHOP_NONE},
-        .width = width, .least_width = width,
-        /* Many a published pattern has values all the same. */
-        .most_width = matrix->values ? width : 3, .shape = shapes[matrix->values]};
+    entries->table =
+        (kh_table){entries->table.dialect,
+                   .columns = {0, 1, matrix->values ? 2 : KINHOP_NONE, KINHOP_NONE, KINHOP_NONE},
+                   .width = width, .least_width = width,
+                   /* Many a published pattern has values all the same. */
+                   .most_width = matrix->values ? width : 3, .shape = shapes[matrix->values]};
     return kh_read_entries(entries, body, kh_parse_entries, count, "entries");
 }
 

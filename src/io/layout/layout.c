@@ -282,10 +282,11 @@ kinhop_status kh_find_layout(const kh_text *text, const kinhop_read_options *opt
     uint32_t margin = kh_count_margin(&sample);
     if (margin > 0 && sample.rows[sample.count - 1].width < margin + 2)
         margin = 0;
-    *layout = (kh_layout){.table = {.columns = {margin, margin + 1, KINHOP_NONE, KINHOP_NONE},
-                                    .most_width = KINHOP_NONE},
-                          .body = sample.begin,
-                          .has_rows = sample.count > 0 || !text->source->head_is_all};
+    *layout = (kh_layout){
+        .table = {.columns = {margin, margin + 1, KINHOP_NONE, KINHOP_NONE, KINHOP_NONE},
+                  .most_width = KINHOP_NONE},
+        .body = sample.begin,
+        .has_rows = sample.count > 0 || !text->source->head_is_all};
 
     kh_table_top top = {0};
     KH_TRY(find_top(text, &sample, options->header, &wanted, first, layout, &top));

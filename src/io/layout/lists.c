@@ -45,7 +45,7 @@ static kh_list_layout list_names(const kh_sample *sample, uint32_t first_row, ui
                                  bool is_named) {
     uint32_t usual = first_row < sample->count ? kh_usual_row(sample, first_row)->fields : 1;
     return (kh_list_layout){
-        {sample->dialect, .columns = {column, KINHOP_NONE, KINHOP_NONE, KINHOP_NONE},
+        {sample->dialect, .columns = {column, KINHOP_NONE, KINHOP_NONE, KINHOP_NONE, KINHOP_NONE},
          .width = (uint32_t)kh_max(usual, column + 1), .most_width = KINHOP_NONE},
         first_row > 0 ? sample->rows[first_row - 1].next : sample->begin,
         .is_guess = !is_named && first_row > 0 && sample->rows[first_row - 1].width > column + 1};
@@ -89,10 +89,10 @@ bool kh_heads_name_list(kh_string field, const char *headings) {
 /* ---- Weights ---- */
 
 bool kh_find_weight_list(kh_sample *sample, kh_list_layout *layout) {
-    *layout = (kh_list_layout){{sample->dialect, .columns = {0, KINHOP_NONE, 1, KINHOP_NONE},
-                                .width = 2, .least_width = 2, .most_width = 2,
-                                .shape = "each must be a vertex and its weight"},
-                               .body = sample->begin};
+    *layout = (kh_list_layout){
+        {sample->dialect, .columns = {0, KINHOP_NONE, 1, KINHOP_NONE, KINHOP_NONE}, .width = 2,
+         .least_width = 2, .most_width = 2, .shape = "each must be a vertex and its weight"},
+        .body = sample->begin};
     uint32_t header = find_header(sample, KH_VERTEX_HEADINGS, true);
     if (header == KINHOP_NONE || sample->rows[header].width < 2)
         return false;

@@ -31,11 +31,26 @@ kinhop_status kh_parse_columns(kinhop_context *context, const char *columns,
                    columns);
 }
 
+static bool edge_labels_are(const kinhop_read_options *options, const char *words) {
+    const char *given = options->edge_labels;
+    return given && kh_is_word((kh_string){given, strlen(given)}, words);
+}
+
+bool kh_drops_edge_labels(const kinhop_read_options *options) {
+    return edge_labels_are(options, "none");
+}
+
+bool kh_picks_edge_labels(const kinhop_read_options *options) {
+    return options->edge_labels && !edge_labels_are(options, "none|auto");
+}
+
 const char *kh_table_option(const kinhop_read_options *options) {
     if (options->columns)
         return "--columns";
     if (options->vertex_file || options->vertex_count != KINHOP_NONE)
         return "--vertices";
+    if (kh_picks_edge_labels(options))
+        return "--edge-labels";
     if (options->header != KINHOP_DETECT)
         return options->header == KINHOP_YES ? "--header" : "--no-header";
     return options->separator ? "--separator" : NULL;

@@ -20,6 +20,11 @@ typedef struct kh_wanted_columns {
 kinhop_status kh_parse_columns(kinhop_context *context, const char *columns,
                                kh_wanted_columns *wanted);
 
+bool kh_drops_edge_labels(const kinhop_read_options *options);
+
+/* Whether `edge_labels` is a heading or a number, and not left to the file. */
+bool kh_picks_edge_labels(const kinhop_read_options *options);
+
 /* The first of the options given that only a table of edges can use, or NULL. */
 const char *kh_table_option(const kinhop_read_options *options);
 

@@ -177,10 +177,18 @@ static void split_quickly(kh_splitter *splitter) {
     }
     while (*splitter->mark < splitter->at)
         splitter->mark++;
+    size_t first = splitter->batch.count;
     if (separator == ' ')
         split_by_width(splitter, true);
     else
         split_by_width(splitter, false);
+    /* These rows lack any column that lies past the usual width. */
+    for (int role = 0; role < KH_ROLES; role++) {
+        uint32_t column = splitter->table->columns[role];
+        if (column != KINHOP_NONE && column >= splitter->table->width)
+            memset(splitter->places[role] + first, 0,
+                   (splitter->batch.count - first) * sizeof(kh_span));
+    }
 }
 
 /* ---- Other lines ---- */
@@ -217,6 +225,19 @@ static bool check_row(const kh_splitter *splitter, const kh_cursor *cursor, kh_s
     return false;
 }
 
+/* A field that has two roles is unquoted once. */
+static void unquote_field(const kh_splitter *splitter, int role, kh_span *spans) {
+    const uint32_t *columns = splitter->table->columns;
+    int first = 0;
+    while (columns[first] != columns[role])
+        first++;
+    kh_span span = spans[first];
+    if (first == role)
+        span.end = span.start +
+                   (uint32_t)kh_unquote(splitter->chunk->bytes + span.start, span.end - span.start);
+    spans[role] = span;
+}
+
 /* Takes the row at the cursor into the batch, unless it is empty or at fault. */
 static void split_row(kh_splitter *splitter, kh_cursor *cursor) {
     char *text = splitter->chunk->bytes;
@@ -239,10 +260,9 @@ static void split_row(kh_splitter *splitter, kh_cursor *cursor) {
     if (!is_used)
         return;
     for (int role = 0; role < KH_ROLES; role++) {
-        kh_span span = spans[role];
         if (doubled_quotes[role])
-            span.end = span.start + (uint32_t)kh_unquote(text + span.start, span.end - span.start);
-        splitter->places[role][splitter->batch.count] = span;
+            unquote_field(splitter, role, spans);
+        splitter->places[role][splitter->batch.count] = spans[role];
     }
     splitter->batch.count++;
 }
@@ -291,7 +311,6 @@ static void start_chunk(kh_splitter *splitter, const kh_table *table, const kh_c
                          (table->width == 3 || !table->dialect.dictionaries);
     for (int role = 0; role < KH_ROLES; role++) {
         uint32_t column = table->columns[role];
-        splitter->is_quick &= column == KINHOP_NONE || column < table->width;
         splitter->places[role] =
             splitter->fields[column < QUICK_WIDTH ? column : QUICK_WIDTH + (uint32_t)role];
         splitter->batch.columns[role] = splitter->places[role];

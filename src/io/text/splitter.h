@@ -10,6 +10,7 @@ typedef enum kh_role {
     KH_TARGET,
     KH_WEIGHT,
     KH_KIND, /* of edge or of line: Gephi's Type, or the letter of DIMACS */
+    KH_LABEL,
     KH_ROLES
 } kh_role;
 
