@@ -154,17 +154,20 @@ static void guess_move(const vertex_cells *left, const vertex_cells *right, uint
     }
 }
 
-/* The place of the smallest within `scope` that leaves a choice, or the count. */
-static uint32_t smallest_open_cell(const vertex_cells *partition, uint64_t scope) {
-    uint32_t best = partition->count, least = UINT32_MAX;
-    for (uint32_t place = 0; place < partition->count; place++) {
-        uint32_t size = kh_count_bits(partition->cells[place] & scope);
-        if (size > 1 && size < least) {
+/* Setting a vertex of the largest apart tells the most: in a projective plane, points of the
+ * smallest lie on one line, and wrong images for them show only several steps later. */
+static uint32_t largest_cell(const vertex_cells *partition, uint64_t scope) {
+    uint32_t best = 0;
+    for (uint32_t place = 1; place < partition->count; place++)
+        if (kh_count_bits(partition->cells[place] & scope) >
+            kh_count_bits(partition->cells[best] & scope))
             best = place;
-            least = size;
-        }
-    }
     return best;
+}
+
+/* Of those that the other set lacks, if there are any. */
+static uint32_t first_stranger(uint64_t set, uint64_t other) {
+    return kh_lowest_bit(set & ~other ? set & ~other : set);
 }
 
 static bool map_cells(const kh_pattern *pattern, const vertex_cells *left,
@@ -175,11 +178,14 @@ static bool map_group(const kh_pattern *pattern, const vertex_cells *left,
     guess_move(left, right, group, move);
     if (keeps_bonds(pattern, group, move))
         return true;
-    uint32_t place = smallest_open_cell(left, group);
-    if (place == left->count)
+    uint32_t place = largest_cell(left, group);
+    uint64_t cell = left->cells[place];
+    if (is_single(cell))
         return false;
-    vertex_cells finer = set_apart(pattern, left, kh_lowest_bit(left->cells[place]));
-    KH_FOR_EACH_BIT (image, right->cells[place]) {
+    vertex_cells finer = set_apart(pattern, left, first_stranger(cell, right->cells[place]));
+    for (uint64_t untried = right->cells[place]; untried;) {
+        uint32_t image = first_stranger(untried, cell);
+        untried &= ~kh_bit(image);
         vertex_cells trial = set_apart(pattern, right, image);
         if (map_cells(pattern, &finer, &trial, group, move))
             return true;
