@@ -10,6 +10,7 @@
 #include <kinhop/graph.h>
 
 #define KINHOP_MAX_QUERY_VERTICES 64
+#define KINHOP_MAX_QUERY_EDGES 16384 /* repeats included */
 
 #ifdef __cplusplus
 extern "C" {
@@ -19,7 +20,7 @@ extern "C" {
 typedef struct kinhop_query kinhop_query;
 
 /* Copies a graph's vertices, names, labels and edges. Fails with KINHOP_TOO_LARGE for too many
- * vertices, and with KINHOP_BAD_INPUT for none. */
+ * vertices or edges, and with KINHOP_BAD_INPUT for no vertices. */
 KINHOP_API kinhop_status kinhop_query_from_graph(kinhop_context *context, const kinhop_graph *graph,
                                                  kinhop_query **query);
 

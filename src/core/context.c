@@ -155,6 +155,10 @@ kinhop_status kh_progress(kinhop_context *context, uint64_t done, uint64_t total
     const char *phase = context->phase.name ? context->phase.name : "";
     if (options->progress && !options->progress(options->user, phase, done, total))
         return KH_FAIL(context, KINHOP_CANCELLED, "The job was cancelled.");
+    if (context->deadline > 0 && omp_get_wtime() >= context->deadline) {
+        context->overdue = true;
+        return KH_FAIL(context, KINHOP_CANCELLED, "The job timed out.");
+    }
     return KINHOP_OK;
 }
 

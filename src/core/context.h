@@ -25,6 +25,9 @@ struct kinhop_context {
     kinhop_phase phase; /* under way if it has a name */
     double phase_start;
 
+    double deadline; /* by omp_get_wtime, for a call with a timeout; else 0 */
+    bool overdue;    /* that is why kh_progress failed */
+
     /* The GPU layer's state, made on first use. */
     struct kh_gpu *gpu;
     void (*free_gpu)(struct kh_gpu *gpu);
@@ -53,7 +56,8 @@ void kh_warn(kinhop_context *context, const char *format, ...)
 /* Ends the phase under way, if any, and begins another. `name` is a literal, such as "read". */
 void kh_begin_phase(kinhop_context *context, const char *name, kinhop_location location);
 
-/* Reports progress within the phase; fails with KINHOP_CANCELLED if the user says so. */
+/* Reports progress within the phase; fails with KINHOP_CANCELLED if the user says so, or past the
+ * deadline. */
 kinhop_status kh_progress(kinhop_context *context, uint64_t done, uint64_t total);
 
 /* Structs that begin with their size. kh_import_options lays the caller's `given`, which may be

@@ -37,8 +37,23 @@ static kinhop_status run_method(kinhop_context *context, kh_pool *scratch,
                                           : kh_match_by_join(context, scratch, job);
 }
 
+/* A timeout cancels whatever step the method is in, but is no failure. */
+static kinhop_status run_until(kinhop_context *context, kh_pool *scratch, double deadline,
+                               kinhop_match_method method, kh_match_job *job, bool *timed_out) {
+    context->deadline = deadline;
+    context->overdue = false;
+    kinhop_status status = run_method(context, scratch, method, job);
+    context->deadline = 0;
+    *timed_out = context->overdue && context->status == KINHOP_CANCELLED;
+    if (!*timed_out)
+        return status;
+    kh_recover(context);
+    return KINHOP_OK;
+}
+
 kinhop_status kh_run_match_call(kinhop_context *context, kh_pool *scratch, kh_match_call *call) {
     const kinhop_match_options *options = &call->options;
+    kinhop_match_result *result = &call->result;
     double deadline = omp_get_wtime() + options->timeout;
     kh_match_job job = {.graph = call->graph, .location = KINHOP_HOST};
     /* A GPU that is asked for must be there, even if the answer turns out to need no search. */
@@ -48,13 +63,13 @@ kinhop_status kh_run_match_call(kinhop_context *context, kh_pool *scratch, kh_ma
     kh_begin_phase(context, "query", KINHOP_HOST);
     KH_TRY(
         kh_bind_query(context, scratch, call->graph, call->query, options->induced, &job.pattern));
-    KH_TRY(kh_open_sink(context, scratch, job.pattern, options, deadline, call->beats, &job.sink));
-    call->result.method =
-        options->method == KINHOP_MATCH_AUTO ? KINHOP_MATCH_JOIN : options->method;
+    KH_TRY(kh_open_sink(context, scratch, job.pattern, options, call->beats, &job.sink));
+    result->method = options->method == KINHOP_MATCH_AUTO ? KINHOP_MATCH_JOIN : options->method;
+    bool timed_out = false;
     if (job.pattern)
-        KH_TRY(run_method(context, scratch, call->result.method, &job));
-    call->result.location = job.location;
-    return kh_close_sink(context, job.sink, &call->result);
+        KH_TRY(run_until(context, scratch, deadline, result->method, &job, &timed_out));
+    result->location = job.location;
+    return kh_close_sink(context, job.sink, timed_out, result);
 }
 
 kinhop_status kinhop_match(kinhop_context *context, const kinhop_graph *graph,

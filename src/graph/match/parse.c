@@ -253,10 +253,10 @@ static kinhop_status read_arrow(pattern_parser *parser, kh_ways *heads, const ch
 
 static kinhop_status add_edge(const pattern_parser *parser, const char *where, kh_query_edge edge) {
     kinhop_query *query = parser->query;
-    if (query->edge_count == KH_MAX_QUERY_EDGES)
+    if (query->edge_count == KINHOP_MAX_QUERY_EDGES)
         return FAULT(parser, where, KINHOP_TOO_LARGE,
-                     "this is edge %d, and a query can have at most %d", KH_MAX_QUERY_EDGES + 1,
-                     KH_MAX_QUERY_EDGES);
+                     "this is edge %d, and a query can have at most %d", KINHOP_MAX_QUERY_EDGES + 1,
+                     KINHOP_MAX_QUERY_EDGES);
     query->edges[query->edge_count++] = edge;
     return KINHOP_OK;
 }
@@ -291,7 +291,7 @@ kinhop_status kh_parse_pattern(kinhop_context *context, const char *pattern, kin
     pattern_parser parser = {context, query, .start = pattern,
                              .texts = KH_NEW(context, &query->memory, char, 2 * length)};
     query->edges =
-        KH_NEW(context, &query->memory, kh_query_edge, kh_min(length, KH_MAX_QUERY_EDGES));
+        KH_NEW(context, &query->memory, kh_query_edge, kh_min(length, KINHOP_MAX_QUERY_EDGES));
     if (!parser.texts || !query->edges)
         return KINHOP_NO_MEMORY;
     move_to(&parser, pattern);

@@ -10,10 +10,10 @@ static kinhop_status check_size(kinhop_context *context, const kinhop_graph *gra
     if (size > KH_MAX_QUERY)
         return KH_FAIL(context, KINHOP_TOO_LARGE,
                        "The query has %u vertices, and can have at most %d.", size, KH_MAX_QUERY);
-    if (graph->edge_count > KH_MAX_QUERY_EDGES)
+    if (graph->edge_count > KINHOP_MAX_QUERY_EDGES)
         return KH_FAIL(context, KINHOP_TOO_LARGE,
                        "The query has %" PRIu64 " edges, and can have at most %d.",
-                       graph->edge_count, KH_MAX_QUERY_EDGES);
+                       graph->edge_count, KINHOP_MAX_QUERY_EDGES);
     return KINHOP_OK;
 }
 

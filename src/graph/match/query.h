@@ -7,8 +7,7 @@
 #include <string.h>
 
 enum {
-    KH_MAX_QUERY_EDGES = 4 * KH_MAX_QUERY * KH_MAX_QUERY, /* four for each ordered pair */
-    KH_SHOWN_BYTES = 100                                  /* of a name or a label in a sentence */
+    KH_SHOWN_BYTES = 100 /* of a name or a label in a sentence */
 };
 
 typedef struct kh_query_edge {

@@ -19,7 +19,6 @@ enum {
 
 struct kh_sink {
     kinhop_match_options options;
-    double deadline;
     bool beats;
     uint64_t count;             /* the batch included */
     kinhop_match_ending ending; /* KINHOP_MATCH_COMPLETE until there is a reason to stop */
@@ -60,8 +59,6 @@ static void hand_on(kh_sink *sink) {
 
 kinhop_status kh_sink_poll(kinhop_context *context, kh_sink *sink) {
     hand_on(sink);
-    if (is_open(sink) && omp_get_wtime() >= sink->deadline)
-        sink->ending = KINHOP_MATCH_TIMED_OUT;
     return kh_progress(context, sink->count, 0);
 }
 
@@ -162,12 +159,11 @@ static kinhop_status prepare_to_list(kinhop_context *context, kh_pool *pool, uin
 }
 
 kinhop_status kh_open_sink(kinhop_context *context, kh_pool *pool, const kh_pattern *pattern,
-                           const kinhop_match_options *options, double deadline, bool beats,
-                           kh_sink **out) {
+                           const kinhop_match_options *options, bool beats, kh_sink **out) {
     kh_sink *sink = *out = KH_NEW(context, pool, kh_sink, 1);
     if (!sink)
         return KINHOP_NO_MEMORY;
-    *sink = (kh_sink){.options = *options, .deadline = deadline, .beats = beats, .multiplier = 1};
+    *sink = (kh_sink){.options = *options, .beats = beats, .multiplier = 1};
     add_to_count(sink, 0); /* a limit of 0 is reached already */
     if (!pattern)
         return KINHOP_OK;
@@ -178,7 +174,10 @@ kinhop_status kh_open_sink(kinhop_context *context, kh_pool *pool, const kh_patt
     return KINHOP_OK;
 }
 
-kinhop_status kh_close_sink(kinhop_context *context, kh_sink *sink, kinhop_match_result *result) {
+kinhop_status kh_close_sink(kinhop_context *context, kh_sink *sink, bool timed_out,
+                            kinhop_match_result *result) {
+    if (timed_out && is_open(sink))
+        sink->ending = KINHOP_MATCH_TIMED_OUT;
     hand_on(sink);
     result->count = sink->count;
     result->ending = sink->ending;

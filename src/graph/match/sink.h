@@ -1,5 +1,5 @@
 /* Where a search leaves its matches, one of each set that differ by a symmetry. The sink restores
- * the others or picks the least, keeps to the limit and the timeout, and reports progress. It is
+ * the others or picks the least, keeps to the limit, and reports progress. It is
  * for the calling thread. */
 #ifndef KH_GRAPH_MATCH_SINK_H
 #define KH_GRAPH_MATCH_SINK_H
@@ -22,9 +22,7 @@ kinhop_status kh_sink_count(kinhop_context *context, kh_sink *sink, uint64_t cou
 /* `images` has the graph's vertex for each of the pattern's. */
 kinhop_status kh_sink_match(kinhop_context *context, kh_sink *sink, const uint32_t *images);
 
-/* Hands on what is waiting, reports progress and looks at the clock. Call it several times a
- * second.
- */
+/* Hands on what is waiting, and reports progress. Call it several times a second. */
 kinhop_status kh_sink_poll(kinhop_context *context, kh_sink *sink);
 
 /* ---- For the call that runs the search ---- */
@@ -32,11 +30,11 @@ kinhop_status kh_sink_poll(kinhop_context *context, kh_sink *sink);
 /* Makes a sink in `pool`. `pattern` is NULL if nothing can match. If `beats` is true, `take` is
  * called at every poll, even with no matches. */
 kinhop_status kh_open_sink(kinhop_context *context, kh_pool *pool, const kh_pattern *pattern,
-                           const kinhop_match_options *options, double deadline, bool beats,
-                           kh_sink **sink);
+                           const kinhop_match_options *options, bool beats, kh_sink **sink);
 
 /* Hands on what is waiting, and sets the result's count and ending. */
-kinhop_status kh_close_sink(kinhop_context *context, kh_sink *sink, kinhop_match_result *result);
+kinhop_status kh_close_sink(kinhop_context *context, kh_sink *sink, bool timed_out,
+                            kinhop_match_result *result);
 
 KH_END_C
 #endif
