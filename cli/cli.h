@@ -12,7 +12,7 @@ enum {
     EXIT_FAILED = 1,
     EXIT_USAGE = 2,
     MAX_OPERANDS = 2,
-    MAX_GROUPS = 6
+    MAX_GROUPS = 7
 };
 
 /* Tearing down CUDA and a large graph can take longer than the job, so the system is left to do it,
@@ -116,7 +116,7 @@ typedef struct option_group {
 } option_group;
 
 extern const option_group graph_format_option, any_format_options, table_options, graph_options,
-    vector_format_option, vector_options, neighbour_options, common_options;
+    label_options, vector_format_option, vector_options, neighbour_options, common_options;
 
 option_reader read_separator; /* a char: the value itself, or one that it names */
 

@@ -67,8 +67,8 @@ static int run(kinhop_context *context, const settings *given) {
 static const option_group convert_options = {
     "Writing",
     (const option[]){{"to",
-                      "khg|mtx|edgelist|tsv|csv|npy|word2vec|fvecs|bvecs|ivecs|fbin|u8bin|i8bin|"
-                      "ibin|khi|hnswlib",
+                      "khg|mtx|tve|edgelist|tsv|csv|npy|word2vec|fvecs|bvecs|ivecs|fbin|u8bin|"
+                      "i8bin|ibin|khi|hnswlib",
                       "the format of OUT, whatever its ending", read_word, FIELD(write.format)},
                      {"no-weights", NULL, "leave the weights out", read_false, FIELD(read.weights)},
                      {0}}};
@@ -77,12 +77,12 @@ const command convert_command = {
     .name = "convert",
     .operands = {"IN", "OUT"},
     .summary = "Write a graph, vectors or an index in another format",
-    .details = "For a graph OUT ends in .khg (which opens without parsing), .mtx, .txt, .tsv or\n"
-               ".csv; for vectors in .npy, .tsv, .csv, .vec, .fvecs, .fbin or the like; for an\n"
-               "index in .hnsw, which hnswlib loads. Then may come .gz; - is standard output.\n"
-               "A warning says what a format leaves out.",
+    .details = "For a graph OUT ends in .khg (which opens without parsing), .mtx, .tve, .txt,\n"
+               ".tsv or .csv; for vectors in .npy, .tsv, .csv, .vec, .fvecs, .fbin or the like;\n"
+               "for an index in .hnsw, which hnswlib loads. Then may come .gz; - is standard\n"
+               "output. A warning says what a format leaves out.",
     .example = "kinhop convert links.txt.gz links.khg",
     .groups = {&convert_options, &any_format_options, &table_options, &graph_options,
-               &vector_options, &common_options},
+               &label_options, &vector_options, &common_options},
     .prefers_cpu = true,
     .run = run};

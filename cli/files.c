@@ -78,6 +78,7 @@ kinhop_status read_any(kinhop_context *context, const settings *given, input_kin
                        content *held) {
     kinhop_read_options options = given->read;
     options.keep_type = true;
+    options.edge_labels = options.edge_labels ? options.edge_labels : "auto";
     bool detects = kind == AS_DETECTED || kind == AS_ANYTHING;
     kinhop_destinations to = {sizeof to, .graph = detects || kind == AS_GRAPH ? &held->graph : NULL,
                               .vectors = detects || kind == AS_VECTORS ? &held->vectors : NULL,

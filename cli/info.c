@@ -179,6 +179,6 @@ const command info_command = {.name = "info",
                               .details = "Prints a key, a tab and a value on each line.",
                               .example = "kinhop info routes.csv --columns 3,5",
                               .groups = {&any_format_options, &table_options, &graph_options,
-                                         &vector_options, &common_options},
+                                         &label_options, &vector_options, &common_options},
                               .prefers_cpu = true,
                               .run = run};

@@ -90,6 +90,14 @@ const option_group graph_options = {
               VERIFY_OPTION,
               {0}}};
 
+const option_group label_options = {
+    NULL, (const option[]){{"labels", "FILE", "the vertices' labels: lines of vertex and label",
+                            read_text, FIELD(read.label_file)},
+                           {"edge-labels", "COLUMN",
+                            "the edges' labels: a heading, a number from 1, or none", read_text,
+                            FIELD(read.edge_labels)},
+                           {0}}};
+
 const option_group common_options = {
     "Running", (const option[]){
                    {"device", "auto|cpu|gpu", "where to run; gpu:N picks a GPU (default: auto)",

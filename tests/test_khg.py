@@ -17,6 +17,16 @@ SECTIONS = {
     NAMES: ("u1", list(b"a\0bc\0d\0lone\0")),
 }
 EDGES = "source,target,weight,type\na,bc,0.1,Undirected\na,d,-2.0,Undirected\nd,d,3.0,Undirected\n"
+VERTEX_LABELS, VERTEX_OFFSETS, VERTEX_TEXTS, ARC_LABELS, ARC_OFFSETS, ARC_TEXTS = range(8, 14)
+NONE = 2**32 - 1
+LABELS = {
+    VERTEX_LABELS: ("<u4", [0, NONE, 1, 0]),
+    VERTEX_OFFSETS: ("<u8", [0, 2, 6]),
+    VERTEX_TEXTS: ("u1", list(b"A\0B C\0")),
+    ARC_LABELS: ("<u4", [0, NONE, 0, NONE, 1]),
+    ARC_OFFSETS: ("<u8", [0, 2, 6]),
+    ARC_TEXTS: ("u1", list(b"x\0" + b"007\0")),
+}
 NO_TEXT = {NAME_OFFSETS: None, NAMES: None}
 
 
@@ -40,6 +50,15 @@ def test_version_1_opens_and_is_what_we_write(kinhop, tmp_path):
     assert kinhop("convert", stored, "-", "--to", "csv").stdout == EDGES
     kinhop("convert", stored, tmp_path / "copy.khg")
     assert (tmp_path / "copy.khg").read_bytes() == build()
+
+
+def test_labels_open_and_are_what_we_write(kinhop, tmp_path):
+    file = build(LABELS, optional=LABELS)
+    lines = ["t 4 3", "v 0 A 2", "v 1", 'v 2 "B C" 2', "v 3 A 0", "e 0 1 x", "e 0 2", "e 2 2 007"]
+    assert kinhop("convert", "-", "-", "--to", "tve", stdin=file).stdout.splitlines() == lines
+    kinhop("convert", "-", tmp_path / "copy.khg", stdin=file)
+    assert (tmp_path / "copy.khg").read_bytes() == file
+    assert kinhop.info("-", "--edge-labels", "none", stdin=file)["edge_labels"] == "0"
 
 
 def test_a_later_optional_section_is_skipped(kinhop):
@@ -70,6 +89,13 @@ def test_a_later_optional_section_is_skipped(kinhop):
         (build({NAME_OFFSETS: ("<u8", [0, 2, 99, 7, 12])}), "names"),
         (build({**NO_TEXT, NUMBERS: ("<u8", [1, 5, 5, 9])}), "names"),
         (build(NO_TEXT, first=2**64 - 2), "names"),
+        (build(LABELS | {VERTEX_LABELS: ("<u4", [0, 2, 1, 0])}), "labels"),
+        (build(LABELS | {VERTEX_LABELS: None}), "labels"),
+        (build(LABELS | {VERTEX_OFFSETS: ("<u8", [])}), "labels"),
+        (build(LABELS | {VERTEX_OFFSETS: ("<u8", [0, 9, 6])}), "labels"),
+        (build(LABELS | {VERTEX_TEXTS: ("u1", list(b"A\0B\0C\0"))}), "labels"),
+        (build(LABELS | {ARC_LABELS: ("<u4", [0, 0, 0, 0])}), "labels"),
+        (build(LABELS | {ARC_LABELS: ("<u4", [0, 0, 1, 0, 1])}), "only one way"),
         (build()[:-1], "cut off"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -93,7 +93,7 @@ static bool progress(void *user, const char *phase, uint64_t done, uint64_t tota
     return !limit->cancels || limit->steps_left-- != 0;
 }
 
-static void stop_at_each_step(const char *path, bool cancels) {
+static void stop_at_each_step(const char *path, const kinhop_read_options *reading, bool cancels) {
     for (long steps = 0;; steps++) {
         budget limit = {cancels, steps, 0};
         kinhop_context_options options;
@@ -107,7 +107,7 @@ static void stop_at_each_step(const char *path, bool cancels) {
         assert_int_equal(kinhop_context_create(&options, &context), KINHOP_OK);
         kinhop_graph *graph;
         kinhop_vectors *vectors;
-        kinhop_status status = kinhop_read(context, path, NULL, &graph, &vectors);
+        kinhop_status status = kinhop_read(context, path, reading, &graph, &vectors);
         bool was_stopped = limit.steps_left < 0;
         assert_int_equal(status, !was_stopped ? KINHOP_OK
                                  : cancels    ? KINHOP_CANCELLED
@@ -131,14 +131,31 @@ static void any_step_may_fail(void **state) {
         save("", "%d 1%d0000000000\n", 9),
         save("", "a-name-that-is-too-long-for-a-slot-%d and-another-like-it-%d\n", 6000),
         save("%%MatrixMarket matrix array real skew-symmetric\n3 3\n", "%d.%d\n", 3),
+        save("t # 0\n", "v %d a\ne 0 %d b\n", 9),
         save("p sp 99 9\n", "a 1%d 1 %d\n", 9),
         save("", "word-%d 0.5 0.5 0.5 %d.5\n", 15000),
     };
     for (size_t i = 0; i < sizeof files / sizeof *files; i++) {
-        stop_at_each_step(files[i].path, false);
-        stop_at_each_step(files[i].path, true);
+        stop_at_each_step(files[i].path, NULL, false);
+        stop_at_each_step(files[i].path, NULL, true);
         unlink(files[i].path);
     }
+}
+
+static void any_step_of_labelling_may_fail(void **state) {
+    (void)state;
+    saved_file edges = save("source,target,weight,label\n", "%d,20,1,kind%d\n", 9);
+    const saved_file lists[] = {save("", "%d a%d\n", 12), save("0,a\n", "x%d,a%d\n", 3)};
+    kinhop_read_options options;
+    kinhop_read_options_init(&options, sizeof options);
+    options.edge_labels = "auto";
+    for (size_t i = 0; i < sizeof lists / sizeof *lists; i++) {
+        options.label_file = lists[i].path;
+        stop_at_each_step(edges.path, &options, false);
+        stop_at_each_step(edges.path, &options, true);
+        unlink(lists[i].path);
+    }
+    unlink(edges.path);
 }
 
 static void any_step_of_gzip_parts_may_fail(void **state) {
@@ -155,8 +172,8 @@ static void any_step_of_gzip_parts_may_fail(void **state) {
         assert_true(gzprintf(file, "source,target\na,b%d\n", part) > 0);
         assert_int_equal(gzclose(file), Z_OK);
     }
-    stop_at_each_step(folder, false);
-    stop_at_each_step(folder, true);
+    stop_at_each_step(folder, NULL, false);
+    stop_at_each_step(folder, NULL, true);
     for (int part = 0; part < PARTS; part++)
         unlink(paths[part]);
     rmdir(folder);
@@ -184,6 +201,7 @@ int main(void) {
         cmocka_unit_test(names_lead_back_to_their_vertices),
         cmocka_unit_test(vectors_have_their_names),
         cmocka_unit_test(any_step_may_fail),
+        cmocka_unit_test(any_step_of_labelling_may_fail),
         cmocka_unit_test(any_step_of_gzip_parts_may_fail),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

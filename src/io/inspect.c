@@ -44,6 +44,23 @@ bool kh_names_are_sound(int threads, const kh_names *names, uint32_t count, uint
     return unended == 0;
 }
 
+bool kh_labels_are_sound(int threads, const kh_labels *labels, uint64_t items, uint64_t bytes) {
+    const kh_names *texts = &labels->texts;
+    if (!kh_names_are_sound(threads, texts, labels->count, bytes))
+        return false;
+    for (uint32_t label = 0; label < labels->count; label++) {
+        size_t length = strlen(kh_label_text(labels, label));
+        if (length == 0 || texts->offsets[label] + length + 1 != texts->offsets[label + 1])
+            return false;
+    }
+    uint64_t strays = 0;
+#pragma omp parallel for if (items >= MIN_PARALLEL_VALUES) num_threads(threads)                    \
+    reduction(+ : strays)
+    for (uint64_t item = 0; item < items; item++)
+        strays += labels->of[item] != KINHOP_NONE && labels->of[item] >= labels->count;
+    return strays == 0;
+}
+
 typedef struct arc_tally {
     uint64_t strays;    /* targets that are no vertex */
     uint64_t disorders; /* falls within a row */
@@ -67,7 +84,8 @@ static void tally_targets(const kh_rows *rows, uint64_t first, uint64_t end, arc
     tally->disorders += falls;
 }
 
-static uint64_t hash_edge(uint64_t ends, const kh_rows *rows, uint64_t arc) {
+static uint64_t hash_edge(uint64_t ends, const kinhop_graph *graph, uint64_t arc) {
+    const kh_rows *rows = &graph->rows;
     const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
     uint64_t weight = 0;
     if (rows->weights)
@@ -75,17 +93,21 @@ static uint64_t hash_edge(uint64_t ends, const kh_rows *rows, uint64_t arc) {
                                                       : ((const uint64_t *)rows->weights)[arc];
     uint64_t hash = (ends + 1) * golden_ratio;
     hash = (hash ^ hash >> 32 ^ weight) * golden_ratio;
+    if (graph->arc_labels.of)
+        hash = (hash ^ hash >> 32 ^ graph->arc_labels.of[arc]) * golden_ratio;
     return hash ^ hash >> 32;
 }
 
-static void tally_symmetry(const kh_rows *rows, uint64_t first, uint64_t end, arc_tally *tally) {
+static void tally_symmetry(const kinhop_graph *graph, uint64_t first, uint64_t end,
+                           arc_tally *tally) {
+    const kh_rows *rows = &graph->rows;
     uint64_t source = kh_last_at_most(rows->offsets, rows->vertex_count, first);
     uint64_t loops = 0, imbalance = 0;
     for (uint64_t arc = first; arc < end; source++)
         for (uint64_t stop = kh_min(end, rows->offsets[source + 1]); arc < stop; arc++) {
             uint64_t target = rows->targets[arc];
             uint64_t hash =
-                hash_edge(kh_min(source, target) << 32 | kh_max(source, target), rows, arc);
+                hash_edge(kh_min(source, target) << 32 | kh_max(source, target), graph, arc);
             loops += source == target;
             imbalance += hash * (uint64_t)((source < target) - (source > target));
         }
@@ -98,7 +120,7 @@ static void tally_arcs(const kinhop_graph *graph, uint64_t task, arc_tally *tall
     uint64_t first = task * ARCS_PER_TASK, end = kh_min(first + ARCS_PER_TASK, rows->arc_count);
     tally_targets(rows, first, end, tally);
     if (!graph->directed)
-        tally_symmetry(rows, first, end, tally);
+        tally_symmetry(graph, first, end, tally);
     if (kh_type_is_float(rows->weight_type))
         for (uint64_t arc = first; arc < end; arc++)
             tally->nans += isnan(kh_double_at(rows->weights, rows->weight_type, arc)) != 0;

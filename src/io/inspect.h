@@ -13,4 +13,7 @@ kinhop_status kh_inspect_graph(kinhop_context *context, const kinhop_graph *grap
 /* The same for `count` names alone. */
 bool kh_names_are_sound(int threads, const kh_names *names, uint32_t count, uint64_t bytes);
 
+/* And for the labels of so many items, with `bytes` bytes of texts. */
+bool kh_labels_are_sound(int threads, const kh_labels *labels, uint64_t items, uint64_t bytes);
+
 #endif

@@ -27,6 +27,14 @@ typedef struct kh_khg_header {
     uint64_t first_name;
 } kh_khg_header;
 
+/* Labels take three kinds of section in a row. */
+enum {
+    KH_KHG_LABEL_NUMBERS,
+    KH_KHG_LABEL_OFFSETS,
+    KH_KHG_LABEL_BYTES,
+    KH_KHG_LABEL_SECTIONS
+};
+
 typedef enum kh_khg_kind {
     KH_KHG_OFFSETS = 1,
     KH_KHG_TARGETS,
@@ -35,7 +43,9 @@ typedef enum kh_khg_kind {
     KH_KHG_NAME_OFFSETS,
     KH_KHG_NAME_BYTES,
     KH_KHG_WEIGHT_FAULT,
-    KH_KHG_KINDS
+    KH_KHG_VERTEX_LABELS,
+    KH_KHG_ARC_LABELS = KH_KHG_VERTEX_LABELS + KH_KHG_LABEL_SECTIONS,
+    KH_KHG_KINDS = KH_KHG_ARC_LABELS + KH_KHG_LABEL_SECTIONS
 } kh_khg_kind;
 
 _Static_assert(sizeof(kh_khg_header) == 64, "there is no padding");

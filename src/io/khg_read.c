@@ -1,6 +1,7 @@
 /* Opens a .khg file. Nothing is parsed or copied: once the header, the checksums and the arrays
  * have been checked, the graph points into the file's bytes. */
 #include "gpu/array.h"
+#include "graph/labelling.h"
 #include "io/inspect.h"
 #include "io/khg.h"
 #include "io/layout/options.h"
@@ -59,10 +60,34 @@ static bool attach_names(const kh_stored_reader *reader, kh_names *names) {
     return true;
 }
 
+static bool attach_labels(const kh_stored_reader *reader, uint32_t kind, uint64_t items,
+                          kh_labels *labels) {
+    const kh_section *const *sections = reader->sections + kind;
+    if (!sections[KH_KHG_LABEL_NUMBERS] && !sections[KH_KHG_LABEL_OFFSETS] &&
+        !sections[KH_KHG_LABEL_BYTES])
+        return true;
+    uint64_t count = kh_section_bytes(reader, kind + KH_KHG_LABEL_OFFSETS) / sizeof(uint64_t) - 1;
+    uint64_t bytes = kh_section_bytes(reader, kind + KH_KHG_LABEL_BYTES);
+    *labels = (kh_labels){
+        (uint32_t)count,
+        {.kind = KH_NAMES_TEXT,
+         .offsets =
+             kh_section_values(reader, kind + KH_KHG_LABEL_OFFSETS, KINHOP_UINT64, count + 1),
+         .bytes = kh_section_values(reader, kind + KH_KHG_LABEL_BYTES, KINHOP_NO_TYPE, bytes)},
+        kh_section_values(reader, kind + KH_KHG_LABEL_NUMBERS, KINHOP_UINT32, items)};
+    return count > 0 && count <= kh_min(items, KH_MAX_VERTICES) && labels->texts.offsets &&
+           labels->texts.bytes && labels->of &&
+           kh_labels_are_sound(reader->context->threads, labels, items, bytes);
+}
+
 static kinhop_status attach(const kh_stored_reader *reader, kinhop_graph *graph) {
     if (!attach_rows(reader, &graph->rows) || !attach_weights(reader, graph) ||
         !attach_names(reader, &graph->names))
         return kh_damaged(reader, "its sections do not match its header");
+    if (!attach_labels(reader, KH_KHG_VERTEX_LABELS, graph->rows.vertex_count,
+                       &graph->vertex_labels) ||
+        !attach_labels(reader, KH_KHG_ARC_LABELS, graph->rows.arc_count, &graph->arc_labels))
+        return kh_damaged(reader, "its labels are malformed");
     graph->edge_count = header_of(reader)->edge_count;
     graph->directed = header_of(reader)->start.flags & KH_KHG_DIRECTED;
     const char *flaw;
@@ -91,7 +116,7 @@ static kinhop_status make_undirected(kinhop_context *context, kh_pool *scratch,
                                 KINHOP_HOST, &run.weights));
     }
     graph->rows = (kh_rows){0};
-    return kh_graph_set_edges(context, scratch, &edges, graph);
+    return kh_graph_set_labelled_edges(context, scratch, &edges, graph);
 }
 
 static kinhop_status apply_options(kinhop_context *context, kh_pool *scratch,
@@ -101,6 +126,8 @@ static kinhop_status apply_options(kinhop_context *context, kh_pool *scratch,
         graph->rows.weight_type = KINHOP_NO_TYPE;
         graph->weight_fault = NULL;
     }
+    if (kh_drops_edge_labels(options))
+        graph->arc_labels = (kh_labels){0};
     graph->origin.format = "khg";
     graph->origin.direction_reason = "the file's header";
     if (options->directed == KINHOP_NO && graph->directed) {

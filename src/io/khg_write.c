@@ -3,6 +3,21 @@
 
 #include <string.h>
 
+/* A reader that knows nothing of labels may skip them. */
+static void list_labels(kh_section_plan *plan, uint32_t kind, const kh_labels *labels,
+                        uint64_t items) {
+    if (labels->count == 0)
+        return;
+    const kh_names *texts = &labels->texts;
+    kh_plan_values(plan, kind + KH_KHG_LABEL_NUMBERS, KINHOP_UINT32, labels->of, items);
+    kh_plan_values(plan, kind + KH_KHG_LABEL_OFFSETS, KINHOP_UINT64, texts->offsets,
+                   labels->count + 1ULL);
+    kh_plan_values(plan, kind + KH_KHG_LABEL_BYTES, KINHOP_NO_TYPE, texts->bytes,
+                   texts->offsets[labels->count]);
+    for (uint32_t i = plan->count - KH_KHG_LABEL_SECTIONS; i < plan->count; i++)
+        plan->sections[i].flags = KH_SECTION_OPTIONAL;
+}
+
 static void list_sections(kh_section_plan *plan, const kinhop_graph *graph, const kh_rows *rows) {
     const kh_names *names = &graph->names;
     uint64_t vertices = rows->vertex_count;
@@ -20,6 +35,8 @@ static void list_sections(kh_section_plan *plan, const kinhop_graph *graph, cons
     if (graph->weight_fault)
         kh_plan_values(plan, KH_KHG_WEIGHT_FAULT, KINHOP_NO_TYPE, graph->weight_fault,
                        strlen(graph->weight_fault) + 1);
+    list_labels(plan, KH_KHG_VERTEX_LABELS, &graph->vertex_labels, vertices);
+    list_labels(plan, KH_KHG_ARC_LABELS, &graph->arc_labels, rows->arc_count);
 }
 
 kinhop_status kh_write_khg(kh_output *output, const kinhop_graph *graph) {

@@ -138,6 +138,9 @@ static kinhop_status check_array(edge_reader *reader, const kinhop_read_options 
         return KH_FAIL(reader->context, KINHOP_BAD_ARGUMENT,
                        "%s is not text, so %s does not apply.", reader->name,
                        options->separator ? "--separator" : "--header");
+    if (kh_picks_edge_labels(options))
+        return KH_FAIL(reader->context, KINHOP_BAD_ARGUMENT,
+                       "%s is not text, so --edge-labels does not apply.", reader->name);
     if (array->axes != 2)
         return KH_FAIL(reader->context, KINHOP_BAD_INPUT,
                        "%s has %u %s, but edges need 2: a row an edge.", reader->name, array->axes,

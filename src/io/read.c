@@ -6,6 +6,7 @@
 #include "io/layout/options.h"
 #include "io/npy.h"
 #include "io/vectors/readers.h"
+#include "io/vertex_labels.h"
 #include "vector/index/index.h"
 
 /* For starting CUDA: one thread's time over text, and over a file that is only checked. */
@@ -64,7 +65,8 @@ static kinhop_status parse_format(kh_reading *reading, candidates *may_be) {
 static kinhop_status narrow_by_options(const kh_reading *reading, candidates *may_be) {
     const kinhop_read_options *options = reading->options;
     bool for_graphs = options->columns || options->vertex_file ||
-                      options->vertex_count != KINHOP_NONE || options->directed != KINHOP_DETECT;
+                      options->vertex_count != KINHOP_NONE || options->directed != KINHOP_DETECT ||
+                      options->label_file || kh_picks_edge_labels(options);
     may_be->graph &= !options->names;
     may_be->vectors &= !for_graphs;
     may_be->index &= !options->names && !for_graphs;
@@ -73,7 +75,12 @@ static kinhop_status narrow_by_options(const kh_reading *reading, candidates *ma
         return KINHOP_OK;
     return KH_FAIL(
         reading->context, KINHOP_BAD_ARGUMENT,
-        "Only vectors have --names, and only a graph has --columns, --vertices or a direction.");
+        "Only vectors have --names, and only a graph has --columns, --vertices, labels or a "
+        "direction.");
+}
+
+static bool is_piped(const char *path) {
+    return path && strcmp(path, "-") == 0;
 }
 
 static kinhop_status check_options(kinhop_context *context, const char *path,
@@ -89,8 +96,10 @@ static kinhop_status check_options(kinhop_context *context, const char *path,
         fault = "Columns cannot be picked by name in a file that has no header.";
     else if (options->vertex_file && options->vertex_count != KINHOP_NONE)
         fault = "The vertices can be declared by a file or by a count, but not by both.";
-    else if (options->vertex_file && !strcmp(options->vertex_file, "-") && !strcmp(path, "-"))
+    else if (is_piped(options->vertex_file) && is_piped(path))
         fault = "Standard input cannot hold both the vertices and the edges.";
+    else if (is_piped(options->label_file) && (is_piped(path) || is_piped(options->vertex_file)))
+        fault = "Standard input cannot hold both the labels and the graph.";
     return fault ? KH_FAIL(context, KINHOP_BAD_ARGUMENT, "%s", fault) : KINHOP_OK;
 }
 
@@ -133,6 +142,24 @@ static kinhop_status read_text(kh_reading *reading) {
     if (reading->format == KH_MATRIX_MARKET)
         return kh_read_matrix_market(reading);
     return reading->format == KH_DIMACS ? kh_read_dimacs(reading) : kh_read_metis(reading);
+}
+
+/* A .khg file may have been made from a list of edges, which shows no vertex without any. */
+static bool declares_vertices(const kh_reading *reading) {
+    return reading->options->vertex_file || reading->options->vertex_count != KINHOP_NONE ||
+           (reading->format >= KH_MATRIX_MARKET && reading->format <= KH_TVE);
+}
+
+static kinhop_status read_graph(kh_reading *reading, kh_pool *scratch, bool is_binary) {
+    const char *label_file = reading->options->label_file;
+    kh_source source;
+    kh_text labels;
+    if (label_file)
+        KH_TRY(kh_open_label_file(reading->context, scratch, label_file, &source, &labels));
+    KH_TRY(kh_graph_create(reading->context, &reading->graph));
+    KH_TRY(is_binary ? read_binary(reading) : read_text(reading));
+    return label_file ? kh_read_label_file(&labels, declares_vertices(reading), reading->graph)
+                      : KINHOP_OK;
 }
 
 static kinhop_status open_input(kh_reading *reading, kh_pool *scratch, const char *path) {
@@ -243,8 +270,7 @@ static kinhop_status read_input(kh_reading *reading, kh_pool *scratch, const cha
         anticipate_search(reading, is_binary ? 0 : SECONDS_A_BYTE_PARSED);
         return kh_read_vectors(reading, scratch, format, evidence);
     }
-    KH_TRY(kh_graph_create(context, &reading->graph));
-    return is_binary ? read_binary(reading) : read_text(reading);
+    return read_graph(reading, scratch, is_binary);
 }
 
 static kinhop_status read_for(kh_reading *reading, kh_pool *scratch, const char *path,

@@ -52,6 +52,8 @@ static bool needs_quotes(const char *name, size_t length, char separator) {
     if (length == 0 || name[0] == '#' || name[0] == '%' || name[0] == ' ' ||
         name[length - 1] == ' ')
         return true;
+    if (separator == ' ' && memchr(name, ' ', length))
+        return true;
     /* Many spreadsheets split CSV at semicolons, and could find a formula after one. */
     return strcspn(name, separator == ',' ? "\"\r\n\t,;" : "\"\r\n\t") != length;
 }

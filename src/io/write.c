@@ -25,6 +25,8 @@ static const file_format formats[] = {
     {"edgelist", ".txt", kh_write_graph_edgelist, kh_write_columns_tsv, .holds_vectors = true},
     {"edgelist", ".edgelist", kh_write_graph_edgelist, .write_columns = kh_write_columns_tsv},
     {"mtx", ".mtx", .write_graph = kh_write_graph_mtx},
+    {"tve", ".tve", .write_graph = kh_write_graph_tve},
+    {"tve", ".lg", .write_graph = kh_write_graph_tve},
     {"khg", ".khg", .write_graph = kh_write_khg},
     {"npy", ".npy", .write_columns = kh_write_columns_npy, .holds_vectors = true},
     {"khi", ".khi", .write_index = kh_write_khi},
@@ -129,8 +131,8 @@ static kinhop_status choose_format(kinhop_context *context, request *what, const
     static const struct {
         const char *by_name, *by_ending;
     } choices[] = {
-        [KINHOP_CONTENT_GRAPH] = {"A graph is written as khg, mtx, edgelist, tsv or csv",
-                                  "a graph is written as .khg, .mtx, .txt, .tsv or .csv"},
+        [KINHOP_CONTENT_GRAPH] = {"A graph is written as khg, mtx, tve, edgelist, tsv or csv",
+                                  "a graph is written as .khg, .mtx, .tve, .txt, .tsv or .csv"},
         [KINHOP_CONTENT_COLUMNS] = {"Results are written as tsv, csv or npy",
                                     "results are written as .tsv, .csv or .npy"},
         [KINHOP_CONTENT_VECTORS] = {"Vectors are written as npy, tsv, csv, word2vec, fvecs, bvecs, "

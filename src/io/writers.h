@@ -9,7 +9,8 @@
 #include <kinhop/write.h>
 
 typedef kinhop_status kh_graph_writer(kh_output *output, const kinhop_graph *graph);
-kh_graph_writer kh_write_graph_edgelist, kh_write_graph_tsv, kh_write_graph_csv, kh_write_graph_mtx;
+kh_graph_writer kh_write_graph_edgelist, kh_write_graph_tsv, kh_write_graph_csv, kh_write_graph_mtx,
+    kh_write_graph_tve;
 
 /* A kinhop_column whose names may also be those of vectors. */
 typedef struct kh_column {

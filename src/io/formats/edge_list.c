@@ -77,6 +77,8 @@ static kinhop_status parse_batch(void *user, const kh_batch *batch) {
     KH_TRY(kh_name_batch(&reading->naming, batch, &piece));
     if (store->has_weights)
         kh_store_weights(store, batch, weight_advice, &piece);
+    if (store->label_texts)
+        KH_TRY(kh_store_labels(store, batch, &piece));
     for (size_t row = 0; store->has_directions && row < batch->count; row++)
         piece.both_ways[row] =
             kh_same_word(kh_field(batch, KH_KIND, row), (kh_string){"undirected", 10});
@@ -124,6 +126,8 @@ static kinhop_status adopt_layout(list_reader *reader) {
     const uint32_t *columns = layout->table.columns;
     reading->store.has_weights = columns[KH_WEIGHT] != KINHOP_NONE;
     reading->store.has_directions = columns[KH_KIND] != KINHOP_NONE;
+    if (columns[KH_LABEL] != KINHOP_NONE)
+        KH_TRY(kh_store_keep_labels(&reading->store));
 
     kinhop_graph_origin *origin = &reading->graph->origin;
     origin->separator = layout->table.dialect.separator;
@@ -210,7 +214,7 @@ static void give_warnings(const list_reader *reader) {
 }
 
 /* A third column that nothing calls a weight, with no number in it, holds labels. */
-static void forget_labels(const list_reader *reader) {
+static void forget_text_weights(const list_reader *reader) {
     kinhop_graph *graph = reader->reading->graph;
     if (reader->first.weight_is_named || reader->reading->store.forms != 1U << KH_NOT_A_NUMBER)
         return;
@@ -305,7 +309,7 @@ kinhop_status kh_read_edge_list(kh_reading *reading) {
     if (store->edge_count == 0 && !reading->naming.is_declared)
         KH_TRY(declare_only_vertex(&reader));
     give_warnings(&reader);
-    forget_labels(&reader);
+    forget_text_weights(&reader);
     if (reader.bipartite)
         KH_TRY(separate_sides(reading));
     KH_TRY(kh_number_vertices(&reading->naming, store->pieces, store->piece_count, &graph->memory));

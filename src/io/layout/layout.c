@@ -1,6 +1,7 @@
 /* Gives each column its role: by --columns, else by its heading, else by its position. */
 #include "io/layout/layout.h"
 
+#include "io/layout/label_column.h"
 #include "io/layout/options.h"
 #include "io/layout/shapes.h"
 
@@ -127,7 +128,7 @@ static void assign_by_position(const kh_sample *sample, uint32_t first_row,
             columns[KH_WEIGHT] = columns[KH_TARGET] + 1;
 }
 
-/* All parts have weights, and a Type column, if the first does. */
+/* All parts have weights, labels and a Type column if the first does. */
 static void follow_first_part(const kh_layout *first, kh_layout *layout) {
     for (int role = KH_WEIGHT; role < KH_ROLES; role++) {
         uint32_t *column = &layout->table.columns[role];
@@ -249,10 +250,10 @@ static kinhop_status check_guess(const kh_text *text, const kh_sample *sample, k
     return KINHOP_OK;
 }
 
-static kinhop_status find_top(const kh_text *text, kh_sample *sample, kinhop_choice header,
-                              const kh_wanted_columns *wanted, const kh_layout *first,
-                              kh_layout *layout, kh_table_top *top) {
-    if (header == KINHOP_NO || sample->count == 0)
+static kinhop_status find_top(const kh_text *text, kh_sample *sample,
+                              const kinhop_read_options *options, const kh_wanted_columns *wanted,
+                              const kh_layout *first, kh_layout *layout, kh_table_top *top) {
+    if (options->header == KINHOP_NO || sample->count == 0)
         return KINHOP_OK;
     if (first)
         layout->header_is_short =
@@ -265,9 +266,11 @@ static kinhop_status find_top(const kh_text *text, kh_sample *sample, kinhop_cho
     if (first)
         *top = find_top_of_part(sample, first, wanted);
     else if (wanted->has_names)
-        return find_wanted_header(text, sample, wanted, top);
+        KH_TRY(find_wanted_header(text, sample, wanted, top));
     else
-        *top = kh_find_top(text, sample, header,
+        KH_TRY(kh_find_label_header(text, sample, options, top));
+    if (!first && !top->has_header)
+        *top = kh_find_top(text, sample, options->header,
                            wanted->count > 0 ? wanted->numbers : layout->table.columns);
     return KINHOP_OK;
 }
@@ -289,13 +292,15 @@ kinhop_status kh_find_layout(const kh_text *text, const kinhop_read_options *opt
         .has_rows = sample.count > 0 || !text->source->head_is_all};
 
     kh_table_top top = {0};
-    KH_TRY(find_top(text, &sample, options->header, &wanted, first, layout, &top));
+    KH_TRY(find_top(text, &sample, options, &wanted, first, layout, &top));
     if (top.has_header)
         assign_by_header(&sample, top.first_row - 1, &wanted, layout);
     else if (first)
         *layout = (kh_layout){first->table, layout->body, true, .header = first->header};
     else if (!wanted.has_names)
         assign_by_position(&sample, top.first_row, &wanted, layout);
+    if (!first || top.has_header)
+        KH_TRY(kh_assign_label_column(text, &sample, top, options, layout));
     if (first)
         follow_first_part(first, layout);
     else if (wanted.count == 0)

@@ -20,20 +20,21 @@ static bool may_be_header(const kh_sample *sample, uint32_t row) {
             sample->rows[row - 1].width < sample->rows[row].width);
 }
 
-/* The header's row, or KINHOP_NONE. */
-static uint32_t find_header(kh_sample *sample, const char *headings, bool weighted) {
+uint32_t kh_find_list_header(kh_sample *sample, const char *headings, const char *value_headings) {
+    bool has_values = value_headings != NULL;
     if (kh_judge_short_header(sample) == KH_SURELY_SHORT)
         kh_complete_header(sample);
     for (uint32_t row = 0; row < sample->count && row <= KH_MAX_TITLE_ROWS; row++) {
         bool is_named = find_vertex_column(sample, row, headings) != KINHOP_NONE ||
-                        (weighted && kh_find_heading(sample, row, weight_headings) != KINHOP_NONE);
+                        (has_values && kh_find_heading(sample, row, value_headings) != KINHOP_NONE);
         /* A Series has the vertices as its index, under an empty field. */
-        bool is_series = weighted && row == 0 && sample->count > 1 && sample->rows[0].fields == 2 &&
-                         kh_sample_field(sample, 0, 0).length == 0 && kh_count_margin(sample) == 0;
+        bool is_series = has_values && row == 0 && sample->count > 1 &&
+                         sample->rows[0].fields == 2 && kh_sample_field(sample, 0, 0).length == 0 &&
+                         kh_count_margin(sample) == 0;
         if ((is_named && may_be_header(sample, row)) || is_series ||
             kh_heads_row_numbers(sample, row))
             return row;
-        if (kh_is_number(kh_sample_field(sample, row, weighted)))
+        if (kh_is_number(kh_sample_field(sample, row, has_values)))
             break; /* no title, but the list itself */
     }
     return KINHOP_NONE;
@@ -69,14 +70,14 @@ kh_list_layout kh_find_name_list(const kh_text *text, const char *headings) {
     kh_sample sample;
     for (const char *separator = "\t;,| "; *separator; separator++) {
         kh_take_sample(text->head, text->head_end, *separator, 1, &sample);
-        uint32_t header = find_header(&sample, headings, false);
+        uint32_t header = kh_find_list_header(&sample, headings, NULL);
         /* Blanks are common in names and headings, so they part only what R has quoted. */
         if (header != KINHOP_NONE && sample.rows[header].fields > 1 &&
             (*separator != ' ' || *sample.rows[header].start == '"'))
             return list_under(&sample, header, headings);
     }
     kh_take_sample(text->head, text->head_end, '\t', 1, &sample);
-    uint32_t header = find_header(&sample, headings, false);
+    uint32_t header = kh_find_list_header(&sample, headings, NULL);
     if (header != KINHOP_NONE)
         return list_under(&sample, header, headings);
     return list_names(&sample, is_text_above_numbers(&sample), 0, false);
@@ -86,30 +87,34 @@ bool kh_heads_name_list(kh_string field, const char *headings) {
     return kh_is_word(field, id_headings) || kh_is_word(field, headings);
 }
 
-/* ---- Weights ---- */
+/* ---- Vertices with values ---- */
+
+void kh_lay_out_pairs(const kh_sample *sample, uint32_t header, kh_role role, uint32_t value,
+                      kh_list_layout *layout) {
+    const kh_sample_row *row = &sample->rows[header];
+    uint32_t vertex = find_vertex_column(sample, header, KH_VERTEX_HEADINGS);
+    uint32_t first = (uint32_t)kh_min(kh_count_index_columns(sample, header), row->width - 2);
+    if (vertex == KINHOP_NONE)
+        vertex = first + (value == first);
+    if (value == KINHOP_NONE)
+        value = vertex + 1 < row->width ? vertex + 1 : vertex - 1;
+    *layout = (kh_list_layout){
+        {sample->dialect, .columns = {vertex, KINHOP_NONE, KINHOP_NONE, KINHOP_NONE, KINHOP_NONE},
+         .width = row->fields, .least_width = (uint32_t)kh_max(vertex, value) + 1,
+         .most_width = row->fields, .shape = "each must have the columns of the header"},
+        .body = row->next};
+    layout->table.columns[role] = value;
+}
 
 bool kh_find_weight_list(kh_sample *sample, kh_list_layout *layout) {
     *layout = (kh_list_layout){
         {sample->dialect, .columns = {0, KINHOP_NONE, 1, KINHOP_NONE, KINHOP_NONE}, .width = 2,
          .least_width = 2, .most_width = 2, .shape = "each must be a vertex and its weight"},
         .body = sample->begin};
-    uint32_t header = find_header(sample, KH_VERTEX_HEADINGS, true);
+    uint32_t header = kh_find_list_header(sample, KH_VERTEX_HEADINGS, weight_headings);
     if (header == KINHOP_NONE || sample->rows[header].width < 2)
         return false;
-    kh_table *table = &layout->table;
-    uint32_t vertex = find_vertex_column(sample, header, KH_VERTEX_HEADINGS);
-    uint32_t weight = kh_find_heading(sample, header, weight_headings);
-    uint32_t first =
-        (uint32_t)kh_min(kh_count_index_columns(sample, header), sample->rows[header].width - 2);
-    if (vertex == KINHOP_NONE)
-        vertex = first + (weight == first);
-    if (weight == KINHOP_NONE)
-        weight = vertex + 1 < sample->rows[header].width ? vertex + 1 : vertex - 1;
-    table->columns[KH_SOURCE] = vertex;
-    table->columns[KH_WEIGHT] = weight;
-    table->least_width = (uint32_t)kh_max(vertex, weight) + 1;
-    table->width = table->most_width = sample->rows[header].fields;
-    table->shape = "each must have the columns of the header";
-    layout->body = sample->rows[header].next;
+    kh_lay_out_pairs(sample, header, KH_WEIGHT, kh_find_heading(sample, header, weight_headings),
+                     layout);
     return true;
 }

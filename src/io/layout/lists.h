@@ -27,6 +27,15 @@ static inline bool kh_is_list_comment(kh_string field) {
 /* Whether a field is one of the headings by which that finds a header. */
 bool kh_heads_name_list(kh_string field, const char *headings);
 
+/* The header's row, or KINHOP_NONE. `value_headings` are those of what stands beside each vertex,
+ * or NULL in a list of names. */
+uint32_t kh_find_list_header(kh_sample *sample, const char *headings, const char *value_headings);
+
+/* Lays out rows of a vertex and a value under a header. The value has that role, and is in that
+ * column, or for KINHOP_NONE beside the vertex. */
+void kh_lay_out_pairs(const kh_sample *sample, uint32_t header, kh_role role, uint32_t value,
+                      kh_list_layout *layout);
+
 /* Returns false, with the layout of `vertex weight` rows from the sample's start, if there is no
  * header that is plain to see. */
 bool kh_find_weight_list(kh_sample *sample, kh_list_layout *layout);

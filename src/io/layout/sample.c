@@ -50,6 +50,14 @@ bool kh_has_numbers(const kh_sample *sample, uint32_t row) {
     return false;
 }
 
+bool kh_column_holds_only(const kh_sample *sample, uint32_t first, uint32_t column,
+                          const char *words) {
+    for (uint32_t row = first; row < sample->count; row++)
+        if (!kh_is_word(kh_sample_field(sample, row, column), words))
+            return false;
+    return true;
+}
+
 bool kh_is_missing(kh_string field) {
     return kh_is_word(field, "|na|n/a|nan|-nan|null|none|\\N|?|-|{}");
 }

@@ -48,6 +48,10 @@ const kh_sample_row *kh_usual_row(const kh_sample *sample, uint32_t first);
 /* Whether any field of the row is a number. */
 bool kh_has_numbers(const kh_sample *sample, uint32_t row);
 
+/* Whether, from the row `first` on, the column has nothing but these words. */
+bool kh_column_holds_only(const kh_sample *sample, uint32_t first, uint32_t column,
+                          const char *words);
+
 /* How surely the names in a row are those of a source and a target. */
 typedef enum kh_heading {
     KH_NO_HEADING,

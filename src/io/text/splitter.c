@@ -281,7 +281,7 @@ static void skip_lines(kh_splitter *splitter, const char *line, const char *end)
         next = kh_next_line(line, end);
         if (splitter->table->notes_comments && looks_like_row(splitter->table, line, next))
             REMARK_HERE(splitter, KH_ROW_AS_COMMENT,
-                        "the line starts with %c, so it is skipped as a comment; if it is an edge, "
+                        "the line starts with %c, so it is skipped as a comment; if it is a row, "
                         "put its first field in quotes.",
                         *line);
     }
