@@ -138,7 +138,7 @@ static const option_group output_options = {
     NULL,
     (const option[]){{"output", "FILE", "write to a .tsv, .csv or .npy file; a graph as in convert",
                       read_text, FIELD(output), .letter = 'o'},
-                     {"to", "khg|mtx|edgelist|tsv|csv",
+                     {"to", "khg|mtx|tve|edgelist|tsv|csv",
                       "a graph's format; khg loses nothing, in a pipe too", read_word,
                       FIELD(write.format)},
                      {0}}};

@@ -27,7 +27,7 @@ def labelled(kinhop, tmp_path):
 
 
 def labels_of(done):
-    return [(row + [None])[2] for row in parse_table(done.stdout, " ") if row[0] == "v"]
+    return [[*row, None][2] for row in parse_table(done.stdout, " ") if row[0] == "v"]
 
 
 PLAIN = "ann,Person\nbo,Big bank\ncy,007\n"
@@ -82,6 +82,12 @@ def test_an_added_name_may_be_text_among_numbers(kinhop, tmp_path):
     kinhop("convert", "-", tmp_path / "g.khg", "--labels", tmp_path / "l", stdin="5 3 1.5\n")
     distances, _ = kinhop.paths("sssp", tmp_path / "g.khg", "--source", 5)
     assert distances == {"3": 1.5, "5": 0, "zed": float("inf"), "4": float("inf")}
+
+
+def test_a_stored_graph_takes_labels_and_a_new_direction(kinhop, labelled, tmp_path):
+    kinhop("convert", "-", tmp_path / "g.khg", stdin="5 3 x\n3 5 y\n")
+    done = labelled("4 A\n5 B\n", edges=(tmp_path / "g.khg").read_bytes())
+    assert done.stdout == "t 3 2\nv 3\nv 4 A 0\nv 5 B 2\ne 3 5 y\ne 3 5 x\n"
 
 
 def test_a_list_replaces_the_labels_of_a_format(labelled):

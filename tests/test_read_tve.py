@@ -75,7 +75,14 @@ def test_faults_name_their_line(kinhop, text, words):
 
 @pytest.mark.parametrize(
     "text",
-    ["t v\nv e\ne t\n", "t 1\nv 2\ne 3\n", "v 1 5\nv 2 3\n", "v 1 5\ne 2 3\n", "t v 1\nv e 2\n"],
+    [
+        "t v\nv e\ne t\n",
+        "t 1\nv 2\ne 3\n",
+        "v 1 5\nv 2 3\n",
+        "v 1 5\ne 2 3\n",
+        "t v 1\nv e 2\n",
+        "t 1 0.5\nv 2 0.3\n",
+    ],
 )
 def test_vertices_may_be_called_t_v_and_e(kinhop, text):
     info = kinhop.info("-", stdin=text)

@@ -97,9 +97,9 @@ KINHOP_API kinhop_status kinhop_condense(kinhop_context *context, const kinhop_g
                                          const kinhop_array *labels, const kinhop_array *numbers,
                                          const kinhop_array *sizes, kinhop_graph **condensed);
 
-/* Makes the graph of some vertices and all the edges among them, with their names, weights, repeats
- * and direction. The list may be in any order and have repeats: the vertices keep the order that
- * they have in `graph`, and are numbered afresh from 0. */
+/* Makes the graph of some vertices and all the edges among them, with their names, weights, labels,
+ * repeats and direction. The list may be in any order and have repeats: the vertices keep the order
+ * that they have in `graph`, and are numbered afresh from 0. */
 KINHOP_API kinhop_status kinhop_subgraph(kinhop_context *context, const kinhop_graph *graph,
                                          const kinhop_array *vertices, kinhop_graph **subgraph);
 

@@ -20,10 +20,10 @@ extern "C" {
 
 typedef struct kinhop_write_options {
     size_t size;
-    /* "tsv" or "csv"; for a graph also "edgelist" (.txt), "mtx" or "khg"; for columns also "npy";
-     * for vectors also any other that is read, except "glove". For an index, "khi" or "hnswlib"
-     * (.hnsw); for a hash table, "kht". Default: by the path's ending, and "tsv", "khi" or "kht"
-     * where that says nothing. */
+    /* "tsv" or "csv"; for a graph also "edgelist" (.txt), "mtx", "tve" or "khg"; for columns also
+     * "npy"; for vectors also any other that is read, except "glove". For an index, "khi" or
+     * "hnswlib" (.hnsw); for a hash table, "kht". Default: by the path's ending, and "tsv", "khi"
+     * or "kht" where that says nothing. */
     const char *format;
     /* For kinhop_write_columns: int32 and int64 numbers are distances, so the type's largest value
      * is written as inf. In NPY such a column becomes float64; if that would round a value, it
@@ -33,8 +33,9 @@ typedef struct kinhop_write_options {
 
 KINHOP_API void kinhop_write_options_init(kinhop_write_options *options, size_t size);
 
-/* Writes a graph so that it reads back with the same direction, names, weights and repeats. Only
- * .khg holds everything: a warning says what another format leaves out. `options` may be NULL. */
+/* Writes a graph so that it reads back with the same direction, names, weights, labels and repeats.
+ * Only .khg holds them all: a warning says what another format leaves out. `options` may be
+ * NULL. */
 KINHOP_API kinhop_status kinhop_graph_write(kinhop_context *context, const kinhop_graph *graph,
                                             const char *path, const kinhop_write_options *options);
 

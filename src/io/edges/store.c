@@ -212,7 +212,7 @@ static bool mirror_piece(const kh_edge_store *store, const kh_piece *piece, bool
             continue;
         image->ends[0][count] = piece->ends[1][i];
         image->ends[1][count] = piece->ends[0][i];
-        if (piece->labels)
+        if (image->labels)
             image->labels[count] = piece->labels[i];
         if (store->has_weights) {
             kh_value weight = piece->weights[i];

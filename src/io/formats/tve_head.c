@@ -21,14 +21,17 @@ static bool take_row(kh_cursor *cursor, tve_row *row) {
     return row->width > 0;
 }
 
-static bool has_id(const tve_row *row, const char *letters) {
+static bool is_labelled_vertex(const tve_row *row) {
     uint64_t id;
-    return kh_is_word(row->fields[0], letters) && kh_parse_sizes(row->fields + 1, 1, &id);
+    return kh_is_word(row->fields[0], "v") && kh_parse_sizes(row->fields + 1, 1, &id) &&
+           row->width > 2;
 }
 
 static bool is_opening(const tve_row *row) {
-    return has_id(row, "t") || (kh_is_word(row->fields[0], "t") &&
-                                (row->width == 1 || kh_is_word(row->fields[1], "#")));
+    uint64_t numbers[TVE_FIELDS];
+    return kh_is_word(row->fields[0], "t") &&
+           (kh_is_word(row->fields[1], "#") ||
+            kh_parse_sizes(row->fields + 1, (uint32_t)kh_min(row->width, TVE_FIELDS) - 1, numbers));
 }
 
 /* A spreadsheet may have put its own separator after each letter. */
@@ -97,8 +100,7 @@ static tve_tally tally_body(const kh_text *text, const kh_tve_head *head) {
     kh_cursor cursor = kh_cursor_over(head->dialect, head->body, text->head_end);
     tve_tally tally = {0};
     for (tve_row row; tally.rows < KH_SAMPLE_ROWS && take_row(&cursor, &row); tally.rows++) {
-        tally.leading_vertices +=
-            tally.leading_vertices == tally.rows && has_id(&row, "v") && row.width > 2;
+        tally.leading_vertices += tally.leading_vertices == tally.rows && is_labelled_vertex(&row);
         tally.vertices += kh_is_word(row.fields[0], "v");
         tally.edges += kh_is_word(row.fields[0], "e") && row.width > 2;
     }

@@ -79,7 +79,8 @@ static kinhop_status lay_out_under(const label_top *top, uint32_t header, kh_lab
     if (sample->dialect.separator == ' ' && table->columns[KH_LABEL] + 1 == table->width)
         run_to_line_end(layout);
     table->header = kh_sample_line(sample, header);
-    table->least_width = table->columns[KH_SOURCE] + 1;
+    if (layout->runs_to_line_end)
+        table->least_width = table->columns[KH_LABEL]; /* an empty label leaves no field */
     return prefer_names(top, header, &table->columns[KH_SOURCE]);
 }
 
