@@ -26,6 +26,10 @@ def peer_program(folder: Path | None, name: str, option: str) -> Path:
     return folder / name
 
 
+def rapidmatch_program(subject: Subject) -> Path:
+    return peer_program(subject.setup.matches.rapidmatch, "RapidMatch.out", "rapidmatch")
+
+
 def read_rapidmatch(output: str, query: Query, limit_seconds: int) -> Figures:
     found = re.search(
         r"Enumerate time \(seconds\): (\S+).*^Query time \(seconds\): (\S+)\n#Embeddings: (\d+)$",
@@ -42,15 +46,15 @@ def read_rapidmatch(output: str, query: Query, limit_seconds: int) -> Figures:
     return figures | {"ending": "complete"}
 
 
-def time_rapidmatch(subject: Subject, query: Query, build: str) -> Figures:
+def time_rapidmatch(subject: Subject, query: Query) -> Figures:
     matches = subject.setup.matches
     command: Command = [
-        peer_program(matches.rapidmatch, f"rapidmatch-{build}", "rapidmatch"),
+        rapidmatch_program(subject),
         *subject.for_rapidmatch(),
         *("-q", str(query.file), "-order", "nd", "-preprocess", "true", "-num", "MAX"),
         *("-time_limit", str(matches.seconds)),
     ]
-    return read_rapidmatch(run_once(command).output, query, matches.seconds) | {"build": build}
+    return read_rapidmatch(run_once(command).output, query, matches.seconds)
 
 
 def read_g2miner(output: str, query: Query) -> Figures:

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from match_cases import LABELS, Query, Subject, Subjects
-from match_peers import peer_program, time_g2miner, time_rapidmatch
+from match_peers import rapidmatch_program, time_g2miner, time_rapidmatch
 from plan import Measurement, Rows, Setup
 from processes import BenchmarkError, Command, UnavailableError, json_lines
 from results import Figures
@@ -80,17 +80,15 @@ def time_set(subject: Subject, ways: list[str], seconds: float | None = None) ->
             yield f"kinhop {way}", summed(by_way[way])
 
 
-def time_rapidmatch_set(subject: Subject, build: str) -> Rows:
-    yield "rapidmatch", summed([time_rapidmatch(subject, each, build) for each in subject.queries])
+def time_rapidmatch_set(subject: Subject) -> Rows:
+    yield "rapidmatch", summed([time_rapidmatch(subject, each) for each in subject.queries])
 
 
 def proteins(subjects: Subjects) -> Iterator[Measurement]:
     for subject in map(subjects.proteins, ["hprd", "yeast"]):
         ways = ["auto", "gpu", "cpu", "cpu1"]
         yield Measurement(subject.name, "kinhop", partial(time_set, subject, ways))
-        yield Measurement(
-            subject.name, "rapidmatch", partial(time_rapidmatch_set, subject, "large")
-        )
+        yield Measurement(subject.name, "rapidmatch", partial(time_rapidmatch_set, subject))
 
 
 # ---- One query at a time ----
@@ -112,10 +110,10 @@ def time_one_thread(subject: Subject) -> Rows:
         yield f"{query.name}/kinhop cpu1", figures
 
 
-def time_rapidmatch_each(subject: Subject, build: str) -> Rows:
-    peer_program(subject.setup.matches.rapidmatch, f"rapidmatch-{build}", "rapidmatch")
+def time_rapidmatch_each(subject: Subject) -> Rows:
+    rapidmatch_program(subject)
     subject.for_rapidmatch()
-    calls = [partial(time_rapidmatch, subject, query, build) for query in subject.queries]
+    calls = [partial(time_rapidmatch, subject, query) for query in subject.queries]
     for query, figures in zip(subject.queries, side_by_side(list(calls)), strict=True):
         yield f"{query.name}/rapidmatch", figures
 
@@ -135,13 +133,13 @@ def motifs(subjects: Subjects) -> Iterator[Measurement]:
     for subject in (small, large):
         yield from own_counts(subject)
         yield Measurement(subject.name, "g2miner", partial(time_g2miner_each, subject))
-    yield Measurement(small.name, "rapidmatch", partial(time_rapidmatch_each, small, "small"))
+    yield Measurement(small.name, "rapidmatch", partial(time_rapidmatch_each, small))
 
 
 def labelled(subjects: Subjects) -> Iterator[Measurement]:
     subject = subjects.labelled()
     yield from own_counts(subject)
-    yield Measurement(subject.name, "rapidmatch", partial(time_rapidmatch_each, subject, "small"))
+    yield Measurement(subject.name, "rapidmatch", partial(time_rapidmatch_each, subject))
 
 
 # ---- Listing, and the methods ----
