@@ -49,13 +49,20 @@ static uint64_t piece_of(const kh_pattern *pattern, uint64_t within, uint64_t se
     return piece;
 }
 
+/* Whether the vertex's rivals in the tail are its twins and at most one more group of twins. */
+static bool has_few_rivals(const kh_join_problem *problem, uint64_t tail, uint64_t vertex) {
+    uint64_t others = problem->rivals[vertex] & tail & ~problem->twins[vertex];
+    return !others || !(others & ~problem->twins[kh_lowest_bit(others)]);
+}
+
 static bool may_join_tail(const kh_join_problem *problem, uint64_t tail, uint32_t vertex) {
     uint64_t around = problem->pattern->neighbours[vertex];
     uint64_t walked = problem->all & ~tail & ~kh_bit(vertex);
-    uint64_t others = problem->rivals[vertex] & tail & ~problem->twins[vertex];
-    if (!walked || around & tail || (problem->pattern->induced && tail) ||
-        (others && others & ~problem->twins[kh_lowest_bit(others)]))
+    if (!walked || around & tail || (problem->pattern->induced && tail))
         return false;
+    KH_FOR_EACH_BIT (member, (problem->rivals[vertex] & tail) | kh_bit(vertex))
+        if (!has_few_rivals(problem, tail | kh_bit(vertex), member))
+            return false;
     return kh_count_bits(around) < 2 ||
            !(around & ~piece_of(problem->pattern, walked, around & -around));
 }

@@ -7,7 +7,8 @@
 typedef struct kh_join_order {
     uint8_t vertices[KH_MAX_QUERY]; /* by level, and then the tail */
     uint32_t level_count;
-    /* No two of its vertices are adjacent, and rivals in it are of at most two groups of twins. */
+    /* No two of its vertices are adjacent, and a group of twins in it has at most one for a rival.
+     */
     uint64_t tail;
 
     /* By vertex, sets of the levels before its own. */

@@ -33,16 +33,29 @@ static uint64_t find_core(const kh_pattern *pattern, uint64_t core) {
     return core;
 }
 
+/* One vertex that takes any label puts all in one class, but their rows still keep them apart. */
+static bool may_compete(const kh_space *space, const kh_match_role *a, const kh_match_role *b) {
+    if (a->class_index != b->class_index)
+        return false;
+    return !a->needs_row || !b->needs_row || a->row == b->row ||
+           kh_count_common(kh_set_of_row(&space->ground, a->row),
+                           kh_set_of_row(&space->ground, b->row),
+                           (uint32_t)kh_min(a->limit, b->limit)) > 0;
+}
+
 static void find_rivals(kh_join_problem *problem, uint64_t vertex) {
     const kh_match_role *roles = problem->space->roles;
     problem->rivals[vertex] = 0;
     problem->twins[vertex] = kh_bit(vertex);
-    KH_FOR_EACH_BIT (other, problem->all ^ kh_bit(vertex)) {
-        if (roles[other].class_index != roles[vertex].class_index)
+    KH_FOR_EACH_BIT (earlier, kh_bit(vertex) - 1) {
+        if (!may_compete(problem->space, &roles[vertex], &roles[earlier]))
             continue;
-        problem->rivals[vertex] |= kh_bit(other);
-        if (are_twins(problem->pattern, vertex, other))
-            problem->twins[vertex] |= kh_bit(other);
+        problem->rivals[vertex] |= kh_bit(earlier);
+        problem->rivals[earlier] |= kh_bit(vertex);
+        if (are_twins(problem->pattern, vertex, earlier)) {
+            problem->twins[vertex] |= kh_bit(earlier);
+            problem->twins[earlier] |= kh_bit(vertex);
+        }
     }
 }
 
