@@ -46,10 +46,18 @@ typedef struct kh_space {
     uint16_t relation_of[KH_MAX_QUERY][KH_MAX_QUERY];
 } kh_space;
 
+static inline uint64_t kh_neighbours_of_roles(const kh_pattern *pattern, uint64_t roles) {
+    uint64_t neighbours = 0;
+    KH_FOR_EACH_BIT (role, roles)
+        neighbours |= pattern->neighbours[role];
+    return neighbours;
+}
+
 /* Filters the candidates by label, loops, degree and their neighbours' labels, refines them to a
  * fixed point, and lays out the relations, in `pool`. Roles that a symmetry swaps get the same
- * candidates. If the graph is undirected and the pattern asks for no label or loop, that would take
- * longer than many a count: it only limits the degree, over a ground that the graph caches. */
+ * candidates. If the pattern asks for no label, direction or loop, and bans none that the graph
+ * has, that would take longer than many a count: it only limits the degree, over a ground that the
+ * graph caches. It begins its own phases. */
 kinhop_status kh_make_space(kinhop_context *context, kh_pool *pool, const kinhop_graph *graph,
                             const kh_pattern *pattern, kh_space *space);
 

@@ -32,7 +32,6 @@ kinhop_status kh_match_by_join(kinhop_context *context, kh_pool *scratch, kh_mat
     join_state *join = KH_NEW(context, scratch, join_state, 1);
     if (!join)
         return context->status;
-    kh_begin_phase(context, "filter", KINHOP_HOST);
     KH_TRY(kh_make_space(context, scratch, job->graph, job->pattern, &join->space));
     if (join->space.empty)
         return KINHOP_OK;

@@ -103,13 +103,6 @@ static inline uint64_t roles_at(const kh_candidates *candidates, uint64_t rank) 
     return __atomic_load_n(&candidates->roles_of[rank], __ATOMIC_RELAXED);
 }
 
-static uint64_t neighbours_of_roles(const kh_pattern *pattern, uint64_t roles) {
-    uint64_t neighbours = 0;
-    KH_FOR_EACH_BIT (role, roles)
-        neighbours |= pattern->neighbours[role];
-    return neighbours;
-}
-
 /* Roles that a rank's neighbours could play, with all such that are `wanted`. */
 static uint64_t roles_around(const kh_candidates *candidates, uint32_t rank, uint64_t wanted) {
     const kh_rows *links = &candidates->ranking->links;
@@ -143,7 +136,7 @@ static bool meets_quota(const kh_candidates *candidates, uint32_t rank, const qu
 
 static uint64_t roles_to_lose(const refiner *job, uint32_t rank, uint64_t roles) {
     const kh_pattern *pattern = job->candidates->pattern;
-    uint64_t around = roles_around(job->candidates, rank, neighbours_of_roles(pattern, roles));
+    uint64_t around = roles_around(job->candidates, rank, kh_neighbours_of_roles(pattern, roles));
     uint64_t lost = 0;
     KH_FOR_EACH_BIT (role, roles) {
         bool keeps = !(pattern->neighbours[role] & ~around);
@@ -183,7 +176,7 @@ static bool check_rank(refiner *job, uint32_t rank) {
     if (!lost)
         return false;
     __atomic_store_n(&job->candidates->roles_of[rank], roles & ~lost, __ATOMIC_RELAXED);
-    alert_neighbours(job, rank, neighbours_of_roles(job->candidates->pattern, lost));
+    alert_neighbours(job, rank, kh_neighbours_of_roles(job->candidates->pattern, lost));
     return true;
 }
 
