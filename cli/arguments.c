@@ -142,6 +142,14 @@ static const char *give_back(char **spare, settings *given) {
     return word;
 }
 
+static bool has_operand(const command *chosen, size_t operand) {
+    return operand < MAX_OPERANDS && chosen->operands[operand];
+}
+
+bool is_required(const command *chosen, size_t operand) {
+    return has_operand(chosen, operand + chosen->last_is_optional);
+}
+
 bool parse_arguments(const command *chosen, char **arguments, settings *given) {
     size_t operands = 0;
     bool options_ended = false;
@@ -156,7 +164,7 @@ bool parse_arguments(const command *chosen, char **arguments, settings *given) {
                 return false;
         } else if (chosen->lists_operands) {
             given->list[given->list_length++] = *arguments;
-        } else if (operands < MAX_OPERANDS && chosen->operands[operands]) {
+        } else if (has_operand(chosen, operands)) {
             given->operands[operands++] = word;
         } else {
             return reject("\"%s\" is one argument too many; see kinhop %s --help.", word,
@@ -165,8 +173,7 @@ bool parse_arguments(const command *chosen, char **arguments, settings *given) {
     }
     if (operands == 0 && spare)
         given->operands[operands++] = give_back(spare, given);
-    if (!given->help && !chosen->lists_operands && operands < MAX_OPERANDS &&
-        chosen->operands[operands])
+    if (!given->help && !chosen->lists_operands && is_required(chosen, operands))
         return reject("%s is missing. For example: %s", chosen->operands[operands],
                       chosen->example);
     return true;

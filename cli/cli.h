@@ -63,6 +63,10 @@ typedef struct settings {
     uint32_t clusters; /* 0 if none are asked for */
     bool sizes, largest, condense, topological;
 
+    kinhop_match_options match;
+    const char *pattern, *query_labels, *query_edge_labels;
+    bool counts;
+
     /* For vectors and indexes; 0 leaves a choice to the library. */
     kinhop_metric metric;
     kinhop_knn_method method;
@@ -182,19 +186,20 @@ void free_content(content *held);
 
 typedef struct command {
     const char *name;
-    const char *operands[MAX_OPERANDS]; /* all are required */
+    const char *operands[MAX_OPERANDS];
     const char *summary;
     const char *details;
     const char *example;
     const option_group *groups[MAX_GROUPS + 1]; /* up to NULL */
+    bool last_is_optional;                      /* otherwise all operands are required */
     bool lists_operands; /* it takes any number of its one operand, or none, in `list` */
     bool prefers_cpu;    /* --device auto means the CPU */
     int (*run)(kinhop_context *context, const settings *given); /* returns the exit status */
 } command;
 
 extern const command pagerank_command, bfs_command, sssp_command, apsp_command, scc_command,
-    wcc_command, mst_command, knn_command, index_command, search_command, add_command,
-    remove_command, dedup_command, info_command, convert_command, devices_command,
+    wcc_command, mst_command, match_command, knn_command, index_command, search_command,
+    add_command, remove_command, dedup_command, info_command, convert_command, devices_command,
     completions_command;
 extern const command *const commands[]; /* up to NULL */
 
@@ -203,6 +208,8 @@ extern const command *const commands[]; /* up to NULL */
 /* These return NULL or false after explaining what is wrong. */
 const command *find_command(const char *name);
 bool parse_arguments(const command *chosen, char **arguments, settings *given);
+
+bool is_required(const command *chosen, size_t operand);
 
 void print_overview(FILE *stream);
 void print_help(const command *chosen);
@@ -221,6 +228,9 @@ int conclude(const kinhop_context *context, kinhop_status status);
 
 /* The same for a call that writes: a reader that has had enough, such as head, is no failure. */
 int conclude_writing(const kinhop_context *context, kinhop_status status, const char *path);
+
+/* From now on, progress towards no known total is shown as a number of these. */
+void count_in_progress(const char *one, const char *many);
 
 /* Seconds since any fixed time. */
 double now(void);

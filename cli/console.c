@@ -21,7 +21,8 @@ static const double mebibyte = 1 << 20;
 
 static struct {
     bool quiet, draws_bar;
-    bool shares_screen; /* the results that are being written may end up on it */
+    bool shares_screen;     /* the results that are being written may end up on it */
+    const char *one, *many; /* what progress counts, if that is known */
     double start, next_drawing;
     atomic_bool bar_shown, deferring;
     atomic_int deferred_signal;
@@ -84,12 +85,20 @@ static void catch_signals(void) {
 
 /* ---- The context's callbacks ---- */
 
+void count_in_progress(const char *one, const char *many) {
+    console.one = one;
+    console.many = many;
+}
+
 static void draw_bar(const char *phase, uint64_t done, uint64_t total) {
     static const char full[BAR_WIDTH + 1] = "==============================";
     console.bar_shown = true;
     console.next_drawing = now() + bar_interval;
     if (total == 0) {
-        fprintf(stderr, "\r%-10s %.1f s\033[K", phase, now() - console.start);
+        fprintf(stderr, "\r%-10s %.1f s", phase, now() - console.start);
+        if (console.one)
+            fprintf(stderr, ", %s so far", count_of(done, console.one, console.many).text);
+        fputs("\033[K", stderr);
         return;
     }
     double share = done < total ? (double)done / (double)total : 1;

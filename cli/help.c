@@ -31,8 +31,8 @@ static void print_option(const option *shown) {
 
 void print_help(const command *chosen) {
     printf("Usage: kinhop %s", chosen->name);
-    for (int i = 0; i < MAX_OPERANDS && chosen->operands[i]; i++)
-        printf(" %s", chosen->operands[i]);
+    for (size_t i = 0; i < MAX_OPERANDS && chosen->operands[i]; i++)
+        printf(is_required(chosen, i) ? " %s" : " [%s]", chosen->operands[i]);
     printf(" [OPTIONS]\n\n%s.\n%s\n", chosen->summary, chosen->details);
     for (const option_group *const *group = chosen->groups; *group; group++) {
         if ((*group)->title)

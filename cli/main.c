@@ -5,12 +5,25 @@
 #include <string.h>
 #include <unistd.h>
 
-const command *const commands[] = {&pagerank_command, &bfs_command,         &sssp_command,
-                                   &apsp_command,     &scc_command,         &wcc_command,
-                                   &mst_command,      &knn_command,         &index_command,
-                                   &search_command,   &add_command,         &remove_command,
-                                   &dedup_command,    &info_command,        &convert_command,
-                                   &devices_command,  &completions_command, NULL};
+const command *const commands[] = {&pagerank_command,
+                                   &bfs_command,
+                                   &sssp_command,
+                                   &apsp_command,
+                                   &scc_command,
+                                   &wcc_command,
+                                   &mst_command,
+                                   &match_command,
+                                   &knn_command,
+                                   &index_command,
+                                   &search_command,
+                                   &add_command,
+                                   &remove_command,
+                                   &dedup_command,
+                                   &info_command,
+                                   &convert_command,
+                                   &devices_command,
+                                   &completions_command,
+                                   NULL};
 
 static settings default_settings(void) {
     settings given = {.output = "-", .top = KINHOP_NONE};
@@ -22,6 +35,7 @@ static settings default_settings(void) {
     kinhop_apsp_options_init(&given.pairs, sizeof given.pairs);
     kinhop_component_options_init(&given.components, sizeof given.components);
     kinhop_mst_options_init(&given.forest, sizeof given.forest);
+    kinhop_match_options_init(&given.match, sizeof given.match);
     kinhop_dedup_options_init(&given.dedup, sizeof given.dedup);
     return given;
 }

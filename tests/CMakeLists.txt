@@ -15,7 +15,7 @@ foreach(source ${test_sources})
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
-foreach(example rank route search words)
+foreach(example motif rank route search words)
   add_executable(example_${example} ../examples/${example}.c)
   target_link_libraries(example_${example} PRIVATE kinhop)
 endforeach()

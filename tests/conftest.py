@@ -8,6 +8,7 @@ import csv
 import functools
 import io
 import os
+import signal
 import subprocess
 from pathlib import Path
 
@@ -104,6 +105,24 @@ class Kinhop:
 @pytest.fixture(scope="session")
 def kinhop():
     return Kinhop()
+
+
+@pytest.fixture
+def launch(kinhop):
+    """Starts the command on the CPU, and leaves no process behind."""
+    processes = []
+
+    def start(*arguments, **options):
+        # A shell starts a background job with Ctrl-C ignored.
+        options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+        line = [kinhop.path, *map(str, arguments), "--device", "cpu"]
+        processes.append(subprocess.Popen(line, **options))
+        return processes[-1]
+
+    yield start
+    for process in processes:
+        process.kill()
+        process.wait()
 
 
 @pytest.fixture(scope="session")

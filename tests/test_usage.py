@@ -1,5 +1,6 @@
 """The command line, and how the command treats output files, pipes, signals and terminals."""
 
+import functools
 import os
 import pty
 import re
@@ -57,6 +58,16 @@ GRAPH = "1 2\n2 3\n3 1\n3 2\n"
         ("apsp g --method delta", "search|bits|floyd"),
         ("apsp - --sources -", "Only one input"),
         ("apsp g -o D.npz", ".tsv, .csv or .npy"),
+        ("match --pattern a", "GRAPH is missing"),
+        ("match g", "QUERY or --pattern is missing"),
+        ("match g q --pattern a", "not both"),
+        ("match g --pattern a->b=c", "column 5"),
+        ("match g --pattern a --query-labels l", "for a QUERY file"),
+        ("match g - --labels -", "Only one input"),
+        ("match g q --limit 1e6", "whole number"),
+        ("match g q --limit 18446744073709551616", "below 2^64"),
+        ("match g q --timeout -1", "0 or more"),
+        ("match g --pattern a -o r.khg", ".tsv, .csv or .npy"),
         ("knn v", "-k is missing"),
         ("knn v -k 0", "whole number from 1"),
         ("knn v -k 1 --recall 0", "above 0"),
@@ -104,6 +115,7 @@ def test_help_and_version(kinhop):
         ("pagerank --per", "--personalize"),
         ("info g --device c", "cpu"),
         ("sssp g --method be", "bellman-ford"),
+        ("match g q --method r", "regions"),
     ],
 )
 def test_bash_completes(kinhop, typed, offered):
@@ -185,29 +197,10 @@ def test_a_named_pipe_is_written_directly(kinhop, tmp_path):
 
 
 @pytest.fixture
-def start(kinhop, tmp_path):
-    """Starts ranking a small graph on the CPU, and leaves no process behind."""
+def start(launch, tmp_path):
+    """Starts ranking a small graph."""
     (tmp_path / "g.txt").write_text(GRAPH)
-    processes = []
-
-    def start_ranking(*arguments, **options):
-        line = [
-            kinhop.path,
-            "pagerank",
-            tmp_path / "g.txt",
-            "--device",
-            "cpu",
-            *map(str, arguments),
-        ]
-        # A shell starts a background job with Ctrl-C ignored.
-        options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
-        processes.append(subprocess.Popen(line, **options))
-        return processes[-1]
-
-    yield start_ranking
-    for process in processes:
-        process.kill()
-        process.wait()
+    return functools.partial(launch, "pagerank", tmp_path / "g.txt")
 
 
 def test_a_closed_pipe_ends_quietly(start):

@@ -95,8 +95,9 @@ KINHOP_API kinhop_status kinhop_write_apsp(kinhop_context *context, const kinhop
                                            kinhop_apsp_result *result);
 
 /* Runs kinhop_match and writes the matches as they come, under the graph's names, with a column for
- * each vertex of the query. The formats are those of columns. `search` has no `take`; it, `options`
- * and `result` may be NULL. What a limit or a timeout lets through is written too. */
+ * each vertex of the query. The formats are those of columns, but NPY needs a plain file. `search`
+ * has no `take`; it, `options` and `result` may be NULL. What a limit or a timeout lets through is
+ * written too. */
 KINHOP_API kinhop_status kinhop_write_matches(kinhop_context *context, const kinhop_graph *graph,
                                               const kinhop_query *query,
                                               const kinhop_match_options *search, const char *path,

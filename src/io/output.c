@@ -190,10 +190,20 @@ kinhop_status kh_output_check_room(const kh_output *output, double bytes, const 
                    spell_size(needed).text, spell_size(room).text, advice);
 }
 
+kinhop_status kh_output_check_reader(const kh_output *output) {
+    struct pollfd end = {.fd = output->descriptor};
+    bool has_left = poll(&end, 1, 0) == 1 && (end.revents & (POLLERR | POLLHUP));
+    return has_left ? cannot_write(output, EPIPE) : KINHOP_OK;
+}
+
+kinhop_status kh_output_seek_start(kh_output *output) {
+    return lseek(output->descriptor, 0, SEEK_SET) != 0 ? cannot_write(output, errno) : KINHOP_OK;
+}
+
 kinhop_status kh_output_rewind(kh_output *output) {
-    if (ftruncate(output->descriptor, 0) != 0 || lseek(output->descriptor, 0, SEEK_SET) != 0)
+    if (ftruncate(output->descriptor, 0) != 0)
         return cannot_write(output, errno);
-    return KINHOP_OK;
+    return kh_output_seek_start(output);
 }
 
 /* Returns 0 or an error number. */

@@ -38,6 +38,12 @@ kinhop_status kh_output_close_all(kh_output *outputs, size_t count, kinhop_statu
  * ends the sentence. */
 kinhop_status kh_output_check_room(const kh_output *output, double bytes, const char *advice);
 
+/* Fails as a write would if the output is a pipe whose reader has left. */
+kinhop_status kh_output_check_reader(const kh_output *output);
+
+/* Lets the next bytes replace the first, in an output that has a temporary file. */
+kinhop_status kh_output_seek_start(kh_output *output);
+
 /* Empties an output that has a temporary file. */
 kinhop_status kh_output_rewind(kh_output *output);
 

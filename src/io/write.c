@@ -268,6 +268,10 @@ kinhop_status kinhop_write_neighbours(kinhop_context *context, const kinhop_neig
     return kh_leave(context, status);
 }
 
+static kh_field_style style_of(const file_format *format) {
+    return format->write_columns == kh_write_columns_csv ? KH_CSV_RESULTS : KH_TSV_RESULTS;
+}
+
 static kinhop_status plan_pairs(kinhop_context *context, const kinhop_apsp_options *search,
                                 const kinhop_write_options *options, kh_pair_job *job) {
     request what = {.content = KINHOP_CONTENT_COLUMNS};
@@ -278,8 +282,7 @@ static kinhop_status plan_pairs(kinhop_context *context, const kinhop_apsp_optio
     size_t length = length_without_gzip(job->path);
     job->stem_length = length - (ends_with(job->path, length, ".npy") ? strlen(".npy") : 0);
     job->as_matrix = what.format->write_columns == kh_write_columns_npy;
-    job->style =
-        what.format->write_columns == kh_write_columns_csv ? KH_CSV_RESULTS : KH_TSV_RESULTS;
+    job->style = style_of(what.format);
     kinhop_apsp_options_init(&job->options, sizeof job->options);
     return kh_import_options(context, &job->options, search);
 }
@@ -294,6 +297,37 @@ kinhop_status kinhop_write_apsp(kinhop_context *context, const kinhop_graph *gra
     if (status == KINHOP_OK)
         status = kh_write_pairs(context, &scratch, &job);
     kh_pool_release(&scratch);
+    return kh_leave(context, status);
+}
+
+static kinhop_status plan_matches(kinhop_context *context, const kinhop_match_options *search,
+                                  const char *path, const kinhop_write_options *options,
+                                  kh_match_table *table) {
+    request what = {.content = KINHOP_CONTENT_COLUMNS};
+    KH_TRY(choose_format(context, &what, path, options));
+    table->as_records = what.format->write_columns == kh_write_columns_npy;
+    table->style = style_of(what.format);
+    KH_TRY(kh_check_match_call(context, search, &table->call));
+    if (table->call.options.take)
+        return KH_FAIL(context, KINHOP_BAD_ARGUMENT,
+                       "Matches that are written cannot also be taken: leave `take` NULL.");
+    return KINHOP_OK;
+}
+
+kinhop_status kinhop_write_matches(kinhop_context *context, const kinhop_graph *graph,
+                                   const kinhop_query *query, const kinhop_match_options *search,
+                                   const char *path, const kinhop_write_options *options,
+                                   kinhop_match_result *result) {
+    kh_enter(context);
+    KH_TRY(kh_check_result(context, result));
+    kh_pool scratch = {0};
+    kh_match_table table = {.call = {.graph = graph, .query = query}};
+    kinhop_status status = plan_matches(context, search, path, options, &table);
+    if (status == KINHOP_OK)
+        status = kh_write_matches(context, &scratch, path, &table);
+    kh_pool_release(&scratch);
+    if (result)
+        kh_export_struct(result, result->size, &table.call.result, sizeof table.call.result);
     return kh_leave(context, status);
 }
 

@@ -65,8 +65,7 @@ static kinhop_status attach_names(kinhop_context *context, const kh_column *colu
     KH_TRY(kh_survey_names(context, column->names, column->name_count, &survey));
     packed->names = column->names;
     packed->text_bytes = survey.room;
-    packed->record_bytes =
-        packed->names->kind == KH_NAMES_TEXT ? kh_max(1, survey.longest) : sizeof(uint64_t);
+    packed->record_bytes = kh_record_bytes_of_name(column->names, &survey);
     return KINHOP_OK;
 }
 
@@ -173,20 +172,34 @@ static kinhop_status widen_distances(const kh_output *output, uint64_t rows,
     return KINHOP_OK;
 }
 
-static void store_field(char *out, const packed_column *column, uint64_t row) {
-    const kh_names *names = column->names;
-    size_t size = column->record_bytes;
-    if (!names) {
-        memcpy(out, (const char *)column->values + row * size, size);
-        return;
-    }
-    uint32_t vertex = vertex_at(column, row);
+size_t kh_record_bytes_of_name(const kh_names *names, const kh_name_survey *survey) {
+    return names->kind == KH_NAMES_TEXT ? kh_max(1, survey->longest) : sizeof(uint64_t);
+}
+
+kinhop_status kh_check_record_bytes(const kh_output *output, size_t bytes) {
+    if (bytes > MAX_RECORD_NAME)
+        return KH_FAIL(output->context, KINHOP_TOO_LARGE,
+                       "%s: a name has %zu bytes, and .npy is written with at most %d; use "
+                       ".tsv or .csv.",
+                       output->name, bytes, MAX_RECORD_NAME);
+    return KINHOP_OK;
+}
+
+void kh_store_name(char *out, const kh_names *names, uint32_t vertex, size_t bytes) {
     if (names->kind == KH_NAMES_TEXT) {
-        strncpy(out, vertex == KINHOP_NONE ? "" : names->bytes + names->offsets[vertex], size);
+        strncpy(out, vertex == KINHOP_NONE ? "" : names->bytes + names->offsets[vertex], bytes);
     } else {
         uint64_t number = vertex == KINHOP_NONE ? UINT64_MAX : kh_name_number(names, vertex);
         memcpy(out, &number, sizeof number);
     }
+}
+
+static void store_field(char *out, const packed_column *column, uint64_t row) {
+    size_t size = column->record_bytes;
+    if (column->names)
+        kh_store_name(out, column->names, vertex_at(column, row), size);
+    else
+        memcpy(out, (const char *)column->values + row * size, size);
 }
 
 static char *spell_records(const void *data, uint64_t first, uint64_t end, char *out) {
@@ -219,11 +232,7 @@ kinhop_status kh_write_columns_npy(kh_output *output, const kh_column *columns, 
         packed_column *column = &table.columns[i];
         if (column->has_infinity)
             KH_TRY(widen_distances(output, table.rows, column));
-        if (column->record_bytes > MAX_RECORD_NAME)
-            return KH_FAIL(output->context, KINHOP_TOO_LARGE,
-                           "%s: a name has %zu bytes, and .npy is written with at most %d; use "
-                           ".tsv or .csv.",
-                           output->name, column->record_bytes, MAX_RECORD_NAME);
+        KH_TRY(kh_check_record_bytes(output, column->record_bytes));
         end +=
             snprintf(end, FIELD_BYTES, "%s('%s', '%s%zu')%s", i == 0 ? "[" : ", ", columns[i].title,
                      type_code(column), column->record_bytes, i + 1 == count ? "]" : "");

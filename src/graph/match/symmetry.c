@@ -260,7 +260,7 @@ static void record_moves(const symmetry_search *search, uint32_t vertex) {
  * generators fix all that this one's must, and so spare it most searches. */
 static void find_orbits(symmetry_search *search, const vertex_cells *fixed, const uint8_t *order) {
     const kh_pattern *pattern = search->pattern;
-    if (fixed->count == pattern->size)
+    if (fixed->count >= pattern->size)
         return;
     while (is_single(fixed->cells[cell_holding(fixed, *order)]))
         order++;
