@@ -9,7 +9,8 @@ enum {
     LEAST_CENTRES = 1024 /* in a batch: fewer do not pay for the start of its walk */
 };
 
-/* For choosing the device: rough times of a search, on one Xeon thread and on an H100. */
+/* For choosing the device: one thread's time for a search of a graph with hubs, and cautious
+ * guesses for a GPU. */
 #define CPU_SECONDS_AN_ARC 12e-9
 #define GPU_SECONDS_AN_ARC 0.5e-9
 #define GPU_SECONDS_AT_LEAST 2e-3

@@ -59,7 +59,7 @@ static kinhop_status list_relations(kinhop_context *context, kh_pool *scratch, k
     const kh_candidates *candidates = builder->candidates;
     const kh_pattern *pattern = candidates->pattern;
     uint32_t most = with_neighbours;
-    for (uint32_t role = 0; role < pattern->size; role++)
+    KH_FOR_EACH_BIT (role, kh_bits_through(pattern->size - 1))
         most += kh_count_bits(related_roles(pattern, role));
     builder->recipes = KH_NEW(context, scratch, relation_recipe, most);
     builder->space->relations = builder->relations = KH_NEW(context, pool, kh_relation, most);

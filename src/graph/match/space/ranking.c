@@ -167,26 +167,25 @@ static kinhop_status place_links(kinhop_context *context, kh_pool *scratch, rank
     return KINHOP_OK;
 }
 
+/* Ranks are looked up in a loop of their own, so that the misses overlap. */
 static void list_links_of(const ranker *job, uint32_t vertex) {
-    const uint32_t *labels = job->labels ? job->ranking->graph->vertex_labels.of : NULL;
     uint32_t rank = job->ranks[vertex];
-    uint64_t link = job->starts[rank], labels_around = 0;
+    uint64_t first = job->starts[rank], end = first;
     for (link_reader reader = read_links(job, vertex); next_link(job, &reader);) {
         if (reader.neighbour == vertex) {
             job->loops[rank] = true;
             continue;
         }
-        if (labels)
-            labels_around |= kh_label_bit(labels[reader.neighbour]);
         if (job->weights)
-            job->weights[link] = (uint64_t)reader.label << LABEL_SHIFT | reader.ways;
+            job->weights[end] = (uint64_t)reader.label << LABEL_SHIFT | reader.ways;
+        job->targets[end++] = reader.neighbour;
+    }
+    for (uint64_t link = first; link < end; link++) {
         job->sources[link] = rank;
-        job->targets[link++] = job->ranks[reader.neighbour];
+        job->targets[link] = job->ranks[job->targets[link]];
     }
-    if (labels) {
-        job->labels[rank] = labels[vertex];
-        job->labels_around[rank] = labels_around;
-    }
+    if (job->labels)
+        job->labels[rank] = job->ranking->graph->vertex_labels.of[vertex];
 }
 
 static uint64_t list_links(void *job, kh_range vertices) {
@@ -195,15 +194,26 @@ static uint64_t list_links(void *job, kh_range vertices) {
     return 0;
 }
 
-static uint64_t unpack_weights(void *shared, kh_range ranks) {
-    const ranker *job = shared;
+static void describe_links_of(const ranker *job, uint32_t rank) {
+    const uint32_t *targets = job->ranking->links.targets;
     const uint64_t *weights = job->ranking->links.weights;
-    for (uint64_t link = job->starts[ranks.begin]; link < job->starts[ranks.end]; link++) {
-        if (job->ways)
-            job->ways[link] = (uint8_t)weights[link];
-        if (job->link_labels)
-            job->link_labels[link] = (uint32_t)(weights[link] >> LABEL_SHIFT);
-    }
+    uint64_t first = job->starts[rank], end = job->starts[rank + 1], labels_around = 0;
+    for (uint64_t link = first; job->ways && link < end; link++)
+        job->ways[link] = (uint8_t)weights[link];
+    for (uint64_t link = first; job->link_labels && link < end; link++)
+        job->link_labels[link] = (uint32_t)(weights[link] >> LABEL_SHIFT);
+    if (!job->labels)
+        return;
+    for (uint64_t link = first; link < end; link++)
+        labels_around |= kh_label_bit(job->labels[targets[link]]);
+    job->labels_around[rank] = labels_around;
+}
+
+/* It goes by vertex, since ranks would put all the hubs in one chunk. */
+static uint64_t describe_links(void *shared, kh_range vertices) {
+    const ranker *job = shared;
+    for (uint64_t vertex = vertices.begin; vertex < vertices.end; vertex++)
+        describe_links_of(job, job->ranks[vertex]);
     return 0;
 }
 
@@ -249,8 +259,8 @@ static kinhop_status link_ranks(kinhop_context *context, kh_pool *scratch, kh_po
     kh_edges edges = {&run,        1,   count, job->weights ? KINHOP_INT64 : KINHOP_NO_TYPE,
                       KINHOP_HOST, true};
     KH_TRY(kh_sort_rows_cpu(context, scratch, &edges, home, links));
-    if (links->weights)
-        kh_sweep(&sweeper, unpack_weights, job);
+    if (job->weights || job->labels)
+        kh_sweep(&sweeper, describe_links, job);
     kh_free(home, links->weights);
     *links = kh_without_weights(*links);
     return sweeper.status;

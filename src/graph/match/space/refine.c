@@ -71,7 +71,7 @@ static uint64_t neighbours_one_way(const kh_pattern *pattern, uint32_t role, kh_
     return found;
 }
 
-/* A role has at most this many, with one more and a half for each neighbour. */
+/* A role has at most these, one for each neighbour's bond, and one for each two's label. */
 #define GROUP_QUOTAS 3
 
 static void set_quotas(refiner *job, uint32_t role) {
