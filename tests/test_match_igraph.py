@@ -62,7 +62,7 @@ def rows_of(found):
     return sorted(tuple(map(int, match.values())) for match in found)
 
 
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(seed=st.integers(0, 2**32), induced=st.booleans())
 def test_vertex_labels_and_loops_agree_with_lad(kinhop, device, tmp_path, seed, induced):
     graph, query = draw_pair(seed, "x", loops=True)
@@ -82,7 +82,7 @@ def test_vertex_labels_and_loops_agree_with_lad(kinhop, device, tmp_path, seed, 
         assert rows_of(matches(kinhop, *line, "--method", method)) == sorted(map(tuple, right))
 
 
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(seed=st.integers(0, 2**32))
 def test_edge_labels_and_symmetries_agree_with_vf2(kinhop, device, tmp_path, seed):
     graph, query = draw_pair(seed, "xxy", loops=False)

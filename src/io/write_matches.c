@@ -58,23 +58,14 @@ static kinhop_status write_header_once(match_writer *writer) {
     return kh_output_rows(&writer->output, copy_header, writer->header, bytes, 1);
 }
 
-/* A depth-first search changes only the last vertices that it maps, so most fields repeat the one
- * above, and copying that is quicker than spelling it. */
 static char *spell_lines(const void *data, uint64_t first, uint64_t end, char *out) {
     const match_writer *writer = data;
     const kh_names *names = &writer->table->call.graph->names;
     kh_field_style style = writer->table->style;
-    uint32_t width = writer->width;
-    kh_string above[KH_MAX_QUERY];
+    const uint32_t *vertex = writer->batch + first * writer->width;
     for (uint64_t row = first; row < end; row++) {
-        const uint32_t *match = writer->batch + row * width;
-        for (uint32_t column = 0; column < width; column++) {
-            char *field = out;
-            if (row > first && match[column] == (match - width)[column])
-                out = mempcpy(out, above[column].bytes, above[column].length);
-            else
-                out = kh_spell_name(out, names, match[column], style);
-            above[column] = (kh_string){field, (size_t)(out - field)};
+        for (uint32_t column = 0; column < writer->width; column++) {
+            out = kh_spell_name(out, names, *vertex++, style);
             *out++ = style.separator;
         }
         out[-1] = '\n';
@@ -177,6 +168,7 @@ static bool take_batch(void *user, const uint32_t *matches, uint64_t count) {
 static kinhop_status search_and_write(match_writer *writer, kh_match_call *call) {
     kinhop_context *context = writer->output.context;
     bool as_records = writer->table->as_records;
+    kh_begin_phase(context, "header", KINHOP_HOST);
     kh_name_survey survey;
     KH_TRY(kh_survey_names(context, &call->graph->names, call->graph->rows.vertex_count, &survey));
     writer->name_bytes = survey.room;

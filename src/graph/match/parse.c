@@ -2,8 +2,9 @@
  *
  *     pattern = chain {("," | ";" | line end) chain}
  *     chain   = vertex {edge vertex}
- *     vertex  = text [":" label] | "(" [text] [":" label] ")"
+ *     vertex  = name [":" label] | "(" [name] [":" label] ")"
  *     edge    = ["<"] "-" ["-" | "[" [[text] ":"] [label] "]" "-"] [">"]
+ *     name    = text | "*"
  *     label   = text | "*"
  *     text    = word | anything in quotes */
 #include "graph/match/query.h"
@@ -175,7 +176,7 @@ static uint32_t vertex_named(const kinhop_query *query, const char *name) {
 static kinhop_status read_vertex_name(pattern_parser *parser, bool optional, uint32_t *vertex) {
     kinhop_query *query = parser->query;
     const char *where = parser->at, *name = NULL;
-    if (!optional || is_at_text(parser))
+    if (!accept_mark(parser, '*') && (!optional || is_at_text(parser)))
         KH_TRY(read_text(parser, "a vertex's name", &name));
     if (name && !*name)
         return FAULT(parser, where, KINHOP_BAD_INPUT, "this name is empty");
