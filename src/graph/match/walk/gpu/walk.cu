@@ -6,8 +6,8 @@
 
 enum {
     BLOCK_WARPS = 4,
-    PROCESSOR_BLOCKS = 8,
-    TASKS_A_WARP = 4,
+    PROCESSOR_BLOCKS = 6,        /* 8 and 10 spill registers, and were up to a quarter slower */
+    TASKS_A_WARP = 4,            /* with 1, hubs took two or three times as long */
     SHARED_STATE_BYTES = 6 << 10 /* a larger one lies in the warp's scratch */
 };
 
