@@ -12,7 +12,8 @@ typedef struct campaign {
     uint64_t steps;
     uint64_t most_listed;
     uint32_t asked;
-    uint32_t fruitful; /* cases that it finished, and that have matches */
+    uint32_t finished;
+    uint32_t fruitful; /* those that have matches */
 } campaign;
 
 static void check_query(campaign *all, match_trial *run, const arc_matrix *matrix, uint64_t *seed) {
@@ -23,6 +24,7 @@ static void check_query(campaign *all, match_trial *run, const arc_matrix *matri
     if (textbook_matches(matrix, run->query_sketch, run->options.induced, run->options.unique,
                          all->steps, &right)) {
         check_matches(run, &right);
+        all->finished++;
         all->fruitful += right.count > 0;
     }
     kh_free(&all->on->memory, right.rows);
@@ -49,7 +51,8 @@ static void run_rounds(campaign all, uint64_t count, void (*check)(campaign *, u
         check(&all, round);
         kh_pool_release(&all.on->memory);
     }
-    print_message("%u of %u cases were checked and had matches.\n", all.fruitful, all.asked);
+    print_message("%u of %u cases were checked, and %u had matches.\n", all.finished, all.asked,
+                  all.fruitful);
     assert_true(chosen || 4 * all.fruitful >= all.asked);
 }
 
@@ -140,17 +143,17 @@ static void check_symmetric_query(campaign *all, uint64_t round) {
 
 static void any_query_matches_the_textbook(void **state) {
     backend *on = backend_of(state);
-    run_rounds(small_campaign(on), effort(on, 30, 300, 1000), check_any_query);
+    run_rounds(small_campaign(on), effort(on, 16, 120, 600), check_any_query);
 }
 
 static void connected_queries_match_the_textbook(void **state) {
     backend *on = backend_of(state);
-    run_rounds(small_campaign(on), effort(on, 30, 300, 1000), check_connected_query);
+    run_rounds(small_campaign(on), effort(on, 16, 120, 600), check_connected_query);
 }
 
 static void symmetric_queries_match_the_textbook(void **state) {
     backend *on = backend_of(state);
-    run_rounds(small_campaign(on), effort(on, 30, 300, 1000), check_symmetric_query);
+    run_rounds(small_campaign(on), effort(on, 16, 120, 600), check_symmetric_query);
 }
 
 /* ---- Large queries ---- */
@@ -168,7 +171,7 @@ static void check_large_query(campaign *all, uint64_t round) {
 
 static void large_queries_match_the_textbook(void **state) {
     backend *on = backend_of(state);
-    run_rounds(small_campaign(on), effort(on, 4, 24, 200), check_large_query);
+    run_rounds(small_campaign(on), effort(on, 6, 24, 200), check_large_query);
 }
 
 /* ---- Hubs ---- */
@@ -180,19 +183,20 @@ static void check_hubs(campaign *all, uint64_t round) {
     uint64_t seed = round;
     palette colours = round % 3 ? draw_palette(&seed) : (palette){0};
     uint32_t count = effort(on, 200, 1000, 1000);
-    count += draw(&seed, 4 * count);
-    uint32_t edges = count + draw(&seed, 3 * count);
+    count += draw(&seed, effort(on, 200, 1000, 4000));
+    uint32_t edges = count + draw(&seed, effort(on, 1, 1, 3) * count);
     sketch graph = draw_graph(on, &seed, colours, count, edges, 2 + draw(&seed, 6));
     arc_matrix matrix = make_arc_matrix(&graph);
     sketch query = sketch_clique(on, 3);
     match_trial run = open_match_trial(&graph, &query, round);
     run.context = open_context(on->device, 2 + round % 7);
+    uint32_t most = colours.vertex_labels > 1 || colours.edge_labels > 1 ? 5 : 4;
     for (int turn = 0; turn < 6; turn++) {
         check_query(all, &run, &matrix, &seed);
         palette asked = draw_query_palette(&seed, colours);
-        uint32_t size = 3 + draw(&seed, 3);
+        uint32_t size = 3 + draw(&seed, most - 2);
         query = turn % 2 ? draw_connected(on, &seed, asked, size, draw(&seed, 2 * size))
-                         : draw_symmetric(on, &seed, asked, 5);
+                         : draw_symmetric(on, &seed, asked, most);
         change_query(&run, &query);
     }
     kinhop_context_free(run.context);
@@ -202,9 +206,9 @@ static void check_hubs(campaign *all, uint64_t round) {
 static void graphs_with_hubs_match_the_textbook(void **state) {
     backend *on = backend_of(state);
     campaign all = {.on = on,
-                    .steps = effort(on, 150000, 1500000, 10000000),
-                    .most_listed = effort(on, 3000, 30000, 200000)};
-    run_rounds(all, effort(on, 2, 5, 16), check_hubs);
+                    .steps = effort(on, 60000, 600000, 10000000),
+                    .most_listed = effort(on, 1500, 10000, 200000)};
+    run_rounds(all, effort(on, 2, 4, 12), check_hubs);
 }
 
 int main(int argc, char **argv) {

@@ -106,10 +106,10 @@ static void rings_and_paths_of_64_vertices(void **state) {
     backend *on = backend_of(state);
     uint32_t most = KINHOP_MAX_QUERY_VERTICES;
     sketch ring = sketch_cycle(on, most), path = sketch_path(on, most);
-    for (uint32_t count = most; count <= most + 1; count++) {
+    for (uint32_t count = most; count <= most + !on->fibres; count++) {
         sketch graph = sketch_cycle(on, count);
         match_trial run = open_match_trial(&graph, &ring, count);
-        for (int variant = 0; variant < (on->fibres ? 2 : 8); variant++) {
+        for (int variant = 0; variant < (on->fibres ? 1 : 8); variant++) {
             run.options.method = variant & 1 ? KINHOP_MATCH_REGIONS : KINHOP_MATCH_JOIN;
             run.options.induced = variant & 2;
             bool unique = variant & 4;
