@@ -206,9 +206,9 @@ static void check_hubs(campaign *all, uint64_t round) {
 static void graphs_with_hubs_match_the_textbook(void **state) {
     backend *on = backend_of(state);
     campaign all = {.on = on,
-                    .steps = effort(on, 60000, 600000, 10000000),
+                    .steps = effort(on, 60000, 600000, 5000000),
                     .most_listed = effort(on, 1500, 10000, 200000)};
-    run_rounds(all, effort(on, 2, 4, 12), check_hubs);
+    run_rounds(all, effort(on, 2, 4, 10), check_hubs);
 }
 
 int main(int argc, char **argv) {

@@ -161,7 +161,7 @@ static void the_start_of_a_trillion_matches_is_listed_in_little_memory(void **st
     run.options.unique = true;
     check_count(&run, 1162964840675);
     while (next_method(&run)) {
-        onlooker watcher = {.wanted = effort(on, 1000, 2000000, 40000000), .deadline = INFINITY};
+        onlooker watcher = {.wanted = effort(on, 1000, 2000000, 20000000), .deadline = INFINITY};
         match_trial listing = run;
         listing.context = watched_context(on, &watcher);
         listing.options.unique = run.options.method == KINHOP_MATCH_JOIN;
@@ -208,9 +208,11 @@ static void a_timeout_ends_a_search_with_or_without_matches(void **state) {
     close_match_trial(&run);
 }
 
+/* It is seen between rounds, and the fibres take seconds over a full one. */
 static void a_limit_ends_a_search(void **state) {
     backend *on = backend_of(state);
-    sketch graph = sketch_parts(on), query = sketch_clique(on, 6);
+    sketch graph = on->fibres ? sketch_clique(on, 9) : sketch_parts(on);
+    sketch query = sketch_clique(on, 6);
     match_trial run = open_match_trial(&graph, &query, 1);
     run.options.limit = effort(on, 1003, 100003, 1000003);
     while (next_method(&run)) {

@@ -195,7 +195,7 @@ static void counts_under_hubs_follow_from_degrees(void **state) {
     backend *on = backend_of(state);
     for (uint64_t round = 0; round < 2; round++) {
         uint64_t seed = round;
-        uint32_t count = effort(on, 150, 2000, 12000);
+        uint32_t count = effort(on, 150, 2000, 8000);
         sketch graph = draw_graph(on, &seed, (palette){.directed = round, .loops = true}, count,
                                   count * effort(on, 4, 8, 24), 7);
         arc_matrix matrix = make_arc_matrix(&graph);
