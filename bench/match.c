@@ -19,7 +19,8 @@ static const char USAGE[] =
 
 enum {
     SAMPLING_MS = 200,
-    SLOW_MS = 700, /* a first call that takes as long is the only one */
+    SLOW_MS = 700,           /* a first call that takes as long is the only one */
+    PREPARING_PATIENCE = 10, /* in timeouts */
     MAX_PHASES = 16
 };
 
@@ -187,18 +188,32 @@ static void print_last_call(const way *asked) {
     printf("}");
 }
 
+static bool timed_out(const way *asked) {
+    return asked->result.ending == KINHOP_MATCH_TIMED_OUT;
+}
+
+/* A call for one match finishes the preparation, so that the next has all its time to search. */
+static double time_afresh(way *asked, const kinhop_graph *graph, const kinhop_query *query) {
+    kinhop_match_options options = asked->options;
+    options.limit = 1;
+    options.timeout *= PREPARING_PATIENCE;
+    check(asked->context, kinhop_match(asked->context, graph, query, &options, NULL));
+    return time_call(asked, graph, query);
+}
+
 static void time_query(way *asked, kinhop_graph *graph, const kinhop_query *query,
                        const char *name) {
     kinhop_graph_trim(graph);
     double first_ms = time_call(asked, graph, query);
     double prepare_ms = *phase_ms(&asked->spent, "prepare");
-    uint64_t count = asked->result.count;
     samples timings = {0};
-    while (!asked->once && first_ms - prepare_ms < SLOW_MS &&
-           asked->result.ending != KINHOP_MATCH_TIMED_OUT &&
+    if (timed_out(asked) && prepare_ms > first_ms / 10)
+        add_sample(&timings, time_afresh(asked, graph, query));
+    uint64_t count = asked->result.count;
+    while (!asked->once && first_ms - prepare_ms < SLOW_MS && !timed_out(asked) &&
            wants_more_within(&timings, SAMPLING_MS)) {
         add_sample(&timings, time_call(asked, graph, query));
-        if (asked->result.count != count && asked->result.ending != KINHOP_MATCH_TIMED_OUT)
+        if (asked->result.count != count && !timed_out(asked))
             give_up("%s counted %" PRIu64 " matches of %s, and then %" PRIu64 ".", asked->name,
                     count, name, asked->result.count);
     }

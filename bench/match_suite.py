@@ -152,9 +152,9 @@ def only(subject: Subject, *names: str) -> Subject:
 def listing(subjects: Subjects) -> Iterator[Measurement]:
     limits = [*(f":limit={limit}" for limit in LISTING_LIMITS), ""]
     for subject, options in (
-        (only(subjects.facebook(), "cycle4"), [f":list:unique{limit}" for limit in limits]),
+        (only(subjects.facebook(), "clique4"), [f":list:unique{limit}" for limit in limits]),
         (only(subjects.facebook(), "triangle"), [":list"]),
-        (only(subjects.proteins("yeast"), "sparse_16_9", "dense_8_190"), [":list"]),
+        (only(subjects.proteins("yeast"), "sparse_16_9"), [":list"]),
     ):
         ways = [device + each for device in ("gpu", "cpu") for each in options]
         yield Measurement(subject.name, "kinhop", partial(time_each, subject, ways))

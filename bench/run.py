@@ -79,7 +79,7 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument_group("for match-*").add_argument
     add("--motif-graph", default="kron18", help="default: %(default)s")
     add("--labelled-graph", default="kron20", help="default: %(default)s")
-    add("--method-graphs", nargs="+", default=["road20", "urand18", "kron16"])
+    add("--method-graphs", nargs="+", default=["road20", "urand16", "kron16"])
     add("--match-seconds", type=int, default=120, help="for one query; default: %(default)s")
     for peer in ("rapidmatch", "g2miner"):
         variable = f"KINHOP_{peer.upper()}"
