@@ -40,10 +40,7 @@ static float narrow_size(const kh_join_problem *problem, uint64_t vertex, float 
 static uint64_t piece_of(const kh_pattern *pattern, uint64_t within, uint64_t seed) {
     uint64_t piece = seed;
     for (uint64_t fresh = seed; fresh;) {
-        uint64_t around = 0;
-        KH_FOR_EACH_BIT (vertex, fresh)
-            around |= pattern->neighbours[vertex];
-        fresh = around & within & ~piece;
+        fresh = kh_neighbours_of_roles(pattern, fresh) & within & ~piece;
         piece |= fresh;
     }
     return piece;

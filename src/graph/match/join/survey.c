@@ -4,6 +4,7 @@
 #include "graph/match/join/survey.h"
 
 #include "graph/match/walk/cpu/meet.h"
+#include "graph/match/walk/rules.h"
 #include "hash/mix.h"
 
 #include <string.h>
@@ -17,8 +18,8 @@ typedef struct level_prices {
     double step;
     double patch;
 } level_prices;
-static const level_prices INNER_PRICES = {10e-9, 0, 10e-9, 15e-9, 1.5e-9};
-static const level_prices LAST_PRICES = {25e-9, 20e-9, 2e-9, 3e-9, 0.8e-9};
+static const level_prices INNER_PRICES = {15e-9, 0, 15e-9, 25e-9, 1.5e-9};
+static const level_prices LAST_PRICES = {40e-9, 30e-9, 3e-9, 4e-9, 0.8e-9};
 
 /* What a survey itself takes for a set that it reads, and for a patch of it. */
 #define SET_SECONDS 20e-9
@@ -132,13 +133,14 @@ static void send_children(survey_run *run, uint32_t level) {
         double end = length * parent->choices;
         kh_set set = {0};
         kh_set_reader reader = {0};
-        for (; next < end && count < run->most_scouts; next += stride) {
+        while (next < end && count < run->most_scouts) {
             if (!set.bits) {
                 kh_meeting meeting = set_of_vertex(run, parent, kh_bit(level) - 1, vertex);
                 set = kh_set_of_meeting(&meeting);
             }
             uint32_t position = (uint32_t)kh_min((uint64_t)(next / length), parent->choices - 1);
             uint32_t id = kh_read_id_at(&set, &reader, position);
+            next += stride;
             if (is_taken(run, parent, level, id))
                 continue;
             kh_scout *child = memcpy(&children[count++], parent,
@@ -152,39 +154,68 @@ static void send_children(survey_run *run, uint32_t level) {
     run->scout_count = count;
 }
 
-/* The later vertices whose sets the level cuts or counts. */
-static uint64_t checked_at(const survey_run *run, uint32_t level) {
+/* The levels at which a vertex's set is cut or counted. */
+static uint64_t reads_of_vertex(const survey_run *run, uint64_t vertex) {
     const kh_join_order *order = run->order;
-    uint64_t checked = 0;
+    if (!(order->tail & kh_bit(vertex)))
+        return order->adjacent[vertex];
+    uint64_t reads = order->adjacent[vertex] | order->below[vertex];
+    return run->problem->pattern->induced ? reads | kh_bit(order->level_count - 1)
+                                          : kh_max(reads, 1);
+}
+
+/* Whether one of the `checked` has the vertex's set so far, and so would share its cut. */
+static bool shares_cut(const survey_run *run, uint64_t checked, uint64_t levels, uint32_t vertex) {
+    const kh_match_role *roles = run->problem->space->roles;
+    KH_FOR_EACH_BIT (other, checked & run->problem->rivals[vertex])
+        if (roles[other].row == roles[vertex].row &&
+            !((run->order->adjacent[other] ^ run->order->adjacent[vertex]) & levels))
+            return true;
+    return false;
+}
+
+typedef struct level_checks {
+    uint64_t checked; /* the later vertices that cost the level a step: a first row costs none */
+    uint64_t counted; /* those of them that it tallies, one from each group of twins */
+} level_checks;
+
+static level_checks checks_at(const survey_run *run, uint32_t level) {
+    level_checks checks = {0};
     for (uint32_t place = level + 1; place < run->problem->pattern->size; place++) {
-        uint32_t vertex = order->vertices[place];
-        uint64_t reads = order->adjacent[vertex];
-        bool in_tail = place >= order->level_count;
-        if (in_tail)
-            reads |= order->below[vertex] |
-                     (run->problem->pattern->induced ? kh_bit(order->level_count - 1) : 0);
-        if ((reads >> level & 1 && reads & (kh_bit(level) - 1)) || (in_tail && reads >> level == 1))
-            checked |= kh_bit(vertex);
+        uint32_t vertex = run->order->vertices[place];
+        uint64_t reads = reads_of_vertex(run, vertex);
+        if (place >= run->order->level_count && reads >> level == 1)
+            checks.counted |= checks.counted & run->problem->twins[vertex] ? 0 : kh_bit(vertex);
+        else if (reads >> level & 1 && reads & (kh_bit(level) - 1) &&
+                 !shares_cut(run, checks.checked, kh_bits_through(level), vertex))
+            checks.checked |= kh_bit(vertex);
     }
-    return checked;
+    checks.checked |= checks.counted;
+    return checks;
+}
+
+static double tail_ways(const survey_run *run, const kh_scout *scout, uint32_t level,
+                        uint64_t vertex, const kh_meeting *meeting) {
+    kh_set set = kh_set_of_meeting(meeting);
+    uint32_t size = meeting->size;
+    KH_FOR_EACH_BIT (earlier, run->order->distinct[vertex] & kh_bits_through(level))
+        size -= kh_set_holds(&set, scout->path[earlier]);
+    return (double)kh_binomial(size, kh_count_bits(run->problem->twins[vertex] & run->order->tail));
 }
 
 /* Whether the scout passes the level's forward checks, for which it pays. */
-static bool check_scout(survey_run *run, kh_scout *scout, uint32_t level, uint64_t checked,
+static bool check_scout(survey_run *run, kh_scout *scout, uint32_t level, level_checks checks,
                         const level_prices *prices) {
-    const kh_join_order *order = run->order;
-    KH_FOR_EACH_BIT (vertex, checked) {
-        uint32_t size = set_of_vertex(run, scout, kh_bits_through(level), vertex).size;
-        bool whole_row = kh_count_bits(order->adjacent[vertex]) == 1 && !order->below[vertex] &&
-                         !run->problem->pattern->induced;
-        uint64_t earlier_twins = run->problem->twins[vertex] & checked & (kh_bit(vertex) - 1);
-        if (!earlier_twins)
-            run->seconds += scout->weight *
-                            (prices->step + (whole_row ? 0 : prices->patch * run->last_patches));
-        if (size == 0)
+    KH_FOR_EACH_BIT (vertex, checks.checked) {
+        kh_meeting meeting = set_of_vertex(run, scout, kh_bits_through(level), vertex);
+        bool whole_row = kh_count_bits(run->order->adjacent[vertex]) == 1 &&
+                         !run->order->below[vertex] && !run->problem->pattern->induced;
+        run->seconds +=
+            scout->weight * (prices->step + (whole_row ? 0 : prices->patch * run->last_patches));
+        if (checks.counted & kh_bit(vertex))
+            scout->tail_ways *= tail_ways(run, scout, level, vertex, &meeting);
+        if (meeting.size == 0 || scout->tail_ways == 0)
             return false;
-        if (order->tail & kh_bit(vertex) && order->adjacent[vertex] >> level == 1)
-            scout->tail_ways *= size;
     }
     return true;
 }
@@ -199,10 +230,10 @@ static double total_weight(const survey_run *run) {
 static void survey_level(survey_run *run, uint32_t level) {
     const kh_join_order *order = run->order;
     const level_prices *prices = level + 1 < order->level_count ? &INNER_PRICES : &LAST_PRICES;
-    uint64_t checked = checked_at(run, level);
+    level_checks checks = checks_at(run, level);
     uint32_t rivals = kh_count_bits(run->problem->rivals[order->vertices[level]] & order->tail);
-    run->seconds +=
-        total_weight(run) * (prices->loop + prices->loop_step * (kh_count_bits(checked) + rivals));
+    run->seconds += total_weight(run) *
+                    (prices->loop + prices->loop_step * (kh_count_bits(checks.checked) + rivals));
     if (level == 0)
         send_roots(run);
     else
@@ -211,7 +242,7 @@ static void survey_level(survey_run *run, uint32_t level) {
 
     uint32_t kept = 0;
     for (uint32_t i = 0; i < run->scout_count; i++)
-        if (check_scout(run, &run->scouts[i], level, checked, prices))
+        if (check_scout(run, &run->scouts[i], level, checks, prices))
             memmove(&run->scouts[kept++], &run->scouts[i],
                     offsetof(kh_scout, path) + (level + 1) * sizeof(uint32_t));
     run->scout_count = kept;

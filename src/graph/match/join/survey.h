@@ -20,7 +20,7 @@ kinhop_status kh_make_surveyor(kinhop_context *context, kh_pool *pool,
 
 typedef struct kh_survey {
     double seconds; /* on one thread */
-    double matches;
+    double matches; /* roughly: the tail is taken to have no rivals in later levels or in itself */
 } kh_survey;
 
 /* Follows up to so many paths. It gives up once the seconds pass `enough`. */

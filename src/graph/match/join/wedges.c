@@ -1,3 +1,4 @@
+/* Recognises a pattern that wedges can count, and picks its root. */
 #include "graph/match/join/plans.h"
 #include "graph/match/symmetry.h"
 
@@ -39,7 +40,7 @@ static kh_wedge_plan plan_from(const kh_join_problem *problem, uint32_t root) {
                             space->roles[far].class_index == space->roles[root].class_index,
                         .far_above = problem->twins[root] >> far & 1,
                         .middle_above = turns(problem->pattern)};
-    /* If a path passes the lesser degree of its first arc, that is at least the mean. */
+    /* Where paths pass only the lesser degrees, the mean degree is a low estimate of them. */
     double paths = wedges.middle_above
                        ? (double)out->arc_count * problem->mean_fans[middle][far]
                        : sqrt(kh_relation_between(space, middle, root)->squares * on->squares);

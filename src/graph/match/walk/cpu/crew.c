@@ -1,13 +1,18 @@
 /* The CPU's crew: a rover for each thread, and the rounds in which they share tasks. */
+#include "graph/match/walk/cpu/crew.h"
+
 #include "core/cpu.h"
 #include "graph/match/walk/cpu/rover.h"
 
+#include <math.h>
 #include <omp.h>
 #include <string.h>
 
 /* About what it costs to end a round and begin another. Rovers go on until the idle ones have lost
  * as much as they all would by that. */
 #define HANDOVER_SECONDS 30e-6
+/* Of a rover's patience, on Yeast. */
+#define SECONDS_A_UNIT 1.5e-9
 
 enum {
     TASKS_A_ROVER = 32,
@@ -196,4 +201,19 @@ kinhop_status kh_hire_cpu_crew(kinhop_context *context, kh_pool *pool, const kh_
     crew->rovers = rovers;
     *hired = &crew->crew;
     return kh_make_route(context, pool, space, plan, &crew->route);
+}
+
+/* The deadline has passed, so the rover stops as soon as it runs out of patience. */
+kinhop_status kh_rehearse_plan(kinhop_context *context, kh_pool *pool, const kh_space *space,
+                               const kh_plan *plan, double seconds, uint64_t wanted, bool *ends) {
+    cpu_crew crew = {.pool = pool, .signals.deadline = -INFINITY};
+    KH_TRY(kh_make_route(context, pool, space, plan, &crew.route));
+    kh_rover *rover = make_rover(context, &crew);
+    kh_stack *task = rover ? kh_rover_memory(rover, 1, kh_stack_bytes(plan)) : NULL;
+    if (!task)
+        return context->status;
+    task->frames[0].end = plan->levels[0].choice.limit;
+    rover->patience = (int64_t)(seconds / SECONDS_A_UNIT);
+    *ends = pick_task_walker()(rover, task) || rover->count >= wanted;
+    return context->status;
 }

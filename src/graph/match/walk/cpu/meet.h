@@ -4,10 +4,18 @@
 
 #include "graph/match/sets.h"
 
+#ifdef __AVX2__
+#include <immintrin.h>
+#endif
+
 #define KH_HOT static inline __attribute__((always_inline))
 
 /* One set must have so many times the other's patches before galloping beats going through it. */
 #define KH_GALLOP_RATIO 8
+/* Vectors win once the lead has a patch for every few words, and so many more for their start: by a
+ * fifth, on the diamonds of a random graph with a tenth of all edges. */
+#define KH_DENSE_RATIO 3
+#define KH_DENSE_PATCHES 12
 
 /* Where an intersection goes. If it only counts, the pointers are NULL, and since all here is
  * inlined the stores then cost nothing. */
@@ -44,6 +52,9 @@ KH_HOT uint32_t kh_meet_head(const kh_set *lead, uint32_t patch, const kh_set *o
                              uint32_t bound, kh_meeting *meeting) {
     const uint64_t *head = other->bits - other->head;
     uint32_t last = bound / KH_PATCH, end = last < other->head ? last : other->head;
+    for (; patch + 4 <= lead->count && lead->words[patch + 3] < end; patch += 4)
+        for (size_t i = patch; i < (size_t)patch + 4; i++)
+            kh_keep_patch(meeting, lead->words[i], lead->bits[i] & head[lead->words[i]]);
     for (; patch < lead->count && lead->words[patch] < end; patch++)
         kh_keep_patch(meeting, lead->words[patch], lead->bits[patch] & head[lead->words[patch]]);
     if (last < other->head && patch < lead->count && lead->words[patch] == last)
@@ -78,6 +89,34 @@ KH_HOT void kh_meet_by_merging(const kh_set *a, uint32_t i, const kh_set *b, uin
     }
 }
 
+#ifdef __AVX2__
+/* Where both sets have heads and the lead is dense, whole vectors of words beat its patches.
+ * Returns the first patch that is left. Bits are counted by looking up half bytes. */
+KH_HOT uint32_t kh_count_in_heads(const kh_set *lead, const kh_set *other, uint32_t bound,
+                                  kh_meeting *meeting) {
+    uint32_t words = (uint32_t)kh_min(kh_min(lead->head, other->head), bound / KH_PATCH) / 4 * 4;
+    uint32_t enough = words / KH_DENSE_RATIO + KH_DENSE_PATCHES;
+    if (meeting->bits || enough >= lead->count || lead->words[enough] >= words)
+        return 0;
+    const __m256i *a = (const __m256i *)(lead->bits - lead->head);
+    const __m256i *b = (const __m256i *)(other->bits - other->head);
+    const __m256i counts =
+        _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4));
+    const __m256i low = _mm256_set1_epi8(15);
+    __m256i sums = _mm256_setzero_si256();
+    for (uint32_t i = 0; i < words / 4; i++) {
+        __m256i both = _mm256_loadu_si256(a + i) & _mm256_loadu_si256(b + i);
+        __m256i bytes = _mm256_add_epi8(_mm256_shuffle_epi8(counts, both & low),
+                                        _mm256_shuffle_epi8(counts, (both >> 4) & low));
+        sums += _mm256_sad_epu8(bytes, _mm256_setzero_si256());
+    }
+    meeting->size += (uint32_t)(sums[0] + sums[1] + sums[2] + sums[3]);
+    return kh_seek_patch(lead, words);
+}
+#else
+#define kh_count_in_heads(lead, other, bound, meeting) 0
+#endif
+
 KH_HOT bool kh_head_is_whole(const kh_set *set) {
     return set->count == 0 || set->words[set->count - 1] < set->head;
 }
@@ -89,7 +128,8 @@ KH_HOT void kh_meet(kh_set lead, kh_set other, uint32_t bound, kh_meeting *meeti
         lead = other;
         other = longer;
     }
-    uint32_t patch = kh_meet_head(&lead, 0, &other, bound, meeting);
+    uint32_t patch = kh_meet_head(&lead, kh_count_in_heads(&lead, &other, bound, meeting), &other,
+                                  bound, meeting);
     if (patch == lead.count || lead.words[patch] > bound / KH_PATCH || kh_head_is_whole(&other))
         return;
     uint32_t found = other.head > 0 ? kh_seek_patch(&other, lead.words[patch]) : 0;

@@ -27,7 +27,7 @@ KH_HOT kh_meeting store_choice(kh_rover *rover, const kh_place *place, const kh_
     if (most >= shelf->patches && !enlarge_shelf(rover, shelf, most + 1))
         return (kh_meeting){0};
     if (!shelf->cells)
-        __builtin_unreachable();
+        __builtin_unreachable(); /* which spares the loops a test of whether they only count */
 
     kh_meeting meeting = {shelf->cells, (uint32_t *)(shelf->cells + shelf->patches), 0, 0};
     if (crosses)

@@ -54,17 +54,33 @@ KH_HOT uint64_t settle_word(const kh_rover *rover, uint32_t word, uint32_t exclu
     return matches;
 }
 
+/* Asks for the ends of all the rows before it reads any, so that their cache misses overlap. */
+KH_HOT uint32_t add_rows(kh_rover *rover, uint32_t touched, const kh_set *rows, uint32_t count,
+                         uint32_t first) {
+    for (uint32_t i = 0; i < count; i++) {
+        __builtin_prefetch(rows[i].words + rows[i].count);
+        __builtin_prefetch(rows[i].bits + rows[i].count);
+    }
+    for (uint32_t i = 0; i < count; i++)
+        touched = add_row(rover, touched, rows[i], first);
+    return touched;
+}
+
 static void count_wedges(kh_rover *rover, uint32_t root) {
     const kh_ground *ground = rover->route->ground;
     const kh_wedges *wedges = &rover->route->plan->wedges;
-    kh_set middles = kh_set_of_row(ground, wedges->middle_rows + root);
+    kh_set middles = kh_set_of_row(ground, wedges->middle_rows + root), rows[KH_LEAF_BATCH];
     uint32_t first_middle = wedges->middle_above ? root + 1 : 0;
-    uint32_t first_far = wedges->far_above ? root + 1 : 0, touched = 0;
+    uint32_t first_far = wedges->far_above ? root + 1 : 0, touched = 0, count = 0;
     for (uint32_t patch = kh_seek_patch(&middles, first_middle / KH_PATCH); patch < middles.count;
          patch++) {
-        uint32_t word = middles.words[patch], rows = wedges->far_rows + word * KH_PATCH;
+        uint32_t word = middles.words[patch];
         KH_FOR_EACH_BIT (bit, middles.bits[patch] & ~kh_bits_under(word, first_middle))
-            touched = add_row(rover, touched, kh_set_of_row(ground, rows + bit), first_far);
+            rows[count++] = kh_set_of_row(ground, wedges->far_rows + word * KH_PATCH + bit);
+        if (count > KH_LEAF_BATCH - KH_PATCH || patch + 1 == middles.count) {
+            touched = add_rows(rover, touched, rows, count, first_far);
+            count = 0;
+        }
     }
     uint32_t excluded = wedges->far_distinct ? root : KINHOP_NONE;
     for (uint32_t i = 0; i < touched; i++)
