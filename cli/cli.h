@@ -229,6 +229,10 @@ int conclude(const kinhop_context *context, kinhop_status status);
 /* The same for a call that writes: a reader that has had enough, such as head, is no failure. */
 int conclude_writing(const kinhop_context *context, kinhop_status status, const char *path);
 
+/* From now on, this follows each sentence of the library's that advises an option. NULL: nothing.
+ */
+void qualify_advice(const char *proviso);
+
 /* From now on, progress towards no known total is shown as a number of these. */
 void count_in_progress(const char *one, const char *many);
 

@@ -23,6 +23,7 @@ static struct {
     bool quiet, draws_bar;
     bool shares_screen;     /* the results that are being written may end up on it */
     const char *one, *many; /* what progress counts, if that is known */
+    const char *proviso;
     double start, next_drawing;
     atomic_bool bar_shown, deferring;
     atomic_int deferred_signal;
@@ -116,9 +117,17 @@ static bool on_progress(void *user, const char *phase, uint64_t done, uint64_t t
     return !console.deferred_signal;
 }
 
+void qualify_advice(const char *proviso) {
+    console.proviso = proviso;
+}
+
+static const char *proviso_for(const char *sentence) {
+    return console.proviso && strstr(sentence, " --") ? console.proviso : "";
+}
+
 static void on_warning(void *user, const char *sentence) {
     (void)user;
-    caution("%s", sentence);
+    caution("%s%s", sentence, proviso_for(sentence));
 }
 
 void report_phase(const settings *given, const kinhop_phase *phase) {
@@ -204,8 +213,8 @@ void summarize(const char *format, ...) {
 int conclude(const kinhop_context *context, kinhop_status status) {
     if (status == KINHOP_OK)
         return EXIT_DONE;
-    return complain(status == KINHOP_BAD_ARGUMENT ? EXIT_USAGE : EXIT_FAILED, "%s",
-                    kinhop_error(context));
+    return complain(status == KINHOP_BAD_ARGUMENT ? EXIT_USAGE : EXIT_FAILED, "%s%s",
+                    kinhop_error(context), proviso_for(kinhop_error(context)));
 }
 
 int conclude_writing(const kinhop_context *context, kinhop_status status, const char *path) {

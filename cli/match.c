@@ -22,6 +22,13 @@ static bool read_limit(const option *self, const char *value, settings *given) {
            reject("--%s must be a whole number below 2^64, not \"%s\".", self->name, value);
 }
 
+/* Whoever gives two likely expects them to be joined. */
+static bool read_pattern(const option *self, const char *value, settings *given) {
+    if (given->pattern)
+        return reject("--pattern is given twice; put commas between the parts of one pattern.");
+    return read_text(self, value, given);
+}
+
 static bool has_one_query(const settings *given) {
     const char *path = given->operands[1];
     if (!path && !given->pattern)
@@ -43,9 +50,26 @@ static bool has_one_query(const settings *given) {
 
 /* ---- Reading ---- */
 
+static bool has_arrow(const char *text) {
+    return strstr(text, "->") || strstr(text, "<-");
+}
+
 static bool looks_like_a_pattern(const char *path) {
-    return strpbrk(path, "-:") && !strpbrk(path, "./") && !is_standard_input(path) &&
-           access(path, F_OK) != 0;
+    return (has_arrow(path) || (strpbrk(path, "-:") && !strpbrk(path, "./"))) &&
+           !is_standard_input(path) && access(path, F_OK) != 0;
+}
+
+/* A pattern that was saved in a file may pass for a list of edges. */
+static void doubt_saved_pattern(const kinhop_query *query) {
+    for (uint32_t vertex = 0; vertex < kinhop_query_vertex_count(query); vertex++) {
+        const char *name = kinhop_query_name(query, vertex);
+        if (has_arrow(name) || strcmp(name, "-") == 0) {
+            caution("QUERY is read as a list of edges, in which \"%s\" is one vertex; if it holds "
+                    "a pattern, give --pattern \"$(cat FILE)\".",
+                    name);
+            return;
+        }
+    }
 }
 
 static bool ignores_edge_labels(const settings *given) {
@@ -81,21 +105,32 @@ static kinhop_status doubt_idle_labels(kinhop_context *context, const settings *
     return KINHOP_OK;
 }
 
+/* The reader advises options that here would change how GRAPH is read. */
+static int read_drawing(kinhop_context *context, const settings *given, job *work) {
+    kinhop_read_options options = query_reading(given);
+    qualify_advice(" But QUERY takes only a direction, --query-labels and --query-edge-labels: "
+                   "head its columns source and target, or type it after --pattern.");
+    int exit_status =
+        conclude(context, kinhop_graph_read(context, given->operands[1], &options, &work->drawing));
+    qualify_advice(NULL);
+    return exit_status;
+}
+
 static int read_query(kinhop_context *context, const settings *given, job *work) {
     const char *path = given->operands[1];
     if (looks_like_a_pattern(path))
         return complain(EXIT_FAILED, "%s does not exist; a typed query goes after --pattern.",
                         path);
-    kinhop_read_options options = query_reading(given);
-    kinhop_status status = kinhop_graph_read(context, path, &options, &work->drawing);
+    int exit_status = read_drawing(context, given, work);
+    if (exit_status != EXIT_DONE)
+        return exit_status;
+    kinhop_status status = kinhop_query_from_graph(context, work->drawing, &work->query);
     if (status != KINHOP_OK)
-        return conclude(context, status);
-    status = kinhop_query_from_graph(context, work->drawing, &work->query);
-    if (status == KINHOP_OK)
-        return conclude(context, doubt_idle_labels(context, given, work->drawing));
-    return complain(EXIT_FAILED, "%s: %s%s", is_standard_input(path) ? "Standard input" : path,
-                    kinhop_error(context),
-                    status == KINHOP_TOO_LARGE ? " GRAPH comes first, and QUERY second." : "");
+        return complain(EXIT_FAILED, "%s: %s%s", is_standard_input(path) ? "Standard input" : path,
+                        kinhop_error(context),
+                        status == KINHOP_TOO_LARGE ? " GRAPH comes first, and QUERY second." : "");
+    doubt_saved_pattern(work->query);
+    return conclude(context, doubt_idle_labels(context, given, work->drawing));
 }
 
 static int parse_query(kinhop_context *context, const settings *given, job *work) {
@@ -176,7 +211,7 @@ static int run(kinhop_context *context, const settings *given) {
 static const option_group query_options = {
     "The query",
     (const option[]){
-        {"pattern", "P", "the query itself, in place of a file", read_text, FIELD(pattern)},
+        {"pattern", "P", "the query itself, in place of a file", read_pattern, FIELD(pattern)},
         {"query-labels", "FILE", "the labels of QUERY's vertices: lines of vertex and label",
          read_text, FIELD(query_labels)},
         {"query-edge-labels", "COLUMN", "the column of QUERY that labels its edges", read_text,

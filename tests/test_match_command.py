@@ -100,12 +100,43 @@ def test_a_label_that_the_graph_lacks(kinhop, folder, line, words):
         ("-", text_of((0, leaf) for leaf in range(1, 65)), "65 vertices, and can have at most 64"),
         ("-", "a b\n" * 16385, "16385 edges"),
         ("-", "a b\nc\nd e\n", "line 2"),
-        ("a->b", "", "--pattern"),
+        ("a->b.1", "", "--pattern"),
+        ("-", "a->b\nb->c\n", "--format. But QUERY takes only"),
     ],
-    ids=["vertices", "edges", "malformed", "typed"],
+    ids=["vertices", "edges", "malformed", "typed", "saved"],
 )
 def test_a_bad_query_is_refused_before_the_graph_is_read(kinhop, query, text, words):
     assert words in kinhop("match", "absent", query, stdin=text, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("pattern", "matched", "words"),
+    [
+        ("Person->Account", 5, '"Person" is a name that stands for any vertex; a label follows'),
+        ("a-lends->b", 8, "in brackets"),
+        ("bob->x", 5, "label of its own"),
+        ("triangle", 4, "nothing else"),
+        ("payer->shop:Account", 3, None),
+    ],
+)
+def test_a_name_that_was_meant_as_more(kinhop, folder, pattern, matched, words):
+    done = kinhop("match", "pay.csv", "--labels", "kinds.txt", "--pattern", pattern, "-q")
+    assert len(done.stdout.splitlines()) == 1 + matched
+    assert [words in line for line in done.stderr.splitlines()] == [True] * bool(words)
+
+
+def test_doubts_about_a_query_file(kinhop, folder):
+    def warnings(query, graph="pay.csv"):
+        return kinhop("match", graph, "-", "-q", stdin=query).stderr
+
+    assert '"a->b" is one vertex' in warnings("a->b, b->c\n")
+    assert '"-" is one vertex' in warnings("a - b\nb - c\n")
+    assert warnings("ann shop\nshop bank\n") == ""
+    unsure = "person,shop\nbuyer,seller\nseller,bank\n"
+    (folder / "unsure.csv").write_text(unsure)
+    of_query, of_graph = warnings(unsure, "unsure.csv").splitlines()
+    assert "--no-header. But QUERY takes only" in of_query
+    assert of_graph.endswith("--no-header.")
 
 
 # ---- Output ----

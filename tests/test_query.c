@@ -35,6 +35,7 @@ static const struct {
     {"a:*, a:X, a:'', a:X, b:'*'", "a:X b |"},
     {"\"a b\":'it''s'-[`x-\"y`]->'a b'", "a b:it's | 0>0:x-\"y"},
     {"(a:Person)-[:pays]->(b)<--(:Bank)--(), _1", "a:Person b _2:Bank _3 _1 | 0>1:pays 2>1 2-3"},
+    {"\uFEFFa->b.c\uFEFF->a", "a b.c | 0>1 1>0"},
     {"*->a->*:X", "_1 a _2:X | 0>1 1>2"},
     {"007-7-1.5-A-a", "007 7 1.5 A a | 0-1 1-2 2-3 3-4"},
     {"Zoë:人\u00A0->\u00A0ёж:サーバー", "Zoë:人 ёж:サーバー | 0>1"}};
@@ -61,6 +62,7 @@ static const struct {
               {"a---b", "column 4"},
               {"a:Bank Account", "column 8: \"Account\" stands"},
               {"a:R&D", "needs quotes"},
+              {"a->b->a.", "column 8: a name or label that ends in a full stop"},
               {"a:", "column 3: it ends where a label"},
               {"a:X:Y", "column 4"},
               {"a:X->b, a:Y", "column 11: \"a\" has the label \"X\" already"},

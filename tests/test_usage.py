@@ -61,6 +61,7 @@ GRAPH = "1 2\n2 3\n3 1\n3 2\n"
         ("match --pattern a", "GRAPH is missing"),
         ("match g", "QUERY or --pattern is missing"),
         ("match g q --pattern a", "not both"),
+        ("match g --pattern a-b --pattern b-c", "given twice"),
         ("match g --pattern a->b=c", "column 5"),
         ("match g --pattern a --query-labels l", "for a QUERY file"),
         ("match g - --labels -", "Only one input"),

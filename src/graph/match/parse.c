@@ -34,6 +34,11 @@ static bool starts_with(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+/* Of a blank beyond ASCII's: a no-break space, or the byte-order mark of a file. Else 0. */
+static size_t bytes_of_wide_blank(const char *at) {
+    return starts_with(at, "\xC2\xA0") ? 2 : starts_with(at, "\xEF\xBB\xBF") ? 3 : 0;
+}
+
 /* Any script may be in a word, but not the dashes, arrows, quotes and wide commas that come with
  * pasted text: they would silently make one name of a whole chain. */
 static bool is_in_word(const char *at) {
@@ -44,7 +49,7 @@ static bool is_in_word(const char *at) {
     bool is_symbol = bytes[0] == 0xC2 || bytes[0] == 0xE2; /* U+0080 to 00BF, 2000 to 2FFF */
     bool is_wide_mark = (starts_with(at, "\xE3\x80") && bytes[2] <= 0x83) || /* U+3000 to 3003 */
                         (starts_with(at, "\xEF\xBC") && bytes[2] <= 0x9F);   /* U+FF00 to FF1F */
-    return !is_symbol && !is_wide_mark;
+    return !is_symbol && !is_wide_mark && !bytes_of_wide_blank(at);
 }
 
 static bool is_quote(char byte) {
@@ -57,11 +62,10 @@ static bool is_at_text(const pattern_parser *parser) {
 
 /* Ends a token at `end`, and skips the blanks after it. */
 static void move_to(pattern_parser *parser, const char *end) {
-    static const char no_break_space[] = "\xC2\xA0";
     parser->token_end = end;
     parser->at = end + strspn(end, " \t\r\n");
-    while (starts_with(parser->at, no_break_space)) {
-        parser->at += strlen(no_break_space);
+    while (bytes_of_wide_blank(parser->at)) {
+        parser->at += bytes_of_wide_blank(parser->at);
         parser->at += strspn(parser->at, " \t\r\n");
     }
 }
@@ -135,21 +139,23 @@ static kinhop_status copy_quoted(pattern_parser *parser) {
     return KINHOP_OK;
 }
 
-static void copy_word(pattern_parser *parser) {
+/* The full stop of a sentence would make a new vertex of the last in a cycle. */
+static kinhop_status copy_word(pattern_parser *parser) {
     const char *at = parser->at;
     while (is_in_word(at))
         *parser->texts++ = *at++;
+    if (at[-1] == '.')
+        return FAULT(parser, at - 1, KINHOP_BAD_INPUT,
+                     "a name or label that ends in a full stop needs quotes");
     move_to(parser, at);
+    return KINHOP_OK;
 }
 
 static kinhop_status read_text(pattern_parser *parser, const char *wanted, const char **text) {
     if (!is_at_text(parser))
         return miss(parser, wanted);
     *text = parser->texts;
-    if (is_quote(*parser->at))
-        KH_TRY(copy_quoted(parser));
-    else
-        copy_word(parser);
+    KH_TRY(is_quote(*parser->at) ? copy_quoted(parser) : copy_word(parser));
     *parser->texts++ = '\0';
     return KINHOP_OK;
 }
@@ -295,6 +301,7 @@ kinhop_status kh_parse_pattern(kinhop_context *context, const char *pattern, kin
         KH_NEW(context, &query->memory, kh_query_edge, kh_min(length, KINHOP_MAX_QUERY_EDGES));
     if (!parser.texts || !query->edges)
         return KINHOP_NO_MEMORY;
+    query->is_typed = true;
     move_to(&parser, pattern);
     skip_separators(&parser);
     do {

@@ -6,7 +6,8 @@
 #include <strings.h>
 
 enum {
-    MAX_WARNINGS = 4 /* for the labels of vertices, and as many for those of edges */
+    MAX_WARNINGS = 4,    /* for the labels of vertices, and as many for those of edges */
+    PLAIN_NAME_BYTES = 2 /* a name such as a, v1 or 63 is surely meant as no more than that */
 };
 
 /* ---- Labels ---- */
@@ -66,21 +67,66 @@ static void warn_of_lack(kinhop_context *context, label_finder *finder, const ch
                 text, KH_SHOWN_BYTES, kh_label_text(finder->labels, 0));
 }
 
+static kinhop_status place_label(kinhop_context *context, const label_finder *finder,
+                                 const char *text, uint64_t *place) {
+    *place = KH_NO_PLACE;
+    if (finder->labels->count == 0)
+        return KINHOP_OK;
+    const void *form = NULL;
+    KH_TRY(kh_graph_form(context, finder->graph, finder->index, &form));
+    kh_strings_find(*(kh_strings *const *)form, &(kh_string){text, strlen(text)}, 1, place);
+    return KINHOP_OK;
+}
+
 static kinhop_status number_label(kinhop_context *context, label_finder *finder, const char *text,
                                   uint32_t *label) {
     *label = KH_ANY_LABEL;
     if (!text)
         return KINHOP_OK;
     uint64_t place = KH_NO_PLACE;
-    if (finder->labels->count > 0) {
-        const void *form = NULL;
-        KH_TRY(kh_graph_form(context, finder->graph, finder->index, &form));
-        kh_strings_find(*(kh_strings *const *)form, &(kh_string){text, strlen(text)}, 1, &place);
-    }
+    KH_TRY(place_label(context, finder, text, &place));
     if (place == KH_NO_PLACE)
         warn_of_lack(context, finder, text);
     else
         *label = (uint32_t)place;
+    return KINHOP_OK;
+}
+
+/* ---- Names ---- */
+
+/* How to say what a name may have been meant to, or NULL. */
+static kinhop_status advise_on_name(kinhop_context *context, const label_finder *vertices,
+                                    const label_finder *edges, const char *name,
+                                    const char **advice) {
+    uint64_t vertex_label = KH_NO_PLACE, edge_label = KH_NO_PLACE;
+    uint32_t vertex = KINHOP_NONE;
+    KH_TRY(place_label(context, vertices, name, &vertex_label));
+    KH_TRY(place_label(context, edges, name, &edge_label));
+    KH_TRY(kh_graph_find(context, vertices->graph, name, strlen(name), &vertex));
+    *advice = vertex_label != KH_NO_PLACE ? "a label follows a colon, as in a:Person"
+              : edge_label != KH_NO_PLACE ? "an edge's label is in brackets, as in a-[pays]->b"
+              : vertex != KINHOP_NONE     ? "to ask for the graph's vertex of that name, give it a "
+                                            "label of its own"
+                                          : NULL;
+    return KINHOP_OK;
+}
+
+/* "Person->Account", "a-pays->b", "Bob->x" and "triangle" are all patterns, but seldom the ones
+ * that were meant. One warning is enough. */
+static kinhop_status doubt_names(kinhop_context *context, const label_finder *vertices,
+                                 const label_finder *edges, const kinhop_query *query) {
+    const char *advice = NULL;
+    for (uint32_t vertex = 0; vertex < query->size && !advice; vertex++) {
+        const char *name = query->names[vertex];
+        if (query->labels[vertex] || strlen(name) <= PLAIN_NAME_BYTES)
+            continue;
+        KH_TRY(advise_on_name(context, vertices, edges, name, &advice));
+        if (!advice && query->size == 1 && query->edge_count == 0)
+            advice = "the pattern has nothing else, and no edge such as a->b";
+        if (advice)
+            kh_warn(context, "In the pattern, \"%.*s\" is a name that stands for any vertex; %s.",
+                    KH_SHOWN_BYTES, name, advice);
+    }
     return KINHOP_OK;
 }
 
@@ -191,6 +237,8 @@ kinhop_status kh_bind_query(kinhop_context *context, kh_pool *pool, const kinhop
     for (uint32_t vertex = 0; vertex < query->size; vertex++)
         KH_TRY(number_label(context, &vertices, query->labels[vertex], &pattern->labels[vertex]));
     KH_TRY(bind_edges(context, pool, &edges, query, pattern));
+    if (query->is_typed)
+        KH_TRY(doubt_names(context, &vertices, &edges, query));
     if (!vertices.lacking_count && !edges.lacking_count && query->size <= graph->rows.vertex_count)
         *out = pattern;
     return KINHOP_OK;

@@ -24,6 +24,7 @@ struct kinhop_query {
     const char *labels[KH_MAX_QUERY]; /* NULL for any */
     kh_query_edge *edges;
     uint32_t edge_count;
+    bool is_typed; /* it was a pattern, and not a graph */
 };
 
 /* What a label's text asks for. */

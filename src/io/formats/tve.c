@@ -24,8 +24,7 @@ typedef struct tve_reader {
     tve_lines vertices, edges;
 } tve_reader;
 
-/* Fields go by the roles that they have in an edge's line. This one is the fifth, which none has.
- */
+/* Fields go by their roles in an edge's line. This is a fifth field, which no line may have. */
 #define SURPLUS KH_WEIGHT
 
 /* ---- Lines ---- */
