@@ -107,14 +107,6 @@ KH_SHARED bool kh_choice_holds(const kh_place *place, const kh_choice *choice, u
     return kh_pass_tests(place, choice, id / KH_PATCH, kh_bit(id % KH_PATCH)) != 0;
 }
 
-/* Whether a member of the level's set, within its bound, may be its image: `place->image`. */
-KH_SHARED bool kh_admits_image(const kh_place *place, const kh_choice *choice) {
-    KH_FOR_EACH_BIT (level, choice->distinct)
-        if (place->path[level] == place->image)
-            return false;
-    return kh_pass_tests(place, choice, place->image / KH_PATCH, kh_bit(place->image % KH_PATCH));
-}
-
 /* Whether `place->image` has the neighbours that the outlook asks for. */
 KH_SHARED bool kh_has_outlook(const kh_place *place, kh_outlook outlook) {
     uint32_t rows = place->plan->neighbour_rows, terminal = 0, fresh = 0;

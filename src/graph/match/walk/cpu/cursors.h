@@ -12,7 +12,7 @@ KH_HOT void open_cursor(kh_rover *rover, uint32_t level) {
     cursor->bound = kh_bound_of_choice(&place, choice);
     cursor->bits = 0;
     cursor->patch = 0;
-    cursor->blame = rover->route->level_reads[level];
+    cursor->blame = rover->route->reads.levels[level];
 }
 
 KH_HOT void close_cursor(kh_level_cursor *cursor) {

@@ -1,19 +1,5 @@
 #include "graph/match/walk/cpu/route.h"
 
-static uint64_t reads_of_set(const kh_route *route, kh_set_name name) {
-    if (name.kind == KH_CUT_SET)
-        return route->cut_reads[name.index];
-    return name.kind == KH_IMAGE_ROW ? kh_bit(name.level) : 0;
-}
-
-static uint64_t reads_of_choice(const kh_route *route, const kh_choice *choice) {
-    uint64_t reads =
-        choice->below | reads_of_set(route, choice->set) | reads_of_set(route, choice->other);
-    for (uint32_t i = 0; i < choice->test_count; i++)
-        reads |= reads_of_set(route, route->plan->tests[choice->first_test + i]);
-    return reads;
-}
-
 static bool moves(const kh_route *route, kh_set_name name) {
     return name.kind == KH_IMAGE_ROW && name.level == route->last;
 }
@@ -49,7 +35,7 @@ static kh_leaf_tally describe_leaf(const kh_route *route, const kh_count_step *t
     leaf.still.below &= ~last;
     leaf.still.distinct &= ~last;
     leaf.kind = tally->previous == KH_NO_PREVIOUS ? take_out_row(route, &leaf) : KH_LEAF_PREVIOUS;
-    leaf.reads = reads_of_choice(route, &leaf.still) | leaf.still.distinct;
+    leaf.reads = kh_reads_of_choice(route->plan, &route->reads, &leaf.still) | leaf.still.distinct;
     if (leaf.reads & last)
         leaf.kind = KH_LEAF_OTHER;
     return leaf;
@@ -59,23 +45,15 @@ kinhop_status kh_make_route(kinhop_context *context, kh_pool *pool, const kh_spa
                             const kh_plan *plan, kh_route *route) {
     const kh_match_level *ends = &plan->levels[plan->level_count];
     uint32_t first_leaf = ends[-1].first_tally, leaf_count = ends->first_tally - first_leaf;
-    uint64_t *reads = KH_NEW(context, pool, uint64_t, ends->first_cut + ends->first_tally);
-    kh_leaf_tally *leaves = reads ? KH_NEW(context, pool, kh_leaf_tally, leaf_count) : NULL;
+    kh_leaf_tally *leaves = KH_NEW(context, pool, kh_leaf_tally, leaf_count);
     if (!leaves)
         return context->status;
     *route = (kh_route){.ground = &space->ground,
                         .plan = plan,
                         .last = plan->level_count - 1,
                         .leaves = leaves,
-                        .leaf_count = leaf_count,
-                        .cut_reads = reads,
-                        .tally_reads = reads + ends->first_cut};
-    for (uint32_t cut = 0; cut < ends->first_cut; cut++)
-        *reads++ = reads_of_choice(route, &plan->cuts[cut]);
-    for (uint32_t tally = 0; tally < ends->first_tally; tally++)
-        *reads++ = reads_of_choice(route, &plan->tallies[tally].choice);
-    for (uint32_t level = 0; level < plan->level_count; level++)
-        route->level_reads[level] = reads_of_choice(route, &plan->levels[level].choice);
+                        .leaf_count = leaf_count};
+    KH_TRY(kh_trace_reads(context, pool, plan, &route->reads));
     for (uint32_t leaf = 0; leaf < leaf_count; leaf++)
         leaves[leaf] = describe_leaf(route, &plan->tallies[first_leaf + leaf]);
     return KINHOP_OK;

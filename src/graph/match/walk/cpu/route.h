@@ -2,7 +2,7 @@
 #ifndef KH_GRAPH_MATCH_WALK_CPU_ROUTE_H
 #define KH_GRAPH_MATCH_WALK_CPU_ROUTE_H
 
-#include "graph/match/walk/plan.h"
+#include "graph/match/walk/blame.h"
 
 /* How the last level takes a tally for many images at once. Most of its choice is the same for them
  * all; that part is the tally's anchor. */
@@ -30,10 +30,7 @@ typedef struct kh_route {
     uint32_t last;               /* level */
     const kh_leaf_tally *leaves; /* for its tallies */
     uint32_t leaf_count;
-    /* The levels whose images a choice depends on, `distinct` aside. */
-    uint64_t level_reads[KH_MAX_QUERY];
-    const uint64_t *cut_reads;
-    const uint64_t *tally_reads;
+    kh_plan_reads reads;
 } kh_route;
 
 kinhop_status kh_make_route(kinhop_context *context, kh_pool *pool, const kh_space *space,

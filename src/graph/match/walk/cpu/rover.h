@@ -11,11 +11,6 @@
 /* The last level takes up to so many images at once. */
 #define KH_LEAF_BATCH (2 * KH_PATCH)
 
-/* A failure is blamed on the levels whose images explain it: no match has them all. So a level that
- * is not to blame need try nothing else (Prosser, 1993). This stands for no failure, or none known.
- */
-#define KH_BLAMELESS UINT64_MAX
-
 /* How far a level has got through its set. */
 typedef struct kh_level_cursor {
     kh_set set;

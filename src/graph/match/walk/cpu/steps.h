@@ -80,19 +80,14 @@ static uint32_t count_choice(kh_rover *rover, uint32_t level, const kh_choice *c
     return size;
 }
 
-/* What a tally depends on. Of the levels that it must be distinct from, only those whose images it
- * would else have held: with many vertices of one label, that is what lets a walk jump back. */
+/* The last level has many images at once, and so no one row to look at. */
 static uint64_t blame_tally(const kh_rover *rover, uint32_t level, uint32_t tally) {
-    const kh_choice *choice = &rover->route->plan->tallies[tally].choice;
-    uint64_t blame = rover->route->tally_reads[tally];
-    uint64_t suspects = choice->distinct & kh_bits_through(level);
-    if (choice->set.kind == KH_IMAGE_ROW && choice->set.level == rover->route->last)
-        return blame | suspects;
+    const kh_route *route = rover->route;
+    const kh_choice *choice = &route->plan->tallies[tally].choice;
+    if (choice->set.kind == KH_IMAGE_ROW && choice->set.level == route->last)
+        return route->reads.tallies[tally] | choice->distinct;
     kh_place place = kh_rover_place(rover, level);
-    kh_set set = kh_named_set(&place, choice->set);
-    KH_FOR_EACH_BIT (earlier, suspects)
-        blame |= (uint64_t)kh_set_holds(&set, rover->path[earlier]) << earlier;
-    return blame;
+    return kh_blame_tally(&place, &route->reads, tally);
 }
 
 /* The shared tally reads nothing that the other two do not. */
@@ -115,7 +110,7 @@ KH_HOT uint64_t make_cuts(kh_rover *rover, const kh_place *place) {
         const kh_choice *choice = &place->plan->cuts[cut];
         kh_meeting meeting = store_choice(rover, place, choice, &rover->shelves[cut]);
         if (meeting.size < choice->least || !meeting.bits)
-            return rover->route->cut_reads[cut];
+            return rover->route->reads.cuts[cut];
         rover->cuts[cut] = kh_set_of_meeting(&meeting);
     }
     return KH_BLAMELESS;

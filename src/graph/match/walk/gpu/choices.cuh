@@ -65,15 +65,15 @@ static __device__ inline kh_patch_window kh_find_window(const kh_set &set, uint3
     }
 }
 
-/* Takes up to `most` positions, of which there may be none. If `spread`, the lanes are shared among
+/* Takes up to 32 positions, of which there may be none. If `spread`, the lanes are shared among
  * them, and else each gets one. */
 static __device__ inline kh_id_batch kh_take_ids(const kh_place &place, const kh_choice &choice,
-                                                 kh_set_cursor *cursor, uint32_t most,
-                                                 bool spread) {
+                                                 kh_set_cursor *cursor, bool spread) {
     kh_set set = kh_named_set(&place, choice.set);
     uint32_t bound = kh_bound_of_choice(&place, &choice), first = cursor->next;
     bool by_id = choice.set.kind == KH_FIXED_ROW;
     kh_patch_window window = {};
+    uint32_t most = KH_WARP;
     if (by_id) {
         cursor->end = max(first, min(cursor->end, bound));
     } else {

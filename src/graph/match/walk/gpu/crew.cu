@@ -15,6 +15,7 @@ enum {
 struct gpu_crew {
     kh_walk_crew crew;
     const kh_plan *plan;
+    kh_plan_reads reads;
     kh_ground ground;
     kh_shift_needs needs;
 };
@@ -42,7 +43,8 @@ static Value *stage(kh_carver *pinned, kh_carver *on_gpu, const Value *values, u
 }
 
 /* Returns the bytes to copy. */
-static size_t lay_out(const kh_plan *plan, kh_carver *pinned, kh_carver *on_gpu, kh_shift *shift) {
+static size_t lay_out(const gpu_crew *own, kh_carver *pinned, kh_carver *on_gpu, kh_shift *shift) {
+    const kh_plan *plan = own->plan;
     const kh_shift_signals zeros = {};
     const kh_match_level *ends = &plan->levels[plan->level_count];
     shift->signals = stage(pinned, on_gpu, &zeros, 1);
@@ -51,6 +53,9 @@ static size_t lay_out(const kh_plan *plan, kh_carver *pinned, kh_carver *on_gpu,
     shift->plan.tallies = stage(pinned, on_gpu, plan->tallies, ends->first_tally);
     shift->plan.factors = stage(pinned, on_gpu, plan->factors, ends->first_factor);
     shift->plan.tests = stage(pinned, on_gpu, plan->tests, plan->test_count);
+    shift->reads = {stage(pinned, on_gpu, own->reads.levels, plan->level_count),
+                    stage(pinned, on_gpu, own->reads.cuts, ends->first_cut),
+                    stage(pinned, on_gpu, own->reads.tallies, ends->first_tally)};
     size_t staged_bytes = pinned->used;
 
     uint64_t workers = shift->workers;
@@ -75,11 +80,11 @@ static kinhop_status open_shift(kinhop_context *context, const gpu_crew *own,
 
     kh_carver pinned = {}, on_gpu = {};
     kh_channel channel;
-    lay_out(own->plan, &pinned, &on_gpu, shift);
+    lay_out(own, &pinned, &on_gpu, shift);
     KH_TRY(kh_open_channels(context, 1, pinned.used, on_gpu.used, &channel));
     pinned = {channel.pinned, 0};
     on_gpu = {channel.on_gpu, 0};
-    size_t staged_bytes = lay_out(own->plan, &pinned, &on_gpu, shift);
+    size_t staged_bytes = lay_out(own, &pinned, &on_gpu, shift);
     memcpy(shift->tasks, round->tasks, (size_t)shift->task_count * shift->task_bytes);
     return kh_check_cuda(context, cudaMemcpyAsync(channel.on_gpu, channel.pinned, staged_bytes,
                                                   cudaMemcpyDefault, channel.stream));
@@ -115,6 +120,7 @@ kinhop_status kh_hire_gpu_crew(kinhop_context *context, kh_pool *pool, const kh_
         return context->status;
     KH_TRY(kh_gpu_start(context));
     KH_TRY(kh_ground_on_gpu(context, pool, space, &own->ground));
+    KH_TRY(kh_trace_reads(context, pool, plan, &own->reads));
     own->plan = plan;
     own->needs = (plan->wedges.twins ? kh_needs_of_wedges : kh_needs_of_walk)(context->gpu, plan);
     own->crew.tasks_a_worker = own->needs.tasks_a_worker;

@@ -3,8 +3,8 @@
 #define KH_GRAPH_MATCH_WALK_GPU_SHIFT_CUH
 
 #include "gpu/warp.cuh"
+#include "graph/match/walk/blame.h"
 #include "graph/match/walk/rounds.h"
-#include "graph/match/walk/rules.h"
 
 enum {
     KH_TICK_CYCLES = 32 << 10, /* between a worker's looks at the others: about 20 us */
@@ -27,6 +27,7 @@ struct alignas(16) kh_shift_report {
 struct kh_shift {
     kh_ground ground;
     kh_plan plan;
+    kh_plan_reads reads;
     kh_shift_signals *signals;
     char *scratch;
     uint64_t scratch_bytes; /* for each worker */
