@@ -166,13 +166,21 @@ static void check_rising(const kh_plan *plan, const kh_walk_round *round, int64_
     }
 }
 
-/* Walks a plan in rounds like `model`, each with its tasks split anew. */
+/* Walks a plan in rounds like `model`, each with its tasks split anew. Every other one is the back
+ * end's, and the rest the CPU's. */
 static uint64_t walk_in_rounds(const posed_join *join, const kh_plan *plan, kh_walk_round model) {
     kinhop_context *context = open_context(KINHOP_DEVICE_CPU, (int)model.workers);
     kh_pool pool = {0};
-    kh_walk_crew *crew;
+    kh_walk_crew *crews[2];
     kh_agenda agenda;
-    ASSERT_OK(context, kh_hire_cpu_crew(context, &pool, &join->space, plan, &crew));
+    kinhop_context *contexts[2] = {context, context};
+    ASSERT_OK(context, kh_hire_cpu_crew(context, &pool, &join->space, plan, &crews[0]));
+    crews[1] = crews[0];
+    if (join->on->location == KINHOP_GPU) {
+        contexts[1] = join->on->context;
+        ASSERT_OK(contexts[1],
+                  KH_ON_GPU(kh_hire_gpu_crew(contexts[1], &pool, &join->space, plan, &crews[1])));
+    }
     ASSERT_OK(context, kh_open_agenda(context, &pool, plan, &agenda));
     int64_t latest[KH_MAX_QUERY] = {-1};
     uint64_t count = 0;
@@ -182,11 +190,13 @@ static uint64_t walk_in_rounds(const posed_join *join, const kh_plan *plan, kh_w
         kh_walk_round round = model;
         round.tasks = agenda.dealt.stacks;
         round.task_count = agenda.dealt.count;
-        ASSERT_OK(context, crew->run(context, crew, &round));
+        kh_walk_crew *crew = crews[turn % 2];
+        ASSERT_OK(contexts[turn % 2], crew->run(contexts[turn % 2], crew, &round));
         assert_in_range(round.begun, 1, round.task_count);
         count += round.count;
         if (model.room > 0) {
-            assert_int_equal(round.filled, round.count == model.room);
+            assert_in_range(round.count, round.filled, model.room);
+            assert_true(crew != crews[0] || round.filled == (round.count == model.room));
             check_rising(plan, &round, latest);
         }
         for (uint32_t index = round.task_count; index-- > 0;) {
@@ -218,12 +228,12 @@ static void check_any_rounds(posed_join *join, uint64_t *seed, uint64_t right) {
 
 static void any_order_finds_the_same_however_its_rounds_end(void **state) {
     backend *on = backend_of(state);
-    uint32_t cases = effort(on, 0, 120, 600), fruitful = 0;
+    uint32_t cases = effort(on, 12, 120, 600), fruitful = 0;
     for (uint64_t round = 0; round < cases; round++) {
         uint64_t seed = round;
         palette colours = round % 3 ? draw_palette(&seed) : (palette){0};
         palette asked = draw_query_palette(&seed, colours);
-        uint32_t size = 20 << draw(&seed, 6);
+        uint32_t size = 20 << draw(&seed, on->fibres ? 3 : 6);
         sketch graph = draw_graph(on, &seed, colours, size, size + 60, (int)draw(&seed, 3));
         sketch query = round % 2 ? draw_symmetric(on, &seed, asked, 5)
                                  : draw_connected(on, &seed, asked, 3 + draw(&seed, 4), round % 3);
@@ -295,6 +305,22 @@ static void a_clique_needs_one_cut_a_level(void **state) {
     close_match_trial(&join->run);
 }
 
+/* The fibres' clock counts steps, and allows some thousands. A real GPU only has to end. */
+static bool ends_in_one_round(const posed_join *join, const kh_plan *plan) {
+    backend *on = join->on;
+    kh_walk_crew *crew = NULL;
+    kh_agenda agenda;
+    ASSERT_OK(on->context,
+              KH_ON_GPU(kh_hire_gpu_crew(on->context, &on->memory, &join->space, plan, &crew)));
+    ASSERT_OK(on->context, kh_open_agenda(on->context, &on->memory, plan, &agenda));
+    kh_walk_round round = {.tasks = agenda.waiting.stacks,
+                           .task_count = 1,
+                           .workers = 1,
+                           .seconds = on->fibres ? 0.01 : 60};
+    ASSERT_OK(on->context, crew->run(on->context, crew, &round));
+    return round.count == 0 && !kh_stack_at(plan, round.tasks, 0)->unfinished;
+}
+
 /* Each of two hubs has five kinds of 20 leaves, and two arms that end in the same vertex, where the
  * query's must end in different ones. With those last, a walk that did not jump back would fail
  * 20^5 times. */
@@ -318,8 +344,11 @@ static void a_walk_jumps_back_over_levels_that_are_not_to_blame(void **state) {
     kh_order_bias bias = {.roots = 1, .delays = {[8] = 100, [9] = 100}};
     kh_plan plan = plan_with_bias(join, &bias, false);
     bool ends = false;
-    ASSERT_OK(on->context,
-              kh_rehearse_plan(on->context, &on->memory, &join->space, &plan, 10e-6, 1, &ends));
+    if (on->location == KINHOP_GPU)
+        ends = ends_in_one_round(join, &plan);
+    else
+        ASSERT_OK(on->context,
+                  kh_rehearse_plan(on->context, &on->memory, &join->space, &plan, 10e-6, 1, &ends));
     assert_true(ends);
     close_match_trial(&join->run);
 }
@@ -354,10 +383,10 @@ int main(void) {
         cmocka_unit_test(binomials_are_exact_until_they_stick),
         cmocka_unit_test(two_groups_share_their_ids_in_every_way),
         cmocka_unit_test(sets_of_any_shape_meet_as_their_bitmaps_do),
-        ON_THE_CPU(any_order_finds_the_same_however_its_rounds_end),
+        ON_EVERY_BACKEND(any_order_finds_the_same_however_its_rounds_end),
         ON_THE_CPU(each_instruction_set_counts_dense_rows_alike),
         ON_THE_CPU(a_clique_needs_one_cut_a_level),
-        ON_THE_CPU(a_walk_jumps_back_over_levels_that_are_not_to_blame),
+        ON_EVERY_BACKEND(a_walk_jumps_back_over_levels_that_are_not_to_blame),
         ON_THE_CPU(a_rehearsal_survives_lack_of_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
