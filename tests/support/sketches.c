@@ -220,7 +220,7 @@ static sketch draw_equal_pieces(backend *on, uint64_t *seed, palette colours, ui
 
 /* Each vertex past a connected core copies an earlier one. */
 static sketch draw_twins(backend *on, uint64_t *seed, palette colours, uint32_t count) {
-    uint32_t core = 2 + draw(seed, count - 1);
+    uint32_t core = kh_max(2, 1 + draw(seed, count));
     sketch drawing = draw_connected(on, seed, colours, core, draw(seed, 3));
     drawing.labels = memcpy(ALLOCATE(on, uint8_t, count), drawing.labels, core);
     drawing.vertex_count = count;
