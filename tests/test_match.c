@@ -106,39 +106,38 @@ static void answers_worked_by_hand(void **state) {
 
 /* ---- Small graphs ---- */
 
-static sketch draw_small_graph(backend *on, uint64_t *seed, palette colours) {
-    uint32_t count = draw(seed, 6) ? 4 + draw(seed, 10) : 1 + draw(seed, 140);
-    uint32_t edges = draw(seed, 2 + count * (count < 14 ? count * 3 / 4 : 4));
-    return draw_graph(on, seed, colours, count, edges, draw(seed, 3));
-}
-
-/* Such a query often has several pieces, isolated vertices, loops or repeats. */
-static void check_any_query(campaign *all, uint64_t round) {
+static void check_small(campaign *all, uint64_t round,
+                        sketch (*draw_query)(backend *, uint64_t *, palette, uint32_t most)) {
     uint64_t seed = round;
     palette colours = draw_palette(&seed);
-    sketch graph = draw_small_graph(all->on, &seed, colours);
+    uint32_t count = draw(&seed, 6) ? 4 + draw(&seed, 10) : 1 + draw(&seed, 140);
+    uint32_t edges = draw(&seed, 2 + count * (count < 14 ? count * 3 / 4 : 4));
+    sketch graph = draw_graph(all->on, &seed, colours, count, edges, draw(&seed, 3));
     colours = draw_query_palette(&seed, colours);
-    uint32_t count = 1 + draw(&seed, 6);
-    sketch query = draw_graph(all->on, &seed, colours, count, draw(&seed, 2 * count + 1), 0);
-    check_pair(all, graph, query, round, &seed);
+    check_pair(all, graph, draw_query(all->on, &seed, colours, 7), round, &seed);
+}
+
+/* It often has several pieces, isolated vertices, loops or repeats. */
+static sketch draw_any_query(backend *on, uint64_t *seed, palette colours, uint32_t most) {
+    uint32_t count = 1 + draw(seed, most - 1);
+    return draw_graph(on, seed, colours, count, draw(seed, 2 * count + 1), 0);
+}
+
+static sketch draw_connected_query(backend *on, uint64_t *seed, palette colours, uint32_t most) {
+    uint32_t count = 3 + draw(seed, most - 2);
+    return draw_connected(on, seed, colours, count, draw(seed, count));
+}
+
+static void check_any_query(campaign *all, uint64_t round) {
+    check_small(all, round, draw_any_query);
 }
 
 static void check_connected_query(campaign *all, uint64_t round) {
-    uint64_t seed = round;
-    palette colours = draw_palette(&seed);
-    sketch graph = draw_small_graph(all->on, &seed, colours);
-    colours = draw_query_palette(&seed, colours);
-    uint32_t count = 3 + draw(&seed, 6);
-    sketch query = draw_connected(all->on, &seed, colours, count, draw(&seed, count));
-    check_pair(all, graph, query, round, &seed);
+    check_small(all, round, draw_connected_query);
 }
 
 static void check_symmetric_query(campaign *all, uint64_t round) {
-    uint64_t seed = round;
-    palette colours = draw_palette(&seed);
-    sketch graph = draw_small_graph(all->on, &seed, colours);
-    colours = draw_query_palette(&seed, colours);
-    check_pair(all, graph, draw_symmetric(all->on, &seed, colours, 7), round, &seed);
+    check_small(all, round, draw_symmetric);
 }
 
 static void any_query_matches_the_textbook(void **state) {

@@ -14,6 +14,13 @@ static bool next_method(match_trial *run) {
     return run->options.method != KINHOP_MATCH_AUTO;
 }
 
+/* The same for long searches. Both methods share the GPU's rounds, so the fibres take only one. */
+static bool next_slow_method(match_trial *run) {
+    if (run->on->fibres && run->options.method == KINHOP_MATCH_JOIN)
+        next_method(run);
+    return next_method(run);
+}
+
 static kinhop_status call_match(const match_trial *run, kinhop_match_result *result) {
     return kinhop_match(run->context, run->graph, run->query, &run->options, result);
 }
@@ -160,7 +167,7 @@ static void the_start_of_a_trillion_matches_is_listed_in_little_memory(void **st
     match_trial run = open_match_trial(&graph, &query, 0);
     run.options.unique = true;
     check_count(&run, 1162964840675);
-    while (next_method(&run)) {
+    while (next_slow_method(&run)) {
         onlooker watcher = {.wanted = effort(on, 1000, 2000000, 20000000), .deadline = INFINITY};
         match_trial listing = run;
         listing.context = watched_context(on, &watcher);
@@ -196,7 +203,7 @@ static void a_timeout_ends_a_search_with_or_without_matches(void **state) {
         run.options.timeout = variant == 0 ? 0 : 0.03;
         query = sketch_clique(on, variant < 2 ? 12 : 11);
         change_query(&run, &query);
-        while (next_method(&run)) {
+        while (next_slow_method(&run)) {
             match_list found = blank_match_list(on, query.vertex_count, 0);
             kinhop_match_result results[] = {run_match(&run), list_matches(&run, &found)};
             for (int i = 0; i < 2; i++) {
@@ -229,7 +236,7 @@ static void a_fruitless_search_can_be_cancelled(void **state) {
     backend *on = backend_of(state);
     sketch graph = sketch_parts(on), query = sketch_clique(on, 12);
     match_trial run = open_match_trial(&graph, &query, 1);
-    while (next_method(&run)) {
+    while (next_slow_method(&run)) {
         onlooker watcher = {.deadline = omp_get_wtime() + 0.1};
         run.context = watched_context(on, &watcher);
         ASSERT_FAILS(run.context, call_match(&run, NULL), KINHOP_CANCELLED, "cancelled");

@@ -128,7 +128,7 @@ static void a_clique_of_64_vertices(void **state) {
     backend *on = backend_of(state);
     uint32_t most = KINHOP_MAX_QUERY_VERTICES, count = most + !on->fibres;
     check_totals(sketch_clique(on, count), sketch_clique(on, most), UINT64_MAX,
-                 on->fibres ? 1 : count);
+                 choose(count, count - most));
 }
 
 /* ---- Hubs ---- */
