@@ -173,6 +173,21 @@ static void large_queries_match_the_textbook(void **state) {
     run_rounds(small_campaign(on), effort(on, 6, 24, 200), check_large_query);
 }
 
+/* Long enough for other vertices to come between those that a symmetry swaps. */
+static void check_long_symmetric_query(campaign *all, uint64_t round) {
+    uint64_t seed = round;
+    palette colours = round % 2 ? draw_palette(&seed) : (palette){0};
+    sketch query = draw_symmetric(all->on, &seed, colours, 12);
+    uint32_t count = query.vertex_count + draw(&seed, 6);
+    check_pair(all, draw_graph(all->on, &seed, colours, count, draw(&seed, count), 0), query, round,
+               &seed);
+}
+
+static void long_symmetric_queries_match_the_textbook(void **state) {
+    backend *on = backend_of(state);
+    run_rounds(small_campaign(on), effort(on, 8, 60, 500), check_long_symmetric_query);
+}
+
 /* ---- Hubs ---- */
 
 /* Rows run from a patch or two to dozens, with and without heads. Queries take turns on one graph,
@@ -217,6 +232,7 @@ int main(int argc, char **argv) {
         ON_EVERY_BACKEND(connected_queries_match_the_textbook),
         ON_EVERY_BACKEND(symmetric_queries_match_the_textbook),
         ON_EVERY_BACKEND(large_queries_match_the_textbook),
+        ON_EVERY_BACKEND(long_symmetric_queries_match_the_textbook),
         ON_EVERY_BACKEND(graphs_with_hubs_match_the_textbook),
     };
     if (argc > 1)

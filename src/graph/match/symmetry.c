@@ -113,10 +113,20 @@ static bool are_evenly_bonded(const kh_pattern *pattern, uint64_t cell, uint64_t
     return true;
 }
 
-/* The vertices of those cells within `scope` that uneven bonds tie to its first vertex's. */
+static uint32_t smallest_cell(const vertex_cells *partition, uint64_t scope) {
+    uint32_t best = cell_holding(partition, kh_lowest_bit(scope));
+    for (uint32_t place = 0; place < partition->count; place++)
+        if (partition->cells[place] & scope &&
+            kh_count_bits(partition->cells[place]) < kh_count_bits(partition->cells[best]))
+            best = place;
+    return best;
+}
+
+/* The vertices of those cells within `scope` that uneven bonds tie to its smallest. They are near
+ * what was set apart, so a wrong image fails there before all the rest has been searched. */
 static uint64_t first_group(const kh_pattern *pattern, const vertex_cells *partition,
                             uint64_t scope) {
-    uint64_t pending = kh_bit(cell_holding(partition, kh_lowest_bit(scope)));
+    uint64_t pending = kh_bit(smallest_cell(partition, scope));
     uint64_t group = partition->cells[kh_lowest_bit(pending)];
     while (pending) {
         uint64_t cell = partition->cells[kh_lowest_bit(pending)];

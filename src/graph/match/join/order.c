@@ -151,6 +151,10 @@ static double order_from(const kh_join_problem *problem, const kh_order_bias *bi
         if (!left)
             return total;
         uint64_t next = left & walk.frontier ? left & walk.frontier : left;
+        /* Groups of leaves that took turns would use up the ids that each has spared for its own.
+         */
+        if (left & problem->twins[vertex] & ~problem->core)
+            next = left & problem->twins[vertex];
         float scores[KH_MAX_QUERY];
         KH_FOR_EACH_BIT (other, next)
             scores[other] = score_vertex(&walk, other) + bias->delays[other];
@@ -196,10 +200,16 @@ void kh_constrain_order(const kh_join_problem *problem, kh_join_order *order) {
     kh_find_symmetries(problem->pattern, order->vertices, &symmetries, NULL);
     KH_FOR_EACH_BIT (vertex, problem->all)
         order->adjacent[vertex] = order->below[vertex] = order->distinct[vertex] = 0;
+    uint8_t places[KH_MAX_QUERY];
+    KH_FOR_EACH_BIT (place, problem->all)
+        places[order->vertices[place]] = (uint8_t)place;
     uint64_t later = problem->all;
     for (uint32_t level = 0; level < order->level_count; level++) {
         uint32_t vertex = order->vertices[level];
         later ^= kh_bit(vertex);
+        order->followers[level] = 0;
+        KH_FOR_EACH_BIT (other, symmetries.orbits[vertex] & later)
+            order->followers[level] |= kh_bit(places[other]);
         KH_FOR_EACH_BIT (other, problem->pattern->neighbours[vertex] & later)
             order->adjacent[other] |= kh_bit(level);
         KH_FOR_EACH_BIT (other, symmetries.orbits[vertex] & later)

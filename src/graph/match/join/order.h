@@ -15,6 +15,9 @@ typedef struct kh_join_order {
     uint64_t adjacent[KH_MAX_QUERY];
     uint64_t below[KH_MAX_QUERY];    /* symmetry: its id is less than theirs */
     uint64_t distinct[KH_MAX_QUERY]; /* rivals that neither of those keeps it apart from */
+
+    /* By level, the later places in `vertices` of the rest of its orbit, which is below it. */
+    uint64_t followers[KH_MAX_QUERY];
 } kh_join_order;
 
 /* Departures from the order that the fans suggest. Zeroed, there is none. */

@@ -1,6 +1,7 @@
 /* Turns an order into a plan. Each set that the walk will need is a want. Level by level, a want is
  * cut down by the rows that have become known, so that it fails as early as it can and the work is
  * done outside the inner loops. Wants that have come the same way share their cuts. */
+#include "graph/match/join/guards.h"
 #include "graph/match/join/plans.h"
 
 #include <string.h>
@@ -35,6 +36,7 @@ typedef struct plan_writer {
     set_want walked[KH_MAX_QUERY]; /* by level */
     tail_wants tails[KH_MAX_QUERY];
     uint32_t tail_count;
+    kh_guard_writer guards;
 
     kh_match_level *levels;
     kh_choice *cuts;
@@ -215,9 +217,9 @@ static void count_want(plan_writer *writer, set_want *want, uint32_t level) {
     }
     if (level == want->ready)
         tally = (kh_count_step){write_choice(writer, want, meet_level(writer, want, level)),
-                                KH_NO_PREVIOUS};
+                                KH_NO_PREVIOUS, false};
     else if (want->distinct & kh_bit(level))
-        tally = (kh_count_step){writer->tallies[want->tally].choice, want->tally};
+        tally = (kh_count_step){writer->tallies[want->tally].choice, want->tally, false};
     else
         return;
     want->tally = writer->tally_count++;
@@ -247,7 +249,10 @@ static void write_level(plan_writer *writer, uint32_t level) {
     uint32_t level_count = writer->order->level_count;
     begin_level(writer, level);
     writer->levels[level].vertex = writer->order->vertices[level];
+    writer->levels[level].spared = (uint8_t)kh_count_bits(writer->order->followers[level]);
     writer->levels[level].choice = write_choice(writer, &writer->walked[level], (level_rows){0});
+    writer->tally_count = kh_write_guards(&writer->guards, level, writer->levels[level].choice,
+                                          writer->tallies, writer->tally_count);
     for (uint32_t later = level + 1; later < level_count; later++)
         cut_want(writer, &writer->walked[later], level,
                  later + 1 == level_count && later > level + 1);
@@ -260,7 +265,7 @@ static void write_level(plan_writer *writer, uint32_t level) {
 static kinhop_status allocate_parts(kinhop_context *context, kh_pool *pool, plan_writer *writer) {
     const kh_join_order *order = writer->order;
     const kh_pattern *pattern = writer->problem->pattern;
-    uint32_t meetings = 0, tallies = 0;
+    uint32_t meetings = 0, tallies = kh_count_guards(writer->problem, order);
     for (uint32_t vertex = 0; vertex < pattern->size; vertex++) {
         uint32_t copies = order->tail & kh_bit(vertex) ? 2 : 1;
         meetings += copies * (pattern->induced ? order->level_count
@@ -280,7 +285,8 @@ static kinhop_status allocate_parts(kinhop_context *context, kh_pool *pool, plan
 kinhop_status kh_write_join_plan(kinhop_context *context, kh_pool *pool,
                                  const kh_join_problem *problem, const kh_join_order *order,
                                  kh_plan *plan) {
-    plan_writer writer = {.problem = problem, .order = order};
+    plan_writer writer = {
+        .problem = problem, .order = order, .guards = {problem, order, problem->space, {0}}};
     list_wants(&writer);
     KH_TRY(allocate_parts(context, pool, &writer));
     for (uint32_t level = 0; level < order->level_count; level++)

@@ -63,17 +63,25 @@ kh_plan kh_plan_vf2(kh_vf2 *vf2, const kh_space *region) {
     const kh_pattern *pattern = vf2->problem.pattern;
     kh_plan plan = {.level_count = pattern->size,
                     .levels = vf2->levels,
+                    .tallies = vf2->guards,
                     .tests = vf2->tests,
                     .looks_ahead = true,
                     .neighbour_rows = region->relations[0].first_row};
+    kh_guard_writer guards = {&vf2->problem, &vf2->order, region, {0}};
+    uint16_t tally_count = 0;
     uint64_t mapped = 0;
     for (uint32_t level = 0; level < pattern->size; level++) {
         uint8_t vertex = vf2->order.vertices[level];
-        vf2->levels[level] = (kh_match_level){.choice = feasible_pairs(vf2, region, level, &plan),
-                                              .vertex = vertex,
-                                              .outlook = outlook_of(pattern, mapped, vertex)};
+        vf2->levels[level] =
+            (kh_match_level){.choice = feasible_pairs(vf2, region, level, &plan),
+                             .first_tally = tally_count,
+                             .vertex = vertex,
+                             .spared = (uint8_t)kh_count_bits(vf2->order.followers[level]),
+                             .outlook = outlook_of(pattern, mapped, vertex)};
+        tally_count =
+            kh_write_guards(&guards, level, vf2->levels[level].choice, vf2->guards, tally_count);
         mapped |= kh_bit(vertex);
     }
-    vf2->levels[pattern->size] = (kh_match_level){0};
+    vf2->levels[pattern->size] = (kh_match_level){.first_tally = tally_count};
     return plan;
 }

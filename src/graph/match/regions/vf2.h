@@ -5,7 +5,7 @@
 #ifndef KH_GRAPH_MATCH_REGIONS_VF2_H
 #define KH_GRAPH_MATCH_REGIONS_VF2_H
 
-#include "graph/match/join/order.h"
+#include "graph/match/join/guards.h"
 
 /* All regions share the order, so that they break symmetries alike. */
 typedef struct kh_vf2 {
@@ -13,6 +13,7 @@ typedef struct kh_vf2 {
     kh_join_order order;
     kh_match_level levels[KH_MAX_QUERY + 1];
     kh_set_name tests[KH_MAX_QUERY * (KH_MAX_QUERY + 1) / 2];
+    kh_count_step guards[KH_MOST_GUARDS];
 } kh_vf2;
 
 /* Starts from the centre, and finishes its piece first. */

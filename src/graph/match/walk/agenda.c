@@ -2,7 +2,14 @@
 
 #include <string.h>
 
-static const kh_held_paths NO_PATHS = {NULL, 0};
+static const kh_held_paths NO_PATHS = {NULL, NULL};
+
+kh_held_paths kh_join_held_paths(kh_held_paths before, kh_held_paths after) {
+    if (!before.first || !after.first)
+        return before.first ? before : after;
+    before.last->next = after.first;
+    return (kh_held_paths){before.first, after.last};
+}
 
 static kinhop_status reserve(kinhop_context *context, kh_agenda *agenda, kh_stack_list *list,
                              uint32_t count) {
@@ -34,6 +41,11 @@ static kh_stack *append(const kh_plan *plan, kh_stack_list *list, const kh_frame
 
 kinhop_status kh_put_back(kinhop_context *context, kh_agenda *agenda, const kh_stack *stack,
                           kh_held_paths held) {
+    if (!stack && agenda->waiting.count > 0) {
+        kh_held_paths *next = &agenda->waiting.held[agenda->waiting.count - 1];
+        *next = kh_join_held_paths(held, *next);
+        return KINHOP_OK;
+    }
     const kh_frame nothing = {0};
     KH_TRY(reserve(context, agenda, &agenda->waiting, agenda->waiting.count + 1));
     append(agenda->plan, &agenda->waiting, stack ? stack->frames : &nothing,
@@ -43,7 +55,8 @@ kinhop_status kh_put_back(kinhop_context *context, kh_agenda *agenda, const kh_s
 
 kinhop_status kh_open_agenda(kinhop_context *context, kh_pool *pool, const kh_plan *plan,
                              kh_agenda *agenda) {
-    const kh_frame roots = {.end = plan->levels[0].choice.limit};
+    uint32_t limit = plan->levels[0].choice.limit;
+    const kh_frame roots = {.next = (uint32_t)kh_min(plan->levels[0].spared, limit), .end = limit};
     *agenda = (kh_agenda){.pool = pool, .plan = plan};
     KH_TRY(reserve(context, agenda, &agenda->waiting, 1));
     append(plan, &agenda->waiting, &roots, 0, NO_PATHS);

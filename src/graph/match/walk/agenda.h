@@ -7,10 +7,19 @@
 
 KH_BEGIN_C
 
+typedef struct kh_path_bundle {
+    struct kh_path_bundle *next;
+    uint32_t count;
+    uint32_t ids[];
+} kh_path_bundle;
+
+/* A list, which is empty if it has no `first`. */
 typedef struct kh_held_paths {
-    uint32_t *ids;
-    uint64_t count;
+    kh_path_bundle *first;
+    kh_path_bundle *last;
 } kh_held_paths;
+
+kh_held_paths kh_join_held_paths(kh_held_paths before, kh_held_paths after);
 
 typedef struct kh_stack_list {
     char *stacks;
@@ -40,7 +49,9 @@ kinhop_status kh_open_agenda(kinhop_context *context, kh_pool *pool, const kh_pl
 kinhop_status kh_deal_evenly(kinhop_context *context, kh_agenda *agenda, uint32_t wanted);
 kinhop_status kh_deal_front(kinhop_context *context, kh_agenda *agenda, uint32_t wanted);
 
-/* Puts a task first on the agenda. With NULL `stack`, only the paths. */
+/* Puts a task first on the agenda. With NULL `stack` it has only paths, and they join those of the
+ * next stack: tasks without work would else fill whole rounds, and keep the rest from being split.
+ */
 kinhop_status kh_put_back(kinhop_context *context, kh_agenda *agenda, const kh_stack *stack,
                           kh_held_paths held);
 

@@ -46,7 +46,11 @@ typedef struct kh_choice {
 typedef struct kh_count_step {
     kh_choice choice;
     uint16_t previous; /* or KH_NO_PREVIOUS */
+    bool is_guard;     /* it is in no factor, so counting may stop at KH_PLENTY */
 } kh_count_step;
+
+/* Enough for any `least`, whatever the images take. */
+#define KH_PLENTY (2 * KH_MAX_QUERY)
 
 /* The ways to give different ids to one or two groups of twins, with no regard to their order
  * within a group. Each field but `twins` is a tally; with one group, twins[1] is 0 and `sizes[0]`
@@ -72,6 +76,9 @@ typedef struct kh_match_level {
     uint16_t first_tally;
     uint16_t first_factor;
     uint8_t vertex;
+    /* Symmetry puts so many later vertices below it, and their images are all in its own choice. So
+     * its first so many ids lead nowhere, and trying them would take time exponential in that. */
+    uint8_t spared;
     kh_outlook outlook;
 } kh_match_level;
 

@@ -13,6 +13,7 @@
 
 enum {
     HELD_BYTES = 64 << 20,   /* for paths that wait for their turn */
+    BUNDLE_OVERHEAD = 128,   /* about, with what a pool keeps for a block */
     WORKER_BYTES = 1 << 20,  /* the most that one worker lists in a round */
     LEAST_FRONT_TASKS = 1024 /* they are tiny, and must pay for their round */
 };
@@ -131,6 +132,21 @@ static kinhop_status deliver(kinhop_context *context, const plan_walk *walk, con
     return KINHOP_OK;
 }
 
+static uint64_t bundle_bytes(const plan_walk *walk, uint32_t count) {
+    return BUNDLE_OVERHEAD + count * path_bytes(walk);
+}
+
+static kinhop_status deliver_held(kinhop_context *context, plan_walk *walk, kh_held_paths *held) {
+    while (held->first) {
+        kh_path_bundle *bundle = held->first;
+        KH_TRY(deliver(context, walk, bundle->ids, bundle->count));
+        walk->held_bytes -= bundle_bytes(walk, bundle->count);
+        held->first = bundle->next;
+        kh_free(walk->pool, bundle);
+    }
+    return KINHOP_OK;
+}
+
 static const uint32_t *paths_of(const plan_walk *walk, const kh_walk_round *round,
                                 const kh_stack *task) {
     return round->paths + (uint64_t)task->first_path * walk->plan->level_count;
@@ -145,13 +161,7 @@ static kinhop_status deliver_front(kinhop_context *context, plan_walk *walk,
                                    const kh_walk_round *round) {
     for (uint32_t index = 0; index < round->task_count; index++) {
         kh_stack *task = kh_stack_at(walk->plan, round->tasks, index);
-        kh_held_paths *held = &walk->agenda.dealt.held[index];
-        if (held->count > 0) {
-            KH_TRY(deliver(context, walk, held->ids, held->count));
-            walk->held_bytes -= held->count * path_bytes(walk);
-            kh_free(walk->pool, held->ids);
-            *held = (kh_held_paths){0};
-        }
+        KH_TRY(deliver_held(context, walk, &walk->agenda.dealt.held[index]));
         if (task->path_count > 0)
             KH_TRY(deliver(context, walk, paths_of(walk, round, task), task->path_count));
         task->path_count = 0;
@@ -162,19 +172,20 @@ static kinhop_status deliver_front(kinhop_context *context, plan_walk *walk,
 }
 
 static kinhop_status hold(kinhop_context *context, plan_walk *walk, const uint32_t *ids,
-                          uint64_t count, kh_held_paths *held) {
-    uint32_t *all =
-        kh_reallocate(context, walk->pool, held->ids, held->count + count, path_bytes(walk));
-    if (!all)
+                          uint32_t count, kh_held_paths *held) {
+    kh_path_bundle *bundle =
+        kh_allocate(context, walk->pool, sizeof *bundle + count * path_bytes(walk), 1);
+    if (!bundle)
         return context->status;
-    memcpy(all + held->count * walk->plan->level_count, ids, count * path_bytes(walk));
-    *held = (kh_held_paths){all, held->count + count};
-    walk->held_bytes += count * path_bytes(walk);
+    *bundle = (kh_path_bundle){.count = count};
+    memcpy(bundle->ids, ids, count * path_bytes(walk));
+    *held = kh_join_held_paths(*held, (kh_held_paths){bundle, bundle});
+    walk->held_bytes += bundle_bytes(walk, count);
     return KINHOP_OK;
 }
 
 /* An unfinished task may be vast, and then its paths would wait for ever. So when room is short its
- * work is thrown away, which leaves the room to the tasks near the front. */
+ * work is thrown away, which leaves the room to the tasks near the front, and all turn to those. */
 static kinhop_status put_back_rest(kinhop_context *context, plan_walk *walk,
                                    const kh_walk_round *round) {
     const kh_stack_list *dealt = &walk->agenda.dealt;
@@ -182,11 +193,13 @@ static kinhop_status put_back_rest(kinhop_context *context, plan_walk *walk,
         const kh_stack *task = kh_stack_at(walk->plan, round->tasks, index);
         kh_held_paths held = dealt->held[index];
         bool finished = is_finished(round, task, index);
-        if (task->path_count > 0 && !finished && walk->held_bytes > HELD_BYTES / 4)
+        if (task->path_count > 0 && !finished && walk->held_bytes > HELD_BYTES / 4) {
             task = kh_stack_at(walk->plan, dealt->stacks, index);
+            walk->dense = true;
+        }
         if (task->path_count > 0)
             KH_TRY(hold(context, walk, paths_of(walk, round, task), task->path_count, &held));
-        if (!finished || held.count > 0)
+        if (!finished || held.first)
             KH_TRY(kh_put_back(context, &walk->agenda, finished ? NULL : task, held));
     }
     return KINHOP_OK;

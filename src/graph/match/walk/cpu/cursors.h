@@ -83,6 +83,13 @@ KH_HOT uint32_t take_id(kh_level_cursor *cursor) {
     return id;
 }
 
+KH_HOT void enter_level(kh_rover *rover, uint32_t level) {
+    open_cursor(rover, level);
+    for (uint32_t left = rover->route->plan->levels[level].spared;
+         left > 0 && find_ids(rover, level); left--)
+        take_id(&rover->cursors[level]);
+}
+
 /* ---- Frames ---- */
 
 static bool positions_are_ids(const kh_rover *rover, uint32_t level) {
@@ -90,8 +97,11 @@ static bool positions_are_ids(const kh_rover *rover, uint32_t level) {
 }
 
 /* What the level tried before is unknown, so that cannot be blamed on anything. */
-static void resume_cursor(kh_rover *rover, uint32_t level, const kh_frame *frame) {
+static void resume_cursor(kh_rover *rover, uint32_t level, const kh_frame *frame, bool same_set) {
     kh_level_cursor *cursor = &rover->cursors[level];
+    kh_set_reader *reader = &rover->replayed[level].reader;
+    if (!same_set)
+        *reader = (kh_set_reader){0};
     open_cursor(rover, level);
     cursor->blame = KH_BLAMELESS;
     if (frame->next >= frame->end) {
@@ -99,9 +109,8 @@ static void resume_cursor(kh_rover *rover, uint32_t level, const kh_frame *frame
         return;
     }
     bool by_id = positions_are_ids(rover, level);
-    kh_set_reader reader = {0};
-    uint32_t first = by_id ? frame->next : kh_read_id_at(&cursor->set, &reader, frame->next);
-    uint32_t end = by_id ? frame->end : kh_read_id_at(&cursor->set, &reader, frame->end);
+    uint32_t first = by_id ? frame->next : kh_read_id_at(&cursor->set, reader, frame->next);
+    uint32_t end = by_id ? frame->end : kh_read_id_at(&cursor->set, reader, frame->end);
     cursor->bound = end < cursor->bound ? end : cursor->bound;
     cursor->patch = kh_seek_patch(&cursor->set, first / KH_PATCH);
     if (has_patches_left(cursor))

@@ -62,16 +62,23 @@ static bool save_stack(const kh_rover *rover, uint32_t depth, kh_stack *task) {
     return any_left;
 }
 
-/* Fails only if memory runs out. */
+/* Fails only if memory runs out. A level that is as the last task left it is not mapped again, or
+ * each of the many small tasks under a hub would read that one's whole row. */
 static bool replay_stack(kh_rover *rover, const kh_stack *task) {
     rover->cursors[0].weight = 1;
+    bool same = true;
     for (uint32_t level = 0;; level++) {
-        uint64_t blame;
-        resume_cursor(rover, level, &task->frames[level]);
-        if (level == task->depth)
+        uint64_t blame, *stamp = &rover->replayed[level].stamp;
+        resume_cursor(rover, level, &task->frames[level], same);
+        if (level == task->depth) {
+            *stamp = 0;
             return true;
-        if (!map_level(rover, level, task->frames[level].image, &blame))
+        }
+        same = same && *stamp && *stamp == rover->cursors[level].stamp &&
+               rover->path[level] == task->frames[level].image;
+        if (!same && !map_level(rover, level, task->frames[level].image, &blame))
             return false;
+        *stamp = rover->cursors[level].stamp;
     }
 }
 
@@ -90,7 +97,7 @@ KH_HOT bool walk_task(kh_rover *rover, kh_stack *task) {
         if (level == last)
             finish_paths(rover, cursor);
         else if (map_level(rover, level, take_id(cursor), &blame))
-            open_cursor(rover, ++level);
+            enter_level(rover, ++level);
         else
             pass_blame(cursor, level, blame);
         if (rover->patience <= 0 && kh_rover_must_stop(rover)) {

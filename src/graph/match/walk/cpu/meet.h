@@ -182,7 +182,7 @@ KH_HOT kh_set kh_set_of_meeting(const kh_meeting *meeting) {
     return (kh_set){meeting->bits, meeting->words, meeting->count, 0};
 }
 
-/* Finds a set's members by their positions, which must not fall. It starts zeroed. */
+/* Finds a set's members by their positions, quickly if each is near the last. It starts zeroed. */
 typedef struct kh_set_reader {
     uint32_t patch;
     uint32_t before; /* the members before it */
@@ -190,6 +190,8 @@ typedef struct kh_set_reader {
 
 /* UINT32_MAX if the set has too few. */
 static inline uint32_t kh_read_id_at(const kh_set *set, kh_set_reader *reader, uint32_t position) {
+    while (position < reader->before)
+        reader->before -= kh_count_bits(set->bits[--reader->patch]);
     for (; reader->patch < set->count; reader->patch++) {
         uint64_t bits = set->bits[reader->patch];
         uint32_t size = kh_count_bits(bits);

@@ -51,6 +51,12 @@ typedef struct kh_rover_signals {
     uint32_t idle;
 } kh_rover_signals;
 
+/* What a level's latest replay leaves to the next. */
+typedef struct kh_replay_note {
+    uint64_t stamp; /* of its image */
+    kh_set_reader reader;
+} kh_replay_note;
+
 typedef struct kh_rover {
     kinhop_context *context;
     kh_pool *pool;
@@ -67,6 +73,7 @@ typedef struct kh_rover {
     uint64_t stamps;
     uint32_t path[KH_MAX_QUERY];
     kh_level_cursor cursors[KH_MAX_QUERY];
+    kh_replay_note replayed[KH_MAX_QUERY];
     kh_set *cuts;
     kh_shelf *shelves; /* for the cuts */
     kh_shelf spare_shelf;

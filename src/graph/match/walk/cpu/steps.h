@@ -80,6 +80,21 @@ static uint32_t count_choice(kh_rover *rover, uint32_t level, const kh_choice *c
     return size;
 }
 
+/* A guard without a previous one. It has no `other`. */
+static uint32_t count_guard(kh_rover *rover, uint32_t level, const kh_choice *choice) {
+    kh_place place = kh_rover_place(rover, level);
+    kh_set set = kh_named_set(&place, choice->set);
+    uint32_t bound = kh_bound_of_choice(&place, choice), size = 0, patch = 0;
+    for (; patch < set.count && set.words[patch] <= bound / KH_PATCH && size < KH_PLENTY; patch++) {
+        uint64_t bits = set.bits[patch] & kh_bits_under(set.words[patch], bound);
+        size += kh_count_bits(kh_pass_tests(&place, choice, set.words[patch], bits));
+    }
+    rover->patience -= KH_STEP_WORK + patch * (1 + choice->test_count);
+    KH_FOR_EACH_BIT (earlier, choice->distinct & kh_bits_through(level))
+        size -= kh_choice_holds(&place, choice, rover->path[earlier]);
+    return size;
+}
+
 /* The last level has many images at once, and so no one row to look at. */
 static uint64_t blame_tally(const kh_rover *rover, uint32_t level, uint32_t tally) {
     const kh_route *route = rover->route;
@@ -132,10 +147,11 @@ KH_HOT bool map_level(kh_rover *rover, uint32_t level, uint32_t image, uint64_t 
     uint32_t *sizes = rover->tallies;
     for (uint32_t index = own[0].first_tally; index < own[1].first_tally; index++) {
         const kh_count_step *tally = &plan->tallies[index];
-        sizes[index] =
-            tally->previous == KH_NO_PREVIOUS
-                ? count_choice(rover, level, &tally->choice)
-                : sizes[tally->previous] - kh_choice_holds(&place, &tally->choice, image);
+        if (tally->previous != KH_NO_PREVIOUS)
+            sizes[index] = sizes[tally->previous] - kh_choice_holds(&place, &tally->choice, image);
+        else
+            sizes[index] =
+                (tally->is_guard ? count_guard : count_choice)(rover, level, &tally->choice);
         if (sizes[index] < tally->choice.least) {
             *blame = blame_tally(rover, level, index);
             return false;

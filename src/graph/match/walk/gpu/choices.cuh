@@ -207,9 +207,10 @@ static __device__ inline bool kh_is_whole_row(const kh_choice &choice,
                0;
 }
 
-/* One lane's share of a choice's patches. */
-static __device__ inline uint32_t kh_count_share(const kh_place &place, const kh_choice &choice,
+/* One lane's share of a tally's patches. */
+static __device__ inline uint32_t kh_count_share(const kh_place &place, const kh_count_step &tally,
                                                  uint32_t patch, uint32_t stride) {
+    const kh_choice &choice = tally.choice;
     kh_crossing crossing = kh_open_crossing(place, choice);
     if (kh_is_whole_row(choice, crossing))
         return patch == 0 ? place.ground->rows[kh_named_row(&place, choice.set)].size : 0;
@@ -218,7 +219,7 @@ static __device__ inline uint32_t kh_count_share(const kh_place &place, const kh
         size = kh_count_in_head(crossing, &patch, stride);
     for (; patch < crossing.lead.count; patch += stride) {
         uint32_t word = crossing.lead.words[patch];
-        if (word > crossing.bound / KH_PATCH)
+        if (word > crossing.bound / KH_PATCH || (size >= KH_PLENTY && tally.is_guard))
             break;
         size += kh_count_bits(kh_cross_patch(place, choice, crossing, patch, word));
     }
@@ -233,7 +234,7 @@ static __device__ inline uint32_t kh_take_tally(const kh_place &place, const kh_
     if (place.image != KINHOP_NONE) {
         uint64_t taken = tally.choice.distinct & kh_bits_through(place.level);
         if (tally.previous == KH_NO_PREVIOUS) {
-            size = kh_count_share(place, tally.choice, member, group_lanes);
+            size = kh_count_share(place, tally, member, group_lanes);
         } else {
             size = member == 0 ? sizes[tally.previous] : 0;
             taken = kh_bit(place.level);

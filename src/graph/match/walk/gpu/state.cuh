@@ -15,6 +15,7 @@ struct kh_warp_frame {
     uint32_t used_cells; /* by the cuts above */
     uint32_t first;      /* the position of waiting[0] */
     uint32_t admitted;   /* which of `waiting` are still to be tried */
+    uint32_t spared;     /* how many more it may pass over */
     uint32_t waiting[KH_WARP];
 };
 
@@ -138,7 +139,7 @@ struct kh_warp_state {
         write([&] {
             frame(level).cursor = {task->frames[level].next, task->frames[level].end, 0, 0};
             frame(level).blame = KH_BLAMELESS;
-            frame(level).admitted = 0;
+            frame(level).admitted = frame(level).spared = 0;
             path()[level] = task->frames[level].image;
         });
     }

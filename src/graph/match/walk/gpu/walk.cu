@@ -122,6 +122,7 @@ struct warp_walk : kh_warp_state {
             next.blame = shift.reads.levels[level + 1];
             next.used_cells = used;
             next.admitted = 0;
+            next.spared = own[1].spared;
         });
         return GO_DOWN;
     }
@@ -135,7 +136,11 @@ struct warp_walk : kh_warp_state {
         uint32_t image = take_images(level, &cursor, false).id;
         uint32_t admitted = __ballot_sync(KH_ALL_LANES, image != KINHOP_NONE);
         own.waiting[kh_lane()] = image;
-        write([&] { own.cursor = cursor, own.first = first, own.admitted = admitted; });
+        write([&] {
+            for (; own.spared > 0 && admitted; own.spared--)
+                admitted &= admitted - 1;
+            own.cursor = cursor, own.first = first, own.admitted = admitted;
+        });
         return STAY;
     }
 
