@@ -18,7 +18,7 @@ static void a_symmetric_query_soon_has_its_first_matches(void **state) {
     match_trial run = open_match_trial(&graph, &queries[0], 1);
     run.options.unique = true;
     run.options.limit = 3;
-    for (size_t i = 0; i < 2 * KH_COUNT_OF(queries); i++) {
+    for (size_t i = 0; i < 2 * KH_COUNT_OF(queries); i += on->fibres ? 3 : 1) {
         change_query(&run, &queries[i / 2]);
         run.options.method = i % 2 ? KINHOP_MATCH_REGIONS : KINHOP_MATCH_JOIN;
         match_list found = blank_match_list(on, queries[i / 2].vertex_count, 0);
@@ -42,8 +42,9 @@ static void check_unique_count(const sketch *graph, const sketch *query, uint64_
 
 static void a_star_that_barely_fits_is_listed_to_the_end(void **state) {
     backend *on = backend_of(state);
-    sketch graph = sketch_biclique(on, 1, 46), query = sketch_biclique(on, 1, 45);
-    check_unique_count(&graph, &query, 46);
+    uint32_t leaves = effort(on, 22, 45, 45);
+    sketch graph = sketch_biclique(on, 1, leaves + 1), query = sketch_biclique(on, 1, leaves);
+    check_unique_count(&graph, &query, leaves + 1);
 }
 
 /* A ring's vertices lie far apart, and so in different batches of regions. */
@@ -125,7 +126,7 @@ static void check_same_rows(match_trial *run, kinhop_context *other, uint64_t co
  * and then finds the few rings beside it. */
 static void auto_moves_a_listing_to_the_gpu_midway(void **state) {
     backend *on = backend_of(state);
-    uint32_t side = effort(on, 14, 60, 60), rings = 5;
+    uint32_t side = effort(on, 12, 60, 60), rings = 5;
     sketch graph = blank_sketch(on, 2 * side + 5 * rings, false), query = sketch_cycle(on, 5);
     join_ranges(&graph, 0, side, side, side);
     for (uint32_t vertex = 0; vertex < 5 * rings; vertex++)

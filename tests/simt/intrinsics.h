@@ -76,7 +76,7 @@ inline int __popc(unsigned bits) {
 /* Time passes quickly, so that kernels which watch it stop at all sorts of places. */
 inline long long clock64() {
     static __thread long long cycles;
-    return cycles += 199;
+    return cycles += 997;
 }
 
 inline int __ffs(unsigned bits) {
