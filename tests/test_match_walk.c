@@ -1,5 +1,6 @@
 /* How a walk fares: under the order that symmetry puts on images, with paths that must wait, from
  * one device to the other, and when a GPU's scratch is too small. */
+#include "graph/match/query.h"
 #include "graph/match/walk/agenda.h"
 #include "support/match_trial.h"
 
@@ -106,6 +107,41 @@ static void finished_tasks_leave_the_workers_to_an_unfinished_one(void **state) 
     assert_int_equal(bundles, FINISHED);
 }
 
+static match_list list_holding(const match_trial *run, int threads, uint64_t bytes,
+                               uint64_t count) {
+    backend *on = run->on;
+    kinhop_context *context = open_context(threads > 1 ? on->device : KINHOP_DEVICE_CPU, threads);
+    match_list found = blank_match_list(on, run->query_sketch->vertex_count, count);
+    kinhop_match_options options = run->options;
+    options.take = append_matches;
+    options.user = &found;
+    kh_pool pool = {0};
+    kh_match_job job = {.graph = run->graph, .holding_bytes = bytes};
+    ASSERT_OK(context, kh_bind_query(context, &pool, run->graph, run->query, false, &job.pattern));
+    ASSERT_OK(context, kh_open_sink(context, &pool, job.pattern, &options, false, &job.sink));
+    ASSERT_OK(context, kh_match_by_join(context, &pool, &job));
+    ASSERT_OK(context, kh_close_sink(context, job.sink, false, &(kinhop_match_result){0}));
+    assert_int_equal(found.count, count);
+    kh_pool_release(&pool);
+    kinhop_context_free(context);
+    return found;
+}
+
+/* With little room, workers fill theirs early, and a task gathers paths over several rounds. */
+static void the_order_does_not_depend_on_the_room_to_hold_paths(void **state) {
+    backend *on = backend_of(state);
+    sketch graph = sketch_biclique(on, 4, effort(on, 30, 100, 200)),
+           query = sketch_biclique(on, 1, 2);
+    uint32_t leaves = graph.vertex_count - 4, count = 4 * leaves * (leaves - 1) / 2 + 6 * leaves;
+    match_trial run = open_match_trial(&graph, &query, 1);
+    run.options.unique = true;
+    match_list right = list_holding(&run, 1, 0, count);
+    for (uint64_t bytes = 4 << 10; bytes < count * 16; bytes *= 2)
+        assert_memory_equal(list_holding(&run, 4, bytes, count).rows, right.rows,
+                            count * right.width * sizeof(uint32_t));
+    close_match_trial(&run);
+}
+
 /* ---- The GPU ---- */
 
 static void check_same_rows(match_trial *run, kinhop_context *other, uint64_t count) {
@@ -162,6 +198,7 @@ int main(int argc, char **argv) {
         ON_EVERY_BACKEND(guards_keep_the_matches_that_span_regions),
         cmocka_unit_test_setup_teardown(finished_tasks_leave_the_workers_to_an_unfinished_one,
                                         open_cpu, close_backend),
+        ON_EVERY_BACKEND(the_order_does_not_depend_on_the_room_to_hold_paths),
         cmocka_unit_test_setup_teardown(auto_moves_a_listing_to_the_gpu_midway, open_gpu,
                                         close_backend),
         cmocka_unit_test_setup_teardown(a_cut_may_outgrow_a_warps_scratch, open_gpu, close_backend),

@@ -10,6 +10,7 @@ typedef struct kh_match_job {
     const kinhop_graph *graph;
     const kh_pattern *pattern; /* of no more vertices than the graph */
     kh_sink *sink;
+    uint64_t holding_bytes;   /* for paths that wait for their turn */
     kinhop_location location; /* where it is being searched; a method updates it */
     double cpu_seconds;       /* spent on walking there so far */
     bool placed;              /* the location is final */

@@ -7,6 +7,10 @@
 #include <math.h>
 #include <omp.h>
 
+enum {
+    HOLDING_BYTES = 64 << 20
+};
+
 void kinhop_match_options_init(kinhop_match_options *options, size_t size) {
     kinhop_match_options defaults = {.limit = UINT64_MAX, .timeout = INFINITY};
     kh_export_struct(options, size, &defaults, sizeof defaults);
@@ -55,7 +59,8 @@ kinhop_status kh_run_match_call(kinhop_context *context, kh_pool *scratch, kh_ma
     const kinhop_match_options *options = &call->options;
     kinhop_match_result *result = &call->result;
     double deadline = omp_get_wtime() + options->timeout;
-    kh_match_job job = {.graph = call->graph, .location = KINHOP_HOST};
+    kh_match_job job = {
+        .graph = call->graph, .holding_bytes = HOLDING_BYTES, .location = KINHOP_HOST};
     /* A GPU that is asked for must be there, even if the answer turns out to need no search. */
     if (context->options.device == KINHOP_DEVICE_GPU)
         KH_TRY(kh_choose_location(context, &(kh_job_cost){0}, &job.location));

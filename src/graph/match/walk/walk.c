@@ -12,7 +12,6 @@
 #define GPU_WALK_SECONDS 300e-6
 
 enum {
-    HELD_BYTES = 64 << 20,   /* for paths that wait for their turn */
     BUNDLE_OVERHEAD = 128,   /* about, with what a pool keeps for a block */
     WORKER_BYTES = 1 << 20,  /* the most that one worker lists in a round */
     LEAST_FRONT_TASKS = 1024 /* they are tiny, and must pay for their round */
@@ -73,7 +72,8 @@ static kinhop_status find_crew(kinhop_context *context, plan_walk *walk) {
 /* All that it lists may have to be held, so it gets a quarter of what is left for that. The paths
  * of a lone worker never wait. */
 static void give_room(const plan_walk *walk, kh_walk_round *round) {
-    uint64_t paths = (HELD_BYTES - kh_min(walk->held_bytes, HELD_BYTES)) / 4 / path_bytes(walk);
+    uint64_t all = walk->job->holding_bytes;
+    uint64_t paths = (all - kh_min(walk->held_bytes, all)) / 4 / path_bytes(walk);
     uint64_t most = kh_min(WORKER_BYTES / path_bytes(walk), kh_sink_appetite(walk->job->sink));
     round->workers = (uint32_t)kh_max(1, kh_min(round->workers, paths / KH_LEAST_PATHS));
     if (round->workers > 1)
@@ -193,7 +193,7 @@ static kinhop_status put_back_rest(kinhop_context *context, plan_walk *walk,
         const kh_stack *task = kh_stack_at(walk->plan, round->tasks, index);
         kh_held_paths held = dealt->held[index];
         bool finished = is_finished(round, task, index);
-        if (task->path_count > 0 && !finished && walk->held_bytes > HELD_BYTES / 4) {
+        if (task->path_count > 0 && !finished && walk->held_bytes > walk->job->holding_bytes / 4) {
             task = kh_stack_at(walk->plan, dealt->stacks, index);
             walk->dense = true;
         }
