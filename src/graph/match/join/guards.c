@@ -22,8 +22,10 @@ static uint64_t guarded_levels(const kh_join_problem *problem, const kh_join_ord
     if (!followers)
         return 0;
     uint64_t later = rival_levels(problem, order, head) & ~kh_bits_through(head);
-    uint32_t end = (uint32_t)kh_min(63 - __builtin_clzll(followers), order->level_count - 1);
-    uint64_t takers = later & ~followers & kh_bits_through(end) >> LEAST_LEVELS_LOST;
+    uint64_t reach = UINT64_MAX >> __builtin_clzll(followers);
+    while (kh_count_bits(reach) > order->level_count)
+        reach >>= 1; /* a follower in the tail is missed at the last level */
+    uint64_t takers = later & ~followers & reach >> LEAST_LEVELS_LOST;
     return takers ? kh_bit(head) | (later & UINT64_MAX >> __builtin_clzll(takers)) : 0;
 }
 
