@@ -11,6 +11,7 @@
 #include <kinhop/match.h>
 #include <kinhop/paths.h>
 #include <kinhop/read.h>
+#include <kinhop/texture.h>
 #include <kinhop/vector.h>
 #include <kinhop/write.h>
 

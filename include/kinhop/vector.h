@@ -24,7 +24,8 @@ typedef enum kinhop_knn_method {
     KINHOP_KNN_AUTO = 0, /* any method that reaches `recall` */
     KINHOP_KNN_EXACT,
     KINHOP_KNN_GRAPH, /* a graph index, by batched insertion with pruning */
-    KINHOP_KNN_NSW    /* a graph index of plain nearest links, by divide and conquer */
+    KINHOP_KNN_NSW,   /* a graph index of plain nearest links, by divide and conquer */
+    KINHOP_KNN_LSH    /* hash tables of random projections; not for the inner product */
 } kinhop_knn_method;
 
 typedef struct kinhop_knn_options {
