@@ -10,6 +10,7 @@
 #include <kinhop/index.h>
 #include <kinhop/match.h>
 #include <kinhop/paths.h>
+#include <kinhop/projection.h>
 #include <kinhop/read.h>
 #include <kinhop/texture.h>
 #include <kinhop/vector.h>
