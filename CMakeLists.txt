@@ -38,6 +38,7 @@ message(STATUS "kinhop's GPU back end: ${gpu}")
 find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
+find_package(PNG 1.6 REQUIRED)
 
 add_compile_definitions(_GNU_SOURCE)
 # Without contraction, portable and vector code round alike.
@@ -65,7 +66,7 @@ endif()
 
 add_library(kinhop_objects OBJECT ${host_sources})
 target_include_directories(kinhop_objects PUBLIC include PRIVATE src)
-set(dependencies OpenMP::OpenMP_C Threads::Threads ZLIB::ZLIB m)
+set(dependencies OpenMP::OpenMP_C Threads::Threads PNG::PNG ZLIB::ZLIB m)
 
 if(gpu STREQUAL cuda)
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)

@@ -37,6 +37,7 @@ build)
     need_program ninja ninja-build
     need_header stdio.h libc6-dev
     need_header zlib.h zlib1g-dev
+    need_header png.h libpng-dev
     install_missing
     ;;
 test)

@@ -7,6 +7,7 @@
 #include <kinhop/dedup.h>
 #include <kinhop/graph.h>
 #include <kinhop/hash.h>
+#include <kinhop/image.h>
 #include <kinhop/index.h>
 #include <kinhop/match.h>
 #include <kinhop/paths.h>

@@ -109,7 +109,8 @@ typedef enum kinhop_content {
     KINHOP_CONTENT_COLUMNS,
     KINHOP_CONTENT_VECTORS,
     KINHOP_CONTENT_INDEX,
-    KINHOP_CONTENT_TABLE
+    KINHOP_CONTENT_TABLE,
+    KINHOP_CONTENT_IMAGE
 } kinhop_content;
 
 /* Fails as writing would if the path cannot be written or its format does not suit the content, so

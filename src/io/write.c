@@ -1,4 +1,5 @@
 /* The public calls that write: each picks a format, opens the output and runs that writer. */
+#include "io/image/image.h"
 #include "io/index/files.h"
 #include "io/khg.h"
 #include "io/kht.h"
@@ -16,9 +17,10 @@ typedef struct file_format {
     bool holds_vectors;
     kh_index_writer *write_index;
     bool holds_table;
+    bool holds_image;
 } file_format;
 
-/* The first is the default, except for an index or a hash table. */
+/* The first is the default, except for an index, a hash table or an image. */
 static const file_format formats[] = {
     {"tsv", ".tsv", kh_write_graph_tsv, kh_write_columns_tsv, .holds_vectors = true},
     {"csv", ".csv", kh_write_graph_csv, kh_write_columns_csv, .holds_vectors = true},
@@ -32,6 +34,7 @@ static const file_format formats[] = {
     {"khi", ".khi", .write_index = kh_write_khi},
     {"hnswlib", ".hnsw", .write_index = kh_write_hnswlib},
     {"kht", ".kht", .holds_table = true},
+    {"png", ".png", .holds_image = true},
 };
 
 /* These promise a format that kinhop does not write, so the default would mislead. */
@@ -39,6 +42,10 @@ static const char *const foreign_endings[] = {".arrow", ".bz2",   ".dimacs", ".d
                                               ".gexf",  ".gml",   ".gr",     ".graph",   ".graphml",
                                               ".json",  ".metis", ".npz",    ".parquet", ".xls",
                                               ".xlsx",  ".xz",    ".zip",    ".zst"};
+
+static const char *const foreign_image_endings[] = {
+    ".avif", ".bmp",  ".dds", ".exr", ".gif", ".hdr", ".heic", ".ico", ".jpeg", ".jpg",  ".jxl",
+    ".ktx",  ".ktx2", ".pdf", ".pgm", ".ppm", ".psd", ".svg",  ".tga", ".tif",  ".tiff", ".webp"};
 
 static bool ends_with(const char *path, size_t length, const char *ending) {
     size_t ending_length = strlen(ending);
@@ -78,8 +85,13 @@ static const file_format *format_by_ending(const char *path, kinhop_content cont
     for (size_t i = 0; i < KH_COUNT_OF(foreign_endings); i++)
         if (ends_with(path, length, foreign_endings[i]))
             return NULL;
+    for (size_t i = 0; i < KH_COUNT_OF(foreign_image_endings); i++)
+        if (ends_with(path, length, foreign_image_endings[i]))
+            return NULL;
     if (content == KINHOP_CONTENT_TABLE)
         return format_by_name("kht");
+    if (content == KINHOP_CONTENT_IMAGE)
+        return format_by_name("png");
     if (content != KINHOP_CONTENT_INDEX)
         return &formats[0];
     /* hnswlib's users call its files .bin, but so may ours. */
@@ -93,6 +105,8 @@ typedef struct request {
     const kinhop_vectors *vectors;
     const kinhop_index *index;
     const kinhop_table *table;
+    const kinhop_pixels *pixels;
+    const kinhop_image *like;
     const kh_column *columns;
     size_t column_count;
 
@@ -114,6 +128,8 @@ static bool find_format(request *what, const char *path, const char *name) {
         return !own && format->write_index;
     if (what->content == KINHOP_CONTENT_TABLE)
         return !own && format->holds_table;
+    if (what->content == KINHOP_CONTENT_IMAGE)
+        return !own && format->holds_image && !kh_names_gzip(path);
     if (what->content == KINHOP_CONTENT_VECTORS)
         return format->holds_vectors;
     return what->content == KINHOP_CONTENT_GRAPH ? format->write_graph != NULL
@@ -142,7 +158,8 @@ static kinhop_status choose_format(kinhop_context *context, request *what, const
         [KINHOP_CONTENT_INDEX] = {"An index is written as khi or hnswlib",
                                   "an index is written as .khi, or for hnswlib as .hnsw"},
         [KINHOP_CONTENT_TABLE] = {"A hash table is written as kht",
-                                  "a hash table is written as .kht"}};
+                                  "a hash table is written as .kht"},
+        [KINHOP_CONTENT_IMAGE] = {"An image is written as png", "an image is written as .png"}};
     kinhop_write_options options;
     KH_TRY(import_options(context, given, &options));
     if (!path || !*path)
@@ -164,6 +181,8 @@ static kinhop_status write_content(kh_output *output, const request *what) {
         return what->format->write_index(output, what->index);
     if (what->content == KINHOP_CONTENT_TABLE)
         return kh_write_kht(output, what->table);
+    if (what->content == KINHOP_CONTENT_IMAGE)
+        return kh_write_png(output, what->pixels, what->like);
     if (what->content == KINHOP_CONTENT_GRAPH)
         return what->format->write_graph(output, what->graph);
     return what->format->write_columns(output, what->columns, what->column_count);
@@ -172,7 +191,8 @@ static kinhop_status write_content(kh_output *output, const request *what) {
 static kinhop_status write_file(kinhop_context *context, request *what, const char *path,
                                 const kinhop_write_options *options) {
     KH_TRY(choose_format(context, what, path, options));
-    if (!what->graph && !what->vectors && !what->index && !what->table && what->column_count == 0)
+    if (!what->graph && !what->vectors && !what->index && !what->table && !what->pixels &&
+        what->column_count == 0)
         return KH_FAIL(context, KINHOP_BAD_ARGUMENT, "Nothing was given to write.");
 
     kh_begin_phase(context, "write", KINHOP_HOST);
@@ -219,6 +239,13 @@ kinhop_status kinhop_table_write(kinhop_context *context, const kinhop_table *ta
     kh_enter(context);
     request what = {.content = KINHOP_CONTENT_TABLE, .table = table};
     return kh_leave(context, write_file(context, &what, path, options));
+}
+
+kinhop_status kinhop_image_write(kinhop_context *context, const kinhop_pixels *pixels,
+                                 const kinhop_image *like, const char *path) {
+    kh_enter(context);
+    request what = {.content = KINHOP_CONTENT_IMAGE, .pixels = pixels, .like = like};
+    return kh_leave(context, write_file(context, &what, path, NULL));
 }
 
 static kinhop_status write_columns(kinhop_context *context, kh_pool *scratch,

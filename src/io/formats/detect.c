@@ -1,6 +1,7 @@
 /* Knows a format by its first bytes or rows. A file's name counts only where those cannot tell. */
 #include "io/formats/formats.h"
 #include "io/formats/tve.h"
+#include "io/image/image.h"
 #include "io/index/files.h"
 #include "io/khg.h"
 #include "io/kht.h"
@@ -52,6 +53,10 @@ kinhop_status kh_refuse_containers(kinhop_context *context, const kh_source *sou
     if (kh_binary_format(source) == KH_KHT)
         return KH_FAIL(context, KINHOP_BAD_INPUT,
                        "%s holds a hash table, which is of no use here; kinhop info describes it.",
+                       source->name);
+    if (kh_has_magic(source, 0, KH_PNG_MAGIC))
+        return KH_FAIL(context, KINHOP_BAD_INPUT,
+                       "%s is a PNG image, which is of no use here; kinhop texture reads it.",
                        source->name);
     for (size_t i = 0; i < KH_COUNT_OF(containers); i++) {
         /* Text might hold the same letters further in, but it has no zero byte. */
