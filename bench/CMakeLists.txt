@@ -23,6 +23,9 @@ target_link_libraries(bench_knn PRIVATE bench_support kinhop_static)
 add_executable(bench_index index.c index_calls.c index_plan.c answers.c truth.c buffers.c)
 target_link_libraries(bench_index PRIVATE bench_support kinhop_static)
 
+add_executable(bench_lsh lsh.c index_calls.c answers.c truth.c buffers.c)
+target_link_libraries(bench_lsh PRIVATE bench_support kinhop_static)
+
 add_executable(bench_table table.c table_task.c table_input.c harness.c buffers.c)
 target_link_libraries(bench_table PRIVATE bench_support kinhop_static)
 
@@ -43,7 +46,7 @@ if(gpu STREQUAL cuda)
   add_executable(bench_blocks_ablation blocks_ablation.cu proof.c buffers.c)
   target_link_libraries(bench_blocks_ablation PRIVATE bench_support kinhop_static)
   foreach(program bench_pagerank bench_paths bench_blocks_ablation bench_components bench_knn
-                  bench_index bench_table bench_match)
+                  bench_index bench_lsh bench_table bench_match)
     target_compile_definitions(${program} PRIVATE BENCH_CUDA)
     target_link_libraries(${program} PRIVATE CUDA::cudart_static)
   endforeach()

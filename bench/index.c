@@ -90,10 +90,7 @@ static void time_building(bench *run) {
     put_count("degree", summary.degree);
     put_count("beam", summary.beam);
     put_count("code_bytes", summary.code_bytes);
-    printf(", \"phase_ms\": {");
-    for (int i = 0; i < run->phases.count; i++)
-        printf("%s\"%s\": %.4g", i ? ", " : "", run->phases.names[i], run->phases.ms[i]);
-    printf("}");
+    print_phases(&run->phases);
     end_row();
 }
 

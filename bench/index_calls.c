@@ -26,6 +26,13 @@ static void log_phase(void *user, const kinhop_phase *phase) {
         log->peak_gpu_bytes = phase->gpu_bytes;
 }
 
+void print_phases(const phase_log *log) {
+    printf(", \"phase_ms\": {");
+    for (int i = 0; i < log->count; i++)
+        printf("%s\"%s\": %.4g", i ? ", " : "", log->names[i], log->ms[i]);
+    printf("}");
+}
+
 static void show_warning(void *user, const char *sentence) {
     (void)user;
     fprintf(stderr, "warning: %s\n", sentence);

@@ -1,4 +1,4 @@
-/* bench_index's timed and checked calls into the library. Times are in ms, and failures give up. */
+/* Timed and checked calls into an index. Times are in ms, and failures give up. */
 #ifndef BENCH_INDEX_CALLS_H
 #define BENCH_INDEX_CALLS_H
 
@@ -18,6 +18,9 @@ typedef struct phase_log {
     double ms[MAX_PHASES];
     uint64_t peak_gpu_bytes;
 } phase_log;
+
+/* Continues a line of JSON. */
+void print_phases(const phase_log *log);
 
 typedef struct bench {
     index_plan plan;

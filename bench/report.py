@@ -12,9 +12,10 @@ from pathlib import Path
 from component_report import ComponentReport
 from dedup_report import DedupReport
 from index_report import IndexReport
+from lsh_report import LshReport
 from match_report import MatchReport
 from path_report import PathReport
-from plots import plot_curves, plot_speed_ups, plot_sweep
+from plots import plot_collisions, plot_curves, plot_distances, plot_speed_ups, plot_sweep
 from results import Figures, Results
 from table_report import TableReport
 from tables import Records, Table, duration, mark, markdown, number, peer_cell, same_size, speed_up
@@ -188,6 +189,7 @@ class Report(Records):
 def render(results: Results, page: Path) -> None:
     report = Report(results)
     index = IndexReport(results)
+    lsh = LshReport(results)
     paths = PathReport(results)
     components = ComponentReport(results)
     matches = MatchReport(results)
@@ -222,6 +224,14 @@ def render(results: Results, page: Path) -> None:
         "index-one": markdown(index.one_query_table()),
         "index-memory": markdown(index.memory_table()),
         "index-capped": markdown(index.capped_table()),
+        "lsh-every-row": markdown(lsh.every_row_table()),
+        "lsh-index": markdown(lsh.index_table()),
+        "lsh-distances-plot": plot_distances(
+            lsh.codes("coordinates"), page.with_name("lsh-distances.svg")
+        ),
+        "lsh-collisions-plot": plot_collisions(
+            lsh.codes("slots"), lsh.codes("signs"), page.with_name("lsh-collisions.svg")
+        ),
         "table-gpu": markdown(tables.gpu_table()),
         "table-gpu-costs": markdown(tables.gpu_cost_table()),
         "table-cpu": markdown(tables.one_thread_table()),

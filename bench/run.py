@@ -54,7 +54,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--apsp-graphs", nargs="+", default=["kron13", "road13"])
     add("--ablation-graphs", nargs="+", default=["kron22", "urand22", "road22"])
 
-    add = parser.add_argument_group("for knn-exact and index-*").add_argument
+    add = parser.add_argument_group("for knn-exact, index-* and lsh-*").add_argument
     add("--vectors", nargs="+", choices=METRICS, default=list(METRICS), help="default: all")
     add("--rows", type=int, default=1_000_000, help="default: %(default)s")
     add("--queries", type=int, default=10_000, help="default: %(default)s")

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from component_suite import components
 from dedup_suite import dedup, dedup_peers
+from lsh_suite import lsh, projections
 from match_suite import labelled, listing, matching, methods, motifs, proteins
 from path_suite import all_pairs, blocks_ablation, blocks_search, searches
 from plan import Measurement, Rows, Setup, require_packages
@@ -211,6 +212,9 @@ BENCHMARKS: dict[str, Callable[[Setup], Iterator[Measurement]]] = {
     "index-gpu": partial(index, "gpu"),
     "index-large": index_large,
     "index-cpu": partial(index, "cpu"),
+    "lsh-gpu": partial(lsh, "gpu"),
+    "lsh-cpu": partial(lsh, "cpu"),
+    "lsh-projections": projections,
     "table-gpu": table_gpu,
     "table-cpu": table_cpu,
     "table-sweep-gpu": partial(sweep, "gpu"),
