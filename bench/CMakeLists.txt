@@ -26,6 +26,9 @@ target_link_libraries(bench_index PRIVATE bench_support kinhop_static)
 add_executable(bench_lsh lsh.c index_calls.c answers.c truth.c buffers.c)
 target_link_libraries(bench_lsh PRIVATE bench_support kinhop_static)
 
+add_executable(bench_project project.c harness.c buffers.c)
+target_link_libraries(bench_project PRIVATE bench_support kinhop_static)
+
 add_executable(bench_table table.c table_task.c table_input.c harness.c buffers.c)
 target_link_libraries(bench_table PRIVATE bench_support kinhop_static)
 

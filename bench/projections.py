@@ -16,7 +16,7 @@ import numpy as np
 from vectors import Array, read_vecs
 
 PAIRS = 2000
-PLOTTED_PAIRS = 150
+PLOTTED_PAIRS = 100
 COORDINATES = 32
 PLANES = 2048  # over which a pair's collisions are counted
 WIDTHS = (0.3, 1.5, 7.5)  # in median distances, which together cover the curve
@@ -40,11 +40,11 @@ def draw_pairs(rows: Array) -> tuple[Array, Array]:
     return firsts, np.array(seconds)
 
 
-def group_means(places: Array, rates: Array) -> dict[str, Array]:
+def group_medians(places: Array, rates: Array) -> dict[str, Array]:
     groups = np.array_split(np.argsort(places), GROUPS)
     return {
-        "places": np.array([places[group].mean() for group in groups]),
-        "rates": np.array([rates[group].mean() for group in groups]),
+        "places": np.array([np.median(places[group]) for group in groups]),
+        "rates": np.array([np.median(rates[group]) for group in groups]),
     }
 
 
@@ -83,12 +83,12 @@ def main() -> None:
     show("coordinates", lists, COORDINATES)
 
     differing = np.unpackbits(np.bitwise_xor(*project("signs", "u1", PLANES)), axis=1)
-    show("signs", group_means(np.degrees(angles), 1 - differing.mean(axis=1)), PLANES)
+    show("signs", group_medians(np.degrees(angles), 1 - differing.mean(axis=1)), PLANES)
 
     parts = []
     for width in np.median(distances) * np.array(WIDTHS):
         rates = np.equal(*project("slots", "i4", PLANES, width)).mean(axis=1)
-        parts.append(group_means(distances / width, rates))
+        parts.append(group_medians(distances / width, rates))
     show("slots", {name: np.hstack([part[name] for part in parts]) for name in parts[0]}, PLANES)
 
 
