@@ -6,6 +6,8 @@ file(GLOB test_sources CONFIGURE_DEPENDS test_*.c)
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC . ../src)
 target_compile_definitions(test_support PUBLIC $<TARGET_PROPERTY:kinhop_objects,COMPILE_DEFINITIONS>)
+set_source_files_properties(support/real_sets.c PROPERTIES
+  COMPILE_DEFINITIONS DEFAULT_DATA="${PROJECT_SOURCE_DIR}/../shared/data")
 target_link_libraries(test_support PUBLIC kinhop_static ${cmocka} OpenMP::OpenMP_C m)
 
 foreach(source ${test_sources})

@@ -15,13 +15,8 @@ enum {
     BIT_QUERIES = 2 /* so many have their distances compared with exact search's */
 };
 
-typedef struct measure {
-    double distance;
-    double rounding; /* by which float64 sums in another order may differ */
-} measure;
-
-static measure measure_between(kinhop_metric metric, const float *query, const float *row,
-                               uint32_t dimensions) {
+measure measure_between(kinhop_metric metric, const float *query, const float *row,
+                        uint32_t dimensions) {
     double gaps = 0;
     double dot = 0;
     double query_squares = 0;

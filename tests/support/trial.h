@@ -72,6 +72,14 @@ void assert_same_findings(const findings *one, const findings *other);
 
 /* ---- audit.c ---- */
 
+typedef struct measure {
+    double distance;
+    double rounding; /* by which float64 sums in another order may differ */
+} measure;
+
+measure measure_between(kinhop_metric metric, const float *query, const float *row,
+                        uint32_t dimensions);
+
 /* Fails unless the answers are sound, and fills in their recall. */
 void audit_answers(const trial *run, const kinhop_array *queries, findings *got);
 

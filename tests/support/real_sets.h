@@ -1,0 +1,22 @@
+/* The real vectors in the test data, which is in $KINHOP_DATA or beside the repository. */
+#ifndef KINHOP_TESTS_REAL_SETS_H
+#define KINHOP_TESTS_REAL_SETS_H
+
+#include "support/clouds.h"
+
+enum {
+    REAL_SET_COUNT = 3
+};
+
+/* The arrays are in the back end's memory, as from draw_vectors. */
+typedef struct vector_set {
+    const char *name;
+    kinhop_metric metric;
+    kinhop_array rows;
+    kinhop_array queries;
+} vector_set;
+
+/* Skips the test if the data is absent. */
+vector_set read_real_set(backend *on, int which);
+
+#endif
