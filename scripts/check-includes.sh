@@ -1,6 +1,6 @@
 #!/bin/sh
-# Checks that includes point one way: core < gpu < hash < graph, vector < io. The public headers, the
-# command and the examples see none of src/, and only src/gpu/ sees CUDA's own headers.
+# Checks that includes point one way: core < gpu < hash < graph, vector < texture, io. The public
+# headers, the command and the examples see none of src/, and only src/gpu/ sees CUDA's own headers.
 set -eu
 
 status=0
@@ -14,11 +14,12 @@ forbid() { # PATTERN PATH...
 }
 
 above='\.\.'
-for layer in io vector graph hash gpu core; do
+for layer in io texture vector graph hash gpu core; do
     forbid "($above)/" "src/$layer"
     above="$above|$layer"
 done
-forbid 'graph/' src/vector
+forbid 'graph/' src/vector src/texture
+forbid 'texture/' src/io
 forbid "($above)/" include cli examples
 forbid 'cuda|cub/|thrust/' --exclude-dir=gpu src include cli
 

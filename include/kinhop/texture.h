@@ -1,8 +1,8 @@
 /* Texture synthesis: growing a large image, which tiles without a seam, from a small sample.
  *
  * Each pixel of the output copies the sample's pixel whose neighbourhood is most like its own, from
- * coarse to fine. Passes do not depend on the order of the pixels, so the result is the same for a
- * seed with any number of threads. */
+ * coarse to fine. Passes do not depend on the order of the pixels, so a seed gives the same image
+ * on either device and with any number of threads. */
 #ifndef KINHOP_TEXTURE_H
 #define KINHOP_TEXTURE_H
 
@@ -10,7 +10,7 @@
 
 #define KINHOP_MIN_SAMPLE_SIDE 5 /* the window in which neighbourhoods are compared */
 #define KINHOP_MAX_SAMPLE_PIXELS (1u << 22)
-#define KINHOP_MAX_IMAGE_SIDE 32768
+#define KINHOP_MAX_IMAGE_SIDE 32768 /* of the sample too */
 #define KINHOP_MAX_IMAGE_PIXELS (1u << 28)
 
 #ifdef __cplusplus
@@ -56,7 +56,7 @@ typedef struct kinhop_texture_result {
      * difference between the window there and the sample's most like it, where a channel runs from
      * 0 to 1. NaN unless it was asked for. */
     double error;
-    double coverage; /* the share of the sample's usable pixels that were copied */
+    double coverage; /* the share of the sample's pixels that were copied */
 } kinhop_texture_result;
 
 /* Fills `output`, of any size and with the sample's channels and bits, with copies of the sample's
