@@ -73,6 +73,7 @@ typedef struct settings {
     uint32_t k, beam, degree;
     double recall;
     uint64_t gpu_bytes;
+    uint32_t probes;
     const char *queries, *truth, *labels, *index_output;
     bool row_numbers;
 
@@ -335,6 +336,8 @@ typedef struct search_job {
     kinhop_array neighbours, distances;
     kinhop_knn_result result;
 } search_job;
+
+option_reader read_recall; /* a double, above 0 and at most 1 */
 
 /* Checks the options and the output, before anything is read. */
 int begin_search(kinhop_context *context, const settings *given, const command *chosen);

@@ -61,6 +61,7 @@ static int build(kinhop_context *context, const settings *given, job *work) {
     options.beam = given->beam;
     options.gpu_bytes = given->gpu_bytes;
     options.borrow = true;
+    options.recall = given->recall > 0 ? given->recall : options.recall;
     kinhop_status status =
         kinhop_index_build(context, &vectors, labels_of(work, &labels), &options, &work->index);
     if (status != KINHOP_OK)
@@ -165,6 +166,12 @@ static int run(kinhop_context *context, const settings *given, index_maker *make
 static int run_index(kinhop_context *context, const settings *given) {
     if (!given->index_output)
         return complain(EXIT_USAGE, "-o is missing. For example: %s", index_command.example);
+    if (given->method == KINHOP_KNN_LSH && (given->degree || given->beam))
+        return complain(EXIT_USAGE,
+                        "--method lsh makes no links, so it has no --degree or --beam.");
+    if (given->method != KINHOP_KNN_LSH && given->recall > 0)
+        return complain(EXIT_USAGE,
+                        "--recall is for --method lsh; a graph gets it from kinhop search.");
     return run(context, given, build);
 }
 
@@ -200,12 +207,15 @@ static const option_group build_options = {
     (const option[]){{"output", "FILE", "write to a .khi file (required)", read_text,
                       FIELD(index_output), .letter = 'o'},
                      METRIC_OPTION,
-                     {"method", "graph|nsw", "pruned links (the default), or plain nearest ones",
-                      read_choice, FIELD(method), .low = KINHOP_KNN_GRAPH},
+                     {"method", "graph|nsw|lsh",
+                      "pruned links (default), nearest ones, or hash tables", read_choice,
+                      FIELD(method), .low = KINHOP_KNN_GRAPH},
                      {"degree", "D", "the most links of a row", read_count, FIELD(degree),
                       .low = KINHOP_MIN_DEGREE, .high = KINHOP_MAX_DEGREE},
                      {"beam", "L", "candidates for a row's links", read_count, FIELD(beam),
                       .low = 1, .high = KINHOP_MAX_BUILD_BEAM},
+                     {"recall", "R", "what lsh shapes its tables for (default: 0.95)", read_recall,
+                      FIELD(recall), .high = 1},
                      QUERIES_OPTION,
                      MEMORY_OPTION,
                      {0}}};

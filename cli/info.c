@@ -109,13 +109,27 @@ static void print_vectors(const kinhop_vectors *vectors) {
     printf("type\t%s\n", type_name(array.type));
 }
 
-static void print_search_beams(const kinhop_index *index) {
+static void print_search_beams(const kinhop_index *index, const char *name) {
     kinhop_search_options defaults;
     kinhop_search_options_init(&defaults, sizeof defaults);
     for (uint32_t k = 1; k <= 100; k *= 10) {
         uint32_t beam = kinhop_index_beam(index, k, defaults.recall);
-        printf(beam ? "search_beam_k%u\t%u\n" : "search_beam_k%u\tnone\n", k, beam);
+        printf(beam ? "search_%s_k%u\t%u\n" : "search_%s_k%u\tnone\n", name, k, beam);
     }
+}
+
+static void print_method(const kinhop_index_summary *summary) {
+    if (summary->method != KINHOP_KNN_LSH) {
+        printf("method\t%s\n", summary->method == KINHOP_KNN_NSW ? "nsw" : "graph");
+        print_count("degree", summary->degree);
+        print_count("build_beam", summary->beam);
+        return;
+    }
+    printf("method\tlsh\nbuild_recall\t%.15g\n", summary->recall);
+    print_count("tables", summary->tables);
+    print_count("hashes", summary->hashes);
+    if (summary->metric == KINHOP_METRIC_L2)
+        printf("width\t%.6g\n", summary->width);
 }
 
 static void print_index(const kinhop_index *index) {
@@ -129,12 +143,10 @@ static void print_index(const kinhop_index *index) {
     printf("type\t%s\nmetric\t%s\n", type_name(summary.type), metrics[summary.metric]);
     printf("labels\t%s\nnames\t%s\n", summary.has_labels ? "yes" : "no",
            kinhop_index_name(index, 0) ? "yes" : "no");
-    printf("method\t%s\n", summary.method == KINHOP_KNN_NSW ? "nsw" : "graph");
-    print_count("degree", summary.degree);
-    print_count("build_beam", summary.beam);
+    print_method(&summary);
     print_count("code_bits", summary.code_bits);
     print_count("code_bytes", summary.code_bytes);
-    print_search_beams(index);
+    print_search_beams(index, summary.method == KINHOP_KNN_LSH ? "probes" : "beam");
 }
 
 static void print_table(const kinhop_table *table) {

@@ -64,7 +64,7 @@ static const option_group knn_options = {
                             "without it each row is a query, and not its own neighbour", read_text,
                             FIELD(queries)},
                            METRIC_OPTION,
-                           {"method", "auto|exact|graph|nsw",
+                           {"method", "auto|exact|graph|nsw|lsh",
                             "auto is any method that reaches --recall", read_choice, FIELD(method)},
                            {0}}};
 

@@ -50,7 +50,10 @@ static int report_recall(kinhop_context *context, const search_job *job) {
 
 static amount describe_method(const kinhop_knn_result *result) {
     amount method = {"exactly"};
-    if (result->method != KINHOP_KNN_EXACT)
+    if (result->method == KINHOP_KNN_LSH)
+        snprintf(method.text, sizeof method.text, "with %u probe%s and an estimated recall of %.3f",
+                 result->beam, result->beam == 1 ? "" : "s", below_one(result->recall, 0.999));
+    else if (result->method != KINHOP_KNN_EXACT)
         snprintf(method.text, sizeof method.text,
                  "with a beam of %u and an estimated recall of %.3f", result->beam,
                  below_one(result->recall, 0.999));
@@ -79,7 +82,7 @@ void free_search(search_job *job) {
     kinhop_vectors_free(job->truth);
 }
 
-static bool read_recall(const option *self, const char *value, settings *given) {
+bool read_recall(const option *self, const char *value, settings *given) {
     return read_real(self, value, given) &&
            (given->recall > 0 || reject("--recall must be above 0."));
 }

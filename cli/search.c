@@ -26,6 +26,9 @@ static int plan(kinhop_context *context, const settings *given, index_search *wo
     kinhop_index_summary summary = summary_of(work->index);
     if (!has_dimensions(job->queries, summary.dimensions, "the index"))
         return EXIT_FAILED;
+    if (given->probes && summary.method != KINHOP_KNN_LSH)
+        return complain(EXIT_USAGE,
+                        "The index is a graph, so it takes --beam in place of --probes.");
     uint64_t most = least(given->k, summary.rows);
     /* How many rows pass a filter is not yet known, so the truth may be narrower than this. */
     job->found =
@@ -57,7 +60,7 @@ static int search(kinhop_context *context, const settings *given, index_search *
     kinhop_search_options options;
     kinhop_search_options_init(&options, sizeof options);
     options.method = given->method;
-    options.beam = given->beam;
+    options.beam = given->probes ? given->probes : given->beam;
     options.recall = given->recall > 0 ? given->recall : options.recall;
     options.gpu_bytes = given->gpu_bytes;
     if (work->only) {
@@ -78,6 +81,9 @@ static int run(kinhop_context *context, const settings *given) {
         return complain(EXIT_USAGE, "--recall chooses the beam, so give it or --beam, not both.");
     if (given->beam && given->method == KINHOP_KNN_EXACT)
         return complain(EXIT_USAGE, "--method exact has no --beam.");
+    if (given->probes && (given->beam || given->recall > 0 || given->method == KINHOP_KNN_EXACT))
+        return complain(EXIT_USAGE,
+                        "--probes goes with none of --recall, --beam and --method exact.");
     index_search work = {0};
     int exit_status = begin_search(context, given, &search_command);
     if (exit_status == EXIT_DONE)
@@ -100,10 +106,12 @@ static const option_group search_options = {
     NULL,
     (const option[]){{"beam", "L", "candidates to keep, in place of --recall", read_count,
                       FIELD(beam), .low = 1, .high = KINHOP_MAX_BEAM},
+                     {"probes", "P", "buckets of an lsh index to read, likewise", read_count,
+                      FIELD(probes), .low = 1, .high = KINHOP_MAX_PROBES},
                      {"only", "FILE", "return only the rows with these labels or names", read_text,
                       FIELD(labels)},
-                     {"method", "auto|exact|graph", "auto is exact where the graph would do worse",
-                      read_choice, FIELD(method)},
+                     {"method", "auto|exact|graph|nsw|lsh",
+                      "auto is exact where the index would do worse", read_choice, FIELD(method)},
                      VERIFY_OPTION,
                      {0}}};
 

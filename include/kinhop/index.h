@@ -1,4 +1,5 @@
-/* An index for approximate nearest-neighbour search: a graph over the rows, which a search walks.
+/* An index for approximate nearest-neighbour search: a graph over the rows, which a search walks,
+ * or with KINHOP_KNN_LSH hash tables, whose buckets it probes.
  *
  * Vectors are given as in vector.h. Each row has a 64-bit label, which is what a search returns.
  * Threads may search, describe and write one index together; a call that changes it needs it to
@@ -13,6 +14,7 @@
 #define KINHOP_MAX_DEGREE 128
 #define KINHOP_MAX_BUILD_BEAM 1024
 #define KINHOP_MAX_BEAM 4096
+#define KINHOP_MAX_PROBES 16384
 #define KINHOP_MAX_GRAPH_K 2048
 
 /* The one value that no row may have as its label. */
@@ -27,7 +29,7 @@ typedef struct kinhop_index kinhop_index;
 typedef struct kinhop_index_options {
     size_t size;
     kinhop_metric metric;     /* default: KINHOP_METRIC_L2 */
-    kinhop_knn_method method; /* GRAPH or NSW; default: AUTO, which is GRAPH */
+    kinhop_knn_method method; /* GRAPH, NSW or LSH; default: AUTO, which is GRAPH */
     uint32_t degree;          /* the most links of a row; default: 0, for the library to choose */
     uint32_t beam;            /* candidates for a row's links; default: 0, likewise */
     /* The most GPU memory to take. If the vectors do not fit beside their codes and the graph, they
@@ -36,6 +38,9 @@ typedef struct kinhop_index_options {
     /* Default: false. If true, the index may use the caller's vectors in place of a copy, and they
      * must stay as they are until it is freed. */
     bool borrow;
+    /* LSH takes no degree or beam, and shapes its tables to reach this recall most cheaply. A
+     * search may still ask for another. Default: 0.95. */
+    double recall;
 } kinhop_index_options;
 
 KINHOP_API void kinhop_index_options_init(kinhop_index_options *options, size_t size);
@@ -74,10 +79,12 @@ typedef struct kinhop_search_options {
     /* AUTO walks the graph, but searches exactly where that cannot reach `recall`, with a warning
      * unless that is 1, or where a filter makes it quicker. GRAPH and NSW walk whichever graph the
      * index has, and warn if they fall short of `recall`; they too search exactly where no beam
-     * could serve a filter or a query. Default: AUTO. */
+     * could serve a filter or a query. LSH does the same with hash tables. Naming the kind of index
+     * that this is not fails with KINHOP_BAD_ARGUMENT. Default: AUTO. */
     kinhop_knn_method method;
     /* Candidates that a walk keeps for a typical query, raised to k if it is less. A hard query
-     * gets more, and an easy one fewer. Default: 0, for `recall` to say. */
+     * gets more, and an easy one fewer. For LSH it is the buckets to probe, up to
+     * KINHOP_MAX_PROBES. Default: 0, for `recall` to say. */
     uint32_t beam;
     double recall; /* default: 0.95 */
     /* At most one of these limits the rows that are returned. Default: NULL. */
@@ -96,7 +103,8 @@ KINHOP_API void kinhop_search_options_init(kinhop_search_options *options, size_
  * neighbours; columns past those get all ones and infinity. A k past KINHOP_MAX_GRAPH_K needs exact
  * search. `options` and `result` may be NULL.
  *
- * The first search on another device than the index's copies it there, and the copy is kept. */
+ * The first search on another device than the index's copies it there, and the copy is kept. Hash
+ * tables are filled by the first search on each device. */
 KINHOP_API kinhop_status kinhop_index_search(kinhop_context *context, const kinhop_index *index,
                                              const kinhop_array *queries,
                                              const kinhop_search_options *options,
@@ -120,6 +128,11 @@ typedef struct kinhop_index_summary {
     bool has_labels;     /* other than the row numbers */
     kinhop_location location;        /* of the codes and the graph */
     kinhop_location vector_location; /* of the vectors */
+    /* For LSH, whose degree and beam are 0; and else 0. */
+    uint32_t tables;
+    uint32_t hashes; /* in a key */
+    double width;    /* of a hash's slot, under l2 */
+    double recall;   /* that the tables were shaped for */
 } kinhop_index_summary;
 
 /* Set `summary->size` first. */

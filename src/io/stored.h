@@ -12,7 +12,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "files are used as the
 enum {
     KH_SECTION_ALIGNMENT = 64,
     KH_SECTION_OPTIONAL = 1, /* a flag: a reader that does not know the kind may skip the section */
-    KH_MAX_SECTION_KINDS = 16
+    KH_MAX_SECTION_KINDS = 18
 };
 
 /* The start of every header. */

@@ -7,7 +7,7 @@ kinhop_status kh_check_metric(kinhop_context *context, kinhop_metric metric) {
 }
 
 kinhop_status kh_check_method(kinhop_context *context, kinhop_knn_method method, double recall) {
-    if ((unsigned)method > KINHOP_KNN_NSW)
+    if ((unsigned)method > KINHOP_KNN_LSH)
         return KH_FAIL(context, KINHOP_BAD_ARGUMENT, "There is no search method %d.", method);
     if (!(recall > 0 && recall <= 1))
         return KH_FAIL(context, KINHOP_BAD_ARGUMENT,

@@ -5,6 +5,8 @@
 
 /* An index must be expected to be this many times as quick, since its answers are not exact. */
 #define INDEX_ADVANTAGE 2.0
+/* What LSH finds falls fast with distance, so it measures on the queries if there are so many. */
+#define QUERIES_TO_CALIBRATE 64
 
 void kinhop_knn_options_init(kinhop_knn_options *options, size_t size) {
     kinhop_knn_options defaults = {.recall = 0.95};
@@ -44,16 +46,21 @@ static bool prefers_index(const kh_exact_job *job, const kinhop_knn_options *opt
 
 static kinhop_status search_by_index(kinhop_context *context, const kh_exact_job *job,
                                      const kinhop_knn_options *options, kinhop_knn_result *result) {
-    KH_TRY(kh_check_walk_k(context, job->found));
+    KH_TRY(kh_check_walk_k(context, options->method, job->found));
     kinhop_index_options building = {.metric = options->metric,
                                      .method = options->method,
                                      .gpu_bytes = options->gpu_bytes,
-                                     .borrow = true};
+                                     .borrow = true,
+                                     .recall = options->recall};
     kinhop_search_options searching = {
         .method = options->method, .recall = options->recall, .gpu_bytes = options->gpu_bytes};
     kh_pool scratch = {0};
     kinhop_index *index = NULL;
-    kinhop_status status = kh_build_index(context, &job->rows, NULL, &building, &index);
+    kh_workload workload = {job->found, job->queries.rows};
+    kinhop_status status = kh_build_index(context, &job->rows, NULL, &building, workload, &index);
+    if (status == KINHOP_OK && kh_is_hashed(index) && !job->skip_self &&
+        job->queries.rows >= QUERIES_TO_CALIBRATE)
+        status = kh_calibrate_index(context, &scratch, index, &job->queries);
     if (status == KINHOP_OK) {
         kh_inquiry inquiry = {.queries = job->skip_self ? index->home.vectors : job->queries,
                               .skip_self = job->skip_self,
@@ -88,7 +95,7 @@ static kinhop_status search(kinhop_context *context, const kinhop_array *vectors
     job.neighbours = *neighbours;
     if (distances)
         job.distances = *distances;
-    if (options.method == KINHOP_KNN_GRAPH || options.method == KINHOP_KNN_NSW)
+    if (options.method > KINHOP_KNN_EXACT)
         return search_by_index(context, &job, &options, result);
     kh_job_cost cost = kh_exact_cost(&job);
     KH_TRY(kh_choose_location(context, &cost, &result->location));

@@ -114,6 +114,10 @@ static char *spell_upper_links(const void *data, uint64_t first, uint64_t end, c
 }
 
 kinhop_status kh_write_hnswlib(kh_output *output, const kinhop_index *index) {
+    if (kh_is_hashed(index))
+        return KH_FAIL(output->context, KINHOP_BAD_ARGUMENT,
+                       "hnswlib needs a graph, and an LSH index has none; build the index by the "
+                       "method graph.");
     hnsw_table table = {.index = index, .header = describe(index)};
     const hnsw_header *header = &table.header;
     KH_TRY(kh_index_replica(output->context, index, KINHOP_HOST, 0, &table.host));

@@ -36,10 +36,28 @@ typedef enum kh_khi_kind {
     KH_KHI_NAME_OFFSETS,
     KH_KHI_NAME_BYTES,
     KH_KHI_LINKS, /* of layer 0, and then a kind for each layer above it */
-    KH_KHI_KINDS = KH_KHI_LINKS + KH_MAX_LAYERS
+    KH_KHI_HASHING = KH_KHI_LINKS + KH_MAX_LAYERS,
+    KH_KHI_HASHING_CENTRE,
+    KH_KHI_KINDS
 } kh_khi_kind;
 
-_Static_assert(sizeof(kh_khi_header) == 112, "there is no padding");
+/* A flag, so that a reader from before LSH calls the file too new, and not damaged. */
+#define KH_KHI_IS_HASHED 1U
+
+/* The fields of kh_hashing and its shape. */
+typedef struct kh_khi_hashing {
+    uint32_t tables;
+    uint32_t hashes;
+    double width;
+    uint64_t seed;
+    double recall;
+    uint32_t probes;
+    uint32_t rows;
+    uint32_t most_members;
+    float mean_members;
+} kh_khi_hashing;
+
+_Static_assert(sizeof(kh_khi_header) == 112 && sizeof(kh_khi_hashing) == 48, "there is no padding");
 _Static_assert(sizeof(kh_curve) == 400 && KH_CURVES == 3 && KH_LAYER_RATIO == 32,
                "version 1 stores the curves and the layers as they lie in memory");
 _Static_assert(KH_KHI_KINDS <= (int)KH_MAX_SECTION_KINDS, "each kind has a place");
@@ -47,6 +65,7 @@ _Static_assert(KH_KHI_KINDS <= (int)KH_MAX_SECTION_KINDS, "each kind has a place
 static const kh_stored_format kh_khi_format = {.ending = ".khi",
                                                .magic = KH_KHI_MAGIC,
                                                .version = 1,
+                                               .known_flags = KH_KHI_IS_HASHED,
                                                .kind_limit = KH_KHI_KINDS,
                                                .header_bytes = sizeof(kh_khi_header)};
 

@@ -22,6 +22,21 @@ static bool is_share(float value) {
     return value >= 0 && value <= 1;
 }
 
+static const char *flaw_in_method(const kh_khi_header *header) {
+    bool is_hashed = header->start.flags & KH_KHI_IS_HASHED;
+    bool is_known = is_hashed
+                        ? header->metric < KINHOP_METRIC_IP && header->method == KINHOP_KNN_LSH
+                        : header->metric <= KINHOP_METRIC_IP &&
+                              is_within(header->method, KINHOP_KNN_GRAPH, KINHOP_KNN_NSW);
+    if (!is_known)
+        return "its metric or method is unknown";
+    bool is_in_range = is_hashed
+                           ? header->degree == 0 && header->beam == 0
+                           : is_within(header->degree, KINHOP_MIN_DEGREE, KINHOP_MAX_DEGREE) &&
+                                 is_within(header->beam, 1, KINHOP_MAX_BUILD_BEAM);
+    return is_in_range ? NULL : "its degree or beam is out of range";
+}
+
 static const char *flaw_in_header(const kh_khi_header *header) {
     if (header->rows > KINHOP_MAX_INDEX_ROWS || header->built_rows > KINHOP_MAX_INDEX_ROWS ||
         header->unsuited_rows > KINHOP_MAX_INDEX_ROWS)
@@ -30,12 +45,9 @@ static const char *flaw_in_header(const kh_khi_header *header) {
         return "its dimensions are out of range";
     if (header->type != KINHOP_FLOAT32 && !is_within(header->type, KINHOP_FLOAT16, KINHOP_UINT8))
         return "its type is not one that vectors have";
-    if (header->metric > KINHOP_METRIC_IP ||
-        !is_within(header->method, KINHOP_KNN_GRAPH, KINHOP_KNN_NSW))
-        return "its metric or method is unknown";
-    if (!is_within(header->degree, KINHOP_MIN_DEGREE, KINHOP_MAX_DEGREE) ||
-        !is_within(header->beam, 1, KINHOP_MAX_BUILD_BEAM))
-        return "its degree or beam is out of range";
+    const char *flaw = flaw_in_method(header);
+    if (flaw)
+        return flaw;
     kh_coding coding = {.dimensions = header->dimensions, .bits = header->code_bits};
     if ((coding.bits != 4 && coding.bits != 8 && coding.bits != 32) ||
         header->code_bytes != kh_code_bytes(&coding))
@@ -84,6 +96,31 @@ static bool attach_fitted(const kh_stored_reader *reader, kinhop_index *index) {
     return curves && index->coding.centre;
 }
 
+static bool attach_hashing(const kh_stored_reader *reader, kinhop_index *index) {
+    if (!kh_is_hashed(index))
+        return !reader->sections[KH_KHI_HASHING] && !reader->sections[KH_KHI_HASHING_CENTRE];
+    const kh_coding *coding = &index->coding;
+    const kh_khi_hashing *stored =
+        kh_section_values(reader, KH_KHI_HASHING, KINHOP_NO_TYPE, sizeof *stored);
+    const double *centre =
+        kh_section_values(reader, KH_KHI_HASHING_CENTRE, KINHOP_FLOAT64, coding->dimensions);
+    if (!stored || !centre)
+        return false;
+    index->hashing = (kh_hashing){.shape = {.metric = coding->metric,
+                                            .dimensions = coding->dimensions,
+                                            .tables = stored->tables,
+                                            .hashes = stored->hashes,
+                                            .width = stored->width,
+                                            .seed = stored->seed,
+                                            .centre = centre},
+                                  .recall = stored->recall,
+                                  .probes = stored->probes,
+                                  .rows = stored->rows,
+                                  .most_members = stored->most_members,
+                                  .mean_members = stored->mean_members};
+    return true;
+}
+
 /* The casts are safe because a capacity of 0 keeps these arrays from being written to. */
 static bool attach_arrays(const kh_stored_reader *reader, kinhop_index *index) {
     uint64_t rows = index->roster.rows;
@@ -95,8 +132,8 @@ static bool attach_arrays(const kh_stored_reader *reader, kinhop_index *index) {
     for (uint32_t layer = 0; layer < KH_MAX_LAYERS; layer++) {
         home->links[layer] = (uint32_t *)kh_section_values(
             reader, KH_KHI_LINKS + layer, KINHOP_UINT32, kh_link_count(index, layer));
-        if (layer < kh_layer_count(rows) ? !home->links[layer]
-                                         : reader->sections[KH_KHI_LINKS + layer] != NULL)
+        if (layer < kh_linked_layers(index, rows) ? !home->links[layer]
+                                                  : reader->sections[KH_KHI_LINKS + layer] != NULL)
             return false;
     }
     return home->vectors.data && home->codes;
@@ -124,25 +161,43 @@ static bool attach_names(const kh_stored_reader *reader, kh_label_names *names) 
 
 /* ---- What they hold ---- */
 
-static bool curve_is_sound(const kh_curve *curve, uint32_t earlier_k) {
+static bool curve_is_sound(const kh_curve *curve, uint32_t earlier_k, bool is_hashed) {
+    uint32_t least = is_hashed ? 1 : curve->k;
+    uint32_t most = is_hashed ? KINHOP_MAX_PROBES : KINHOP_MAX_BEAM;
     if (curve->k <= earlier_k || curve->count > KH_MAX_CURVE_POINTS ||
         !is_share(curve->far_share) || !is_share(curve->far_error))
         return false;
     for (uint32_t i = 0; i < curve->count; i++) {
         const kh_curve_point *point = &curve->points[i];
-        if (!is_within(point->beam, i > 0 ? point[-1].beam + 1 : curve->k, KINHOP_MAX_BEAM) ||
+        if (!is_within(point->beam, i > 0 ? point[-1].beam + 1 : least, most) ||
             !is_share(point->recall) || !is_share(point->error))
             return false;
     }
     return true;
 }
 
+static bool hashing_is_sound(const kh_hashing *hashing, uint32_t rows) {
+    const kh_lsh_shape *shape = &hashing->shape;
+    for (uint32_t i = 0; i < shape->dimensions; i++)
+        if (!isfinite(shape->centre[i]))
+            return false;
+    return is_within(shape->tables, 1, KH_MAX_LSH_TABLES) &&
+           is_within(shape->hashes, 1, KH_MAX_LSH_HASHES) && isfinite(shape->width) &&
+           shape->width > 0 && hashing->recall > 0 && hashing->recall <= 1 &&
+           is_within(hashing->probes, 1, KINHOP_MAX_PROBES) &&
+           is_within(hashing->rows, rows > 0, rows) && hashing->most_members > 0 &&
+           isfinite(hashing->mean_members) && hashing->mean_members >= 0;
+}
+
 static const char *flaw_in_fitted(const kinhop_index *index) {
+    if (kh_is_hashed(index) && !hashing_is_sound(&index->hashing, index->roster.rows))
+        return "the shape of its hash tables is out of range";
     for (uint32_t i = 0; i < index->coding.dimensions; i++)
         if (!isfinite(index->coding.centre[i]))
             return "the centre of its codes is not finite";
     for (int i = 0; i < KH_CURVES; i++)
-        if (!curve_is_sound(&index->curves[i], i > 0 ? index->curves[i - 1].k : 0))
+        if (!curve_is_sound(&index->curves[i], i > 0 ? index->curves[i - 1].k : 0,
+                            kh_is_hashed(index)))
             return "a curve of recall is malformed";
     return NULL;
 }
@@ -198,8 +253,9 @@ static kinhop_status check_links(const kh_stored_reader *reader, const uint32_t 
 }
 
 static kinhop_status attach(const kh_stored_reader *reader, kinhop_index *index) {
-    if (!attach_fitted(reader, index) || !attach_arrays(reader, index) ||
-        !attach_roster(reader, &index->roster) || !attach_names(reader, &index->names))
+    if (!attach_fitted(reader, index) || !attach_hashing(reader, index) ||
+        !attach_arrays(reader, index) || !attach_roster(reader, &index->roster) ||
+        !attach_names(reader, &index->names))
         return kh_damaged(reader, "its sections do not match its header");
     const char *flaw = flaw_in_fitted(index);
     if (!flaw)
@@ -207,7 +263,7 @@ static kinhop_status attach(const kh_stored_reader *reader, kinhop_index *index)
     if (flaw)
         return kh_damaged(reader, flaw);
     uint32_t rows = index->roster.rows;
-    for (uint32_t layer = 0; layer < kh_layer_count(rows); layer++)
+    for (uint32_t layer = 0; layer < kh_linked_layers(index, rows); layer++)
         KH_TRY(check_links(reader, index->home.links[layer], kh_link_count(index, layer), rows));
     return KINHOP_OK;
 }

@@ -4,7 +4,8 @@
 #include <string.h>
 
 static kh_khi_header describe(const kinhop_index *index, const kh_matrix *vectors) {
-    return (kh_khi_header){.rows = index->roster.rows,
+    return (kh_khi_header){.start.flags = kh_is_hashed(index) ? KH_KHI_IS_HASHED : 0,
+                           .rows = index->roster.rows,
                            .removed_rows = index->roster.removed_count,
                            .next_label = index->roster.next_label,
                            .dimensions = index->coding.dimensions,
@@ -22,6 +23,18 @@ static kh_khi_header describe(const kinhop_index *index, const kh_matrix *vector
                            .scale = index->coding.scale};
 }
 
+static kh_khi_hashing describe_hashing(const kh_hashing *hashing) {
+    return (kh_khi_hashing){.tables = hashing->shape.tables,
+                            .hashes = hashing->shape.hashes,
+                            .width = hashing->shape.width,
+                            .seed = hashing->shape.seed,
+                            .recall = hashing->recall,
+                            .probes = hashing->probes,
+                            .rows = hashing->rows,
+                            .most_members = hashing->most_members,
+                            .mean_members = hashing->mean_members};
+}
+
 /* Points past a curve's count may be left from an earlier calibration. */
 static void copy_used_points(const kh_curve *from, kh_curve *to) {
     *to = *from;
@@ -36,7 +49,7 @@ static void plan_arrays(kh_section_plan *plan, const kinhop_index *index, const 
                                 vectors->stride});
     kh_plan_values(plan, KH_KHI_CODES, KINHOP_NO_TYPE, host->codes,
                    rows * kh_code_bytes(&index->coding));
-    for (uint32_t layer = 0; layer < kh_layer_count(rows); layer++)
+    for (uint32_t layer = 0; layer < kh_linked_layers(index, rows); layer++)
         kh_plan_values(plan, KH_KHI_LINKS + layer, KINHOP_UINT32, host->links[layer],
                        kh_link_count(index, layer));
 }
@@ -68,6 +81,12 @@ kinhop_status kh_write_khi(kh_output *output, const kinhop_index *index) {
     kh_plan_values(&plan, KH_KHI_CURVES, KINHOP_NO_TYPE, curves, sizeof curves);
     plan_arrays(&plan, index, host);
     plan_roster(&plan, &index->roster, &index->names);
+    kh_khi_hashing hashing = describe_hashing(&index->hashing);
+    if (kh_is_hashed(index)) {
+        kh_plan_values(&plan, KH_KHI_HASHING, KINHOP_NO_TYPE, &hashing, sizeof hashing);
+        kh_plan_values(&plan, KH_KHI_HASHING_CENTRE, KINHOP_FLOAT64, index->hashing.shape.centre,
+                       index->coding.dimensions);
+    }
     kh_khi_header header = describe(index, &host->vectors);
     return kh_write_stored(output, &kh_khi_format, &header.start, &plan);
 }

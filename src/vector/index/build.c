@@ -1,7 +1,8 @@
-/* A build: sample, fit the codes, encode, link, and measure the curves. */
+/* A build: sample, fit the codes, encode, link or hash, and measure the curves. */
 #include "vector/index/build.h"
 
 #include "vector/index/curves.h"
+#include "vector/index/hashing.h"
 #include "vector/index/replica.h"
 #include "vector/index/schedule.h"
 #include "vector/index/search.h"
@@ -11,13 +12,14 @@ enum {
     /* The GPU's wider beams let a search reach the same recall with a tenth less. */
     CPU_BEAM = 64,
     GPU_BEAM = 128,
-    GPU_BEAM_FOR_ONE_SPAN = 176
+    GPU_BEAM_FOR_ONE_SPAN = 176,
+    BEAM_LIKE_HASHING = 16 /* linking with it takes about as long */
 };
 
 #define GPU_SECONDS_AT_LEAST 20e-3 /* the first, small batches */
 
 void kinhop_index_options_init(kinhop_index_options *options, size_t size) {
-    kinhop_index_options defaults = {0};
+    kinhop_index_options defaults = {.recall = 0.95};
     kh_export_struct(options, size, &defaults, sizeof defaults);
 }
 
@@ -66,7 +68,7 @@ static kinhop_status move_vectors(kinhop_context *context, kh_pool *scratch,
 }
 
 static uint64_t bytes_beside_vectors(const kinhop_index *index, uint32_t rows) {
-    return kh_net_bytes(index, rows) + kh_linking_bytes(index, 0, rows);
+    return kh_searched_bytes(index, rows) + kh_linking_bytes(index, 0, rows);
 }
 
 /* The vectors go to the GPU if there is room beside the rest, and `*budget` is what they leave. */
@@ -104,10 +106,6 @@ static kinhop_status link_draft(kinhop_context *context, kh_pool *scratch,
                                 const kh_query_sample *sample, kinhop_index *draft) {
     const kh_replica *home = &draft->home;
     uint32_t rows = home->vectors.rows;
-    uint32_t clipped = 0;
-    KH_TRY(kh_encode_rows(context, scratch, draft, home, &home->vectors, 0, &clipped));
-    kh_pool_release(scratch);
-
     kh_begin_phase(context, "link", kh_replica_location(home));
     kh_schedule schedule;
     KH_TRY(kh_make_schedule(context, scratch, draft, home, 0, rows, &schedule));
@@ -117,6 +115,20 @@ static kinhop_status link_draft(kinhop_context *context, kh_pool *scratch,
     kh_begin_phase(context, "calibrate", kh_replica_location(home));
     KH_TRY(kh_measure_curves(context, scratch, draft, home, sample, draft->curves));
     return kh_link_held_rows(context, &schedule);
+}
+
+/* The buckets go to `kept`. */
+static kinhop_status fill_draft(kinhop_context *context, kh_pool *kept, kh_pool *scratch,
+                                const kh_query_sample *sample, kinhop_index *draft) {
+    kh_replica *home = &draft->home;
+    uint32_t clipped = 0;
+    KH_TRY(kh_encode_rows(context, scratch, draft, home, &home->vectors, 0, &clipped));
+    kh_pool_release(scratch);
+    if (!kh_is_hashed(draft))
+        return link_draft(context, scratch, sample, draft);
+    KH_TRY(kh_fill_buckets(context, kept, draft, home));
+    kh_begin_phase(context, "calibrate", kh_replica_location(home));
+    return kh_measure_probes(context, scratch, draft, home, sample);
 }
 
 static uint32_t default_beam(const kinhop_index *draft, kinhop_location location) {
@@ -131,14 +143,17 @@ kinhop_status kh_build_draft(kinhop_context *context, kh_pool *scratch, const ki
                             .degree = index->degree,
                             .beam = index->beam,
                             .gpu_bytes = index->gpu_bytes,
+                            .workload = index->workload,
+                            .hashing.recall = index->hashing.recall,
                             .roster.rows = vectors->rows,
                             .home.vectors = *vectors};
     kh_replica *home = &draft->home;
     kinhop_location location = KINHOP_HOST;
-    kh_job_cost cost = kh_build_cost(vectors, index->degree, index->beam);
+    kh_job_cost cost = kh_build_cost(vectors, index->degree,
+                                     kh_is_hashed(index) ? BEAM_LIKE_HASHING : index->beam);
     cost.input_on_gpu |= index->home.device != KH_ON_HOST;
     KH_TRY(kh_choose_location(context, &cost, &location));
-    if (draft->beam == 0)
+    if (draft->beam == 0 && !kh_is_hashed(draft))
         draft->beam = default_beam(draft, location);
     uint64_t budget = 0;
     kh_begin_phase(context, "copy", location);
@@ -155,11 +170,14 @@ kinhop_status kh_build_draft(kinhop_context *context, kh_pool *scratch, const ki
     KH_TRY(kh_fit_coding(context, scratch, metric, &home->vectors, &sample, &draft->coding,
                          &draft->front));
     KH_TRY(kh_measure_density(context, scratch, &draft->coding, &sample, &draft->density));
+    if (kh_is_hashed(draft))
+        KH_TRY(kh_shape_tables(context, scratch, &sample,
+                               location == KINHOP_GPU ? budget : kh_host_memory_bytes(), draft));
     if (location == KINHOP_GPU)
         KH_TRY(make_room(context, scratch, draft, budget));
     KH_TRY(kh_allocate_net(context, scratch, draft, location, vectors->rows, home));
     kh_pool working = {0};
-    kinhop_status status = link_draft(context, &working, &sample, draft);
+    kinhop_status status = fill_draft(context, scratch, &working, &sample, draft);
     kh_pool_release(&working);
     return status;
 }
@@ -168,6 +186,9 @@ void kh_adopt_draft(kinhop_index *index, kh_pool *scratch, const kinhop_index *d
     kh_settle_replica(index, scratch, &draft->home);
     kh_free(&index->memory, index->coding.centre);
     kh_move(scratch, &index->memory, draft->coding.centre);
+    kh_free(&index->memory, index->hashing.shape.centre);
+    kh_move(scratch, &index->memory, draft->hashing.shape.centre);
+    index->hashing = draft->hashing;
     index->beam = draft->beam;
     index->coding = draft->coding;
     index->density = draft->density;
@@ -179,17 +200,32 @@ void kh_adopt_draft(kinhop_index *index, kh_pool *scratch, const kinhop_index *d
 
 /* ---- The first build ---- */
 
+static kinhop_status take_lsh_options(kinhop_context *context, const kinhop_index_options *options,
+                                      kinhop_index *index) {
+    KH_TRY(kh_check_method(context, options->method, options->recall));
+    if (options->metric == KINHOP_METRIC_IP)
+        return KH_FAIL(context, KINHOP_BAD_ARGUMENT,
+                       "LSH has no hash for the inner product; use the method graph, or the metric "
+                       "cosine if lengths do not matter.");
+    if (options->degree || options->beam)
+        return KH_FAIL(context, KINHOP_BAD_ARGUMENT,
+                       "LSH makes no links, so it takes a recall in place of a degree or a beam.");
+    index->hashing.recall = options->recall;
+    return KINHOP_OK;
+}
+
 static kinhop_status take_options(kinhop_context *context, const kinhop_index_options *options,
                                   kinhop_index *index) {
     KH_TRY(kh_check_metric(context, options->metric));
-    if (options->method != KINHOP_KNN_AUTO && options->method != KINHOP_KNN_GRAPH &&
-        options->method != KINHOP_KNN_NSW)
-        return KH_FAIL(context, KINHOP_BAD_ARGUMENT, "An index is built by graph or by nsw.");
+    if (options->method == KINHOP_KNN_EXACT || (unsigned)options->method > KINHOP_KNN_LSH)
+        return KH_FAIL(context, KINHOP_BAD_ARGUMENT, "An index is built by graph, nsw or lsh.");
     index->coding.metric = options->metric;
     index->method = options->method == KINHOP_KNN_AUTO ? KINHOP_KNN_GRAPH : options->method;
+    index->gpu_bytes = options->gpu_bytes;
+    if (kh_is_hashed(index))
+        return take_lsh_options(context, options, index);
     index->degree = options->degree ? options->degree : DEFAULT_DEGREE;
     index->beam = options->beam;
-    index->gpu_bytes = options->gpu_bytes;
     if (index->degree < KINHOP_MIN_DEGREE || index->degree > KINHOP_MAX_DEGREE)
         return KH_FAIL(context, KINHOP_BAD_ARGUMENT, "The degree must be from %d to %d, not %u.",
                        KINHOP_MIN_DEGREE, KINHOP_MAX_DEGREE, index->degree);
@@ -217,8 +253,9 @@ static kinhop_status build(kinhop_context *context, kh_pool *scratch, const kh_m
 
 kinhop_status kh_build_index(kinhop_context *context, const kh_matrix *vectors,
                              const kinhop_array *labels, const kinhop_index_options *options,
-                             kinhop_index **index) {
+                             kh_workload workload, kinhop_index **index) {
     KH_TRY(kh_index_create(context, index));
+    (*index)->workload = workload;
     kh_pool scratch = {0};
     kinhop_status status = build(context, &scratch, vectors, labels, options, *index);
     kh_pool_release(&scratch);
@@ -233,7 +270,7 @@ static kinhop_status import_and_build(kinhop_context *context, const kinhop_arra
     KH_TRY(kh_import_options(context, &options, given));
     kh_matrix matrix;
     KH_TRY(kh_import_matrix(context, vectors, "vectors", &matrix));
-    return kh_build_index(context, &matrix, labels, &options, index);
+    return kh_build_index(context, &matrix, labels, &options, (kh_workload){0}, index);
 }
 
 kinhop_status kinhop_index_build(kinhop_context *context, const kinhop_array *vectors,

@@ -40,43 +40,52 @@ static kinhop_status walk_open(kinhop_context *context, const kinhop_index *inde
     return kh_walk_index(context, index, replica, &inquiry, run->outcomes);
 }
 
-/* A row as near as the last true one is a hit. An unsure query would be searched exactly. */
-static uint32_t count_misses(const trial *run, uint32_t nth) {
-    const kh_query_sample *sample = run->sample;
-    if (run->outcomes[nth] >= KH_UNSURE)
-        return 0;
-    const double *distances = run->distances + (size_t)nth * run->k;
-    double reach = sample->distances[(size_t)run->open[nth] * sample->columns + run->k - 1];
+uint32_t kh_count_misses(const kh_query_sample *sample, uint32_t query, const double *distances,
+                         uint32_t k) {
+    double reach = sample->distances[(size_t)query * sample->columns + k - 1];
     uint32_t hits = 0;
-    while (hits < run->k && distances[hits] <= reach)
+    while (hits < k && distances[hits] <= reach)
         hits++;
-    return run->k - hits;
+    return k - hits;
 }
 
 /* The error counts one more miss than was seen, so that a lucky sample promises no certainty. */
+kh_curve_point kh_point_of_misses(uint32_t beam, double misses, double squares, double queries,
+                                  uint32_t k) {
+    double error = sqrt(squares + 1 - misses * misses / queries) / (queries * k);
+    return (kh_curve_point){beam, (float)(1 - misses / (queries * k)), (float)fmin(error, 1)};
+}
+
+/* An unsure query would be searched exactly. */
 static kh_curve_point score(trial *run, uint32_t beam) {
     double misses = 0;
-    double squares = 1;
+    double squares = 0;
     uint32_t still_open = 0;
     for (uint32_t nth = 0; nth < run->open_count; nth++) {
-        double missed = count_misses(run, nth);
+        double missed = 0;
+        if (run->outcomes[nth] < KH_UNSURE)
+            missed = kh_count_misses(run->sample, run->open[nth],
+                                     run->distances + (size_t)nth * run->k, run->k);
         misses += missed;
         squares += missed * missed;
         run->open[still_open] = run->open[nth];
         still_open += missed > 0;
     }
     run->open_count = still_open;
-    double queries = run->sample->queries.rows;
-    double error = sqrt(squares - misses * misses / queries) / (queries * run->k);
-    return (kh_curve_point){beam, (float)(1 - misses / (queries * run->k)), (float)fmin(error, 1)};
+    return kh_point_of_misses(beam, misses, squares, run->sample->queries.rows, run->k);
 }
 
-static void count_far(const trial *run, kh_curve *curve) {
+void kh_count_far(const uint8_t *outcomes, uint32_t queries, kh_curve *curve) {
     double far = 0;
-    for (uint32_t query = 0; query < run->open_count; query++)
-        far += run->outcomes[query] == KH_FAR;
-    curve->far_share = (float)(far / run->open_count);
-    curve->far_error = (float)(sqrt(fmax(far, 1)) / run->open_count);
+    for (uint32_t query = 0; query < queries; query++)
+        far += outcomes[query] == KH_FAR;
+    curve->far_share = (float)(far / queries);
+    curve->far_error = (float)(sqrt(fmax(far, 1)) / queries);
+}
+
+bool kh_can_measure(const kinhop_index *index, const kh_query_sample *sample, uint32_t k) {
+    return k <= sample->found &&
+           (sample->queries.rows >= FEWEST_QUERIES || index->roster.rows > KINHOP_MAX_BEAM);
 }
 
 static kinhop_status measure(kinhop_context *context, const kinhop_index *index,
@@ -90,7 +99,7 @@ static kinhop_status measure(kinhop_context *context, const kinhop_index *index,
          beam = (uint32_t)fmin(ceil(beam * growth), widest)) {
         KH_TRY(walk_open(context, index, replica, run, beam));
         if (curve->count == 0)
-            count_far(run, curve);
+            kh_count_far(run->outcomes, run->open_count, curve);
         kh_curve_point *point = &curve->points[curve->count++];
         *point = score(run, beam);
         growth = point->recall > 0.99 ? LATE_BEAM_GROWTH : BEAM_GROWTH;
@@ -114,12 +123,10 @@ kinhop_status kh_measure_curves(kinhop_context *context, kh_pool *scratch,
                  .outcomes = KH_NEW(context, scratch, uint8_t, queries)};
     if (!run.open || !run.query_room || !run.rows || !run.distances || !run.outcomes)
         return KINHOP_NO_MEMORY;
-    const uint32_t ks[KH_CURVES] = {1, 10, KH_SAMPLE_NEIGHBOURS};
     for (uint32_t nth = 0; nth < KH_CURVES; nth++) {
-        run.k = ks[nth];
+        run.k = kh_curve_ks[nth];
         curves[nth] = (kh_curve){.k = run.k};
-        if (run.k <= sample->found &&
-            (queries >= FEWEST_QUERIES || index->roster.rows > KINHOP_MAX_BEAM))
+        if (kh_can_measure(index, sample, run.k))
             KH_TRY(measure(context, index, replica, &run, &curves[nth]));
     }
     return KINHOP_OK;

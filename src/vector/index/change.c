@@ -1,11 +1,12 @@
 /* Changing an index: adding and removing rows, and measuring its curves again.
  *
- * Added rows are linked in, and removed ones only marked. Once either has changed the index much,
- * it is built again, with fresh codes and curves. That costs a few builds of each row over time,
- * and keeps recall from drifting. */
+ * Added rows are linked in, or join the tail of an LSH index, and removed ones only marked. Once
+ * either has changed the index much, it is built again, with fresh codes and curves. That costs a
+ * few builds of each row over time, and keeps recall from drifting. */
 #include "gpu/array.h"
 #include "vector/index/build.h"
 #include "vector/index/curves.h"
+#include "vector/index/hashing.h"
 #include "vector/index/replica.h"
 #include "vector/index/schedule.h"
 #include "vector/index/search.h"
@@ -16,6 +17,7 @@ enum {
     REBUILD_REMOVED = 4,
     REBUILD_UNSUITED = 128,
     SPARE_CAPACITY = 8,
+    HASH_AGAIN = 128,   /* such a tail adds about a fifth to what a query reads */
     LINK_ON_A_COPY = 64 /* which can be cancelled; fewer rows are linked in place, and cannot */
 };
 
@@ -64,7 +66,7 @@ static void empty_out(kinhop_index *index, kh_pool *scratch) {
     bare.vectors.rows = 0;
     bare.vectors.location = KINHOP_HOST;
     kh_settle_replica(index, scratch, &bare);
-    index->built_rows = index->unsuited_rows = 0;
+    index->built_rows = index->unsuited_rows = index->hashing.rows = 0;
 }
 
 /* The roster expects the `added` rows, which are usable. */
@@ -117,6 +119,16 @@ static kinhop_status try_rows(kinhop_context *context, kh_pool *scratch, const k
     return KINHOP_OK;
 }
 
+static kinhop_status link_added(kinhop_context *context, kh_pool *scratch,
+                                const kinhop_index *index, const kh_replica *replica, uint32_t rows,
+                                bool reports) {
+    kh_begin_phase(context, "link", kh_replica_location(replica));
+    kh_schedule schedule;
+    KH_TRY(kh_make_schedule(context, scratch, index, replica, index->roster.rows, rows, &schedule));
+    schedule.reports = reports;
+    return kh_link_rows(context, &schedule);
+}
+
 static kinhop_status link_in(kinhop_context *context, kh_pool *scratch, kinhop_index *index,
                              kinhop_location location, kh_matrix added) {
     uint32_t old_rows = index->roster.rows;
@@ -136,11 +148,12 @@ static kinhop_status link_in(kinhop_context *context, kh_pool *scratch, kinhop_i
     uint32_t clipped = 0;
     KH_TRY(kh_encode_rows(context, scratch, index, &replica, &added, old_rows, &clipped));
 
-    kh_begin_phase(context, "link", location);
-    kh_schedule schedule;
-    KH_TRY(kh_make_schedule(context, scratch, index, &replica, old_rows, rows, &schedule));
-    schedule.reports = !in_place;
-    KH_TRY(kh_link_rows(context, &schedule));
+    if (!kh_is_hashed(index)) {
+        KH_TRY(link_added(context, scratch, index, &replica, rows, !in_place));
+    } else if (rows - index->hashing.rows > rows / HASH_AGAIN) {
+        index->hashing.rows = rows;
+        replica.buckets = NULL; /* for the next search to fill */
+    }
     replica.vectors.rows = rows;
     kh_settle_replica(index, scratch, &replica);
     kh_roster_admit(&index->roster, added.rows);
@@ -219,6 +232,38 @@ kinhop_status kinhop_index_remove(kinhop_context *context, kinhop_index *index,
 
 /* ---- Calibrating ---- */
 
+kinhop_status kh_calibrate_index(kinhop_context *context, kh_pool *scratch, kinhop_index *index,
+                                 const kh_matrix *queries) {
+    kinhop_location location = KINHOP_HOST;
+    kh_job_cost cost = kh_build_cost(&index->home.vectors, index->degree, 1);
+    cost.input_on_gpu = kh_index_is_at(context, index, KINHOP_GPU);
+    cost.gpu_bytes = cost.input_on_gpu ? 0 : cost.gpu_bytes;
+    KH_TRY(kh_choose_location(context, &cost, &location));
+
+    kh_begin_phase(context, "calibrate", location);
+    const kh_replica *replica = NULL;
+    KH_TRY(kh_index_replica(context, index, location, index->gpu_bytes, &replica));
+    KH_TRY(kh_provide_buckets(context, index, replica));
+    kh_query_sample sample;
+    KH_TRY(kh_sample_queries(context, scratch, index, replica, queries, &sample));
+    kinhop_index draft = {.method = index->method,
+                          .degree = index->degree,
+                          .gpu_bytes = index->gpu_bytes,
+                          .workload = index->workload,
+                          .hashing = index->hashing,
+                          .coding = index->coding,
+                          .roster = index->roster,
+                          .front = index->front};
+    KH_TRY(kh_measure_density(context, scratch, &index->coding, &sample, &draft.density));
+    KH_TRY(kh_is_hashed(index)
+               ? kh_measure_probes(context, scratch, &draft, replica, &sample)
+               : kh_measure_curves(context, scratch, &draft, replica, &sample, draft.curves));
+    index->hashing = draft.hashing;
+    index->density = draft.density;
+    memcpy(index->curves, draft.curves, sizeof index->curves);
+    return KINHOP_OK;
+}
+
 static kinhop_status calibrate(kinhop_context *context, kh_pool *scratch, kinhop_index *index,
                                const kinhop_array *queries) {
     kh_matrix given;
@@ -229,26 +274,7 @@ static kinhop_status calibrate(kinhop_context *context, kh_pool *scratch, kinhop
     if (given.rows < FEWEST_TO_TRUST)
         kh_warn(context, "Recall is measured only roughly on %u queries; give some hundreds.",
                 given.rows);
-    kinhop_location location = KINHOP_HOST;
-    kh_job_cost cost = kh_build_cost(&index->home.vectors, index->degree, 1);
-    cost.input_on_gpu = kh_index_is_at(context, index, KINHOP_GPU);
-    cost.gpu_bytes = cost.input_on_gpu ? 0 : cost.gpu_bytes;
-    KH_TRY(kh_choose_location(context, &cost, &location));
-
-    kh_begin_phase(context, "calibrate", location);
-    const kh_replica *replica = NULL;
-    KH_TRY(kh_index_replica(context, index, location, index->gpu_bytes, &replica));
-    kh_query_sample sample;
-    KH_TRY(kh_sample_queries(context, scratch, index, replica, &given, &sample));
-    kinhop_index draft = {.degree = index->degree,
-                          .coding = index->coding,
-                          .roster = index->roster,
-                          .front = index->front};
-    KH_TRY(kh_measure_density(context, scratch, &index->coding, &sample, &draft.density));
-    KH_TRY(kh_measure_curves(context, scratch, &draft, replica, &sample, draft.curves));
-    index->density = draft.density;
-    memcpy(index->curves, draft.curves, sizeof index->curves);
-    return KINHOP_OK;
+    return kh_calibrate_index(context, scratch, index, &given);
 }
 
 kinhop_status kinhop_index_calibrate(kinhop_context *context, kinhop_index *index,

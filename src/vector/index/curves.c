@@ -39,7 +39,7 @@ static double beam_on_curve(const kinhop_index *index, const kh_curve *curve, do
                                     log(last_miss / wanted) / log(last_miss / miss));
         last_miss = miss;
     }
-    return curve->count == 0 ? live_rows(index) : INFINITY;
+    return curve->count == 0 && !kh_is_hashed(index) ? live_rows(index) : INFINITY;
 }
 
 /* The first for that k or more, or else the last. */
@@ -48,6 +48,10 @@ static const kh_curve *curve_above(const kinhop_index *index, uint32_t k) {
     while (curve->k < k && curve < index->curves + KH_CURVES - 1)
         curve++;
     return curve;
+}
+
+bool kh_has_curve(const kinhop_index *index, uint32_t k) {
+    return curve_above(index, k)->count > 0;
 }
 
 /* Past the last curve the beam keeps its ratio to k, which errs on the safe side. */
@@ -63,10 +67,18 @@ static double beam_for(const kinhop_index *index, uint32_t k, double recall, dou
     return between(narrower, beam, log((double)k / below->k) / log((double)above->k / below->k));
 }
 
+static uint32_t probes_for(const kinhop_index *index, uint32_t k, double recall, double widening) {
+    double probes = recall < 1 ? beam_for(index, k, recall, CAUTION) : INFINITY;
+    double most = kh_widest_beam(index);
+    return probes <= most ? (uint32_t)fmin(ceil(widening * probes), most) : 0;
+}
+
 uint32_t kinhop_index_beam(const kinhop_index *index, uint32_t k, double recall) {
     if (k > KINHOP_MAX_GRAPH_K || !(recall <= 1) || live_rows(index) == 0)
         return 0;
     double widening = live_rows(index) < SMALL_ROWS ? WIDENING_IF_SMALL : 1;
+    if (kh_is_hashed(index))
+        return probes_for(index, k, recall, widening);
     double beam =
         recall < 1 ? fmax(ceil(widening * beam_for(index, k, recall, CAUTION)), k) : INFINITY;
     if (beam >= NEARLY_ALL * live_rows(index) && index->roster.rows <= KINHOP_MAX_BEAM)
@@ -75,7 +87,7 @@ uint32_t kinhop_index_beam(const kinhop_index *index, uint32_t k, double recall)
 }
 
 double kh_estimate_recall(const kinhop_index *index, uint32_t k, uint32_t beam) {
-    if (beam >= live_rows(index))
+    if (beam >= live_rows(index) && !kh_is_hashed(index))
         return 1;
     double low = 0;
     double high = 1;
@@ -87,10 +99,10 @@ double kh_estimate_recall(const kinhop_index *index, uint32_t k, uint32_t beam) 
 }
 
 uint32_t kh_best_beam(const kinhop_index *index, uint32_t k) {
-    double best = kh_estimate_recall(index, k, KINHOP_MAX_BEAM);
+    double best = kh_estimate_recall(index, k, kh_widest_beam(index));
     double beam =
         2 * beam_for(index, k, best, 0); /* to reach what the sample was too small to show */
-    return (uint32_t)fmin(fmax(beam, k), KINHOP_MAX_BEAM);
+    return (uint32_t)fmin(fmax(beam, kh_is_hashed(index) ? 1 : k), kh_widest_beam(index));
 }
 
 double kh_strangeness(const kinhop_index *index, uint32_t k, uint32_t far, uint32_t queries) {

@@ -34,7 +34,11 @@ void kinhop_index_summarize(const kinhop_index *index, kinhop_index_summary *sum
                                  .next_label = roster->next_label,
                                  .has_labels = roster->labels != NULL,
                                  .location = kh_replica_location(&index->home),
-                                 .vector_location = index->home.vectors.location};
+                                 .vector_location = index->home.vectors.location,
+                                 .tables = index->hashing.shape.tables,
+                                 .hashes = index->hashing.shape.hashes,
+                                 .width = index->hashing.shape.width,
+                                 .recall = index->hashing.recall};
     kh_export_struct(summary, summary->size, &full, sizeof full);
 }
 

@@ -23,6 +23,8 @@ typedef struct kh_replica {
     const double *centre;
     const uint64_t *labels;
     const uint64_t *removed;
+
+    const kh_lsh *buckets; /* of an LSH index, made on first use */
 } kh_replica;
 
 enum {
@@ -31,7 +33,7 @@ enum {
 };
 
 typedef struct kh_curve_point {
-    uint32_t beam; /* rising along a curve, from k to at most KINHOP_MAX_BEAM */
+    uint32_t beam; /* rising along a curve, from k, or 1 for LSH, to at most kh_widest_beam */
     float recall;  /* from 0 to 1 */
     float error;   /* the standard error of that, from 0 to 1 */
 } kh_curve_point;
@@ -52,6 +54,22 @@ typedef struct kh_density {
     float far_gap; /* the size of the gap to the 10th nearest that few rows exceed */
 } kh_density;
 
+/* What an index is built for. */
+typedef struct kh_workload {
+    uint32_t k;       /* 0 for any */
+    uint64_t queries; /* 0 for as many as there are rows */
+} kh_workload;
+
+/* What an LSH index has in place of links. Its "beam" is the number of buckets that it probes. */
+typedef struct kh_hashing {
+    kh_lsh_shape shape;
+    double recall;         /* that the shape is for; above 0 and at most 1 */
+    uint32_t probes;       /* that theory expects it to take; from 1 to KINHOP_MAX_PROBES */
+    uint32_t rows;         /* that are in the tables: the first, and some if there are any */
+    uint32_t most_members; /* that are read of one bucket; at least 1 */
+    float mean_members;    /* that a probe reads; finite and at least 0 */
+} kh_hashing;
+
 /* Names for the labels from 0 up to `count`; src/io fills them in and reads them. */
 typedef struct kh_label_names {
     uint64_t count;
@@ -61,10 +79,12 @@ typedef struct kh_label_names {
 
 struct kinhop_index {
     kh_pool memory;           /* holds the index itself and all that it points to */
-    kinhop_knn_method method; /* GRAPH or NSW */
+    kinhop_knn_method method; /* GRAPH, NSW, or LSH, whose degree and beam are 0 */
     uint32_t degree;
     uint32_t beam;
     uint64_t gpu_bytes;
+    kh_workload workload;
+    kh_hashing hashing;
     kh_coding coding;
     kh_roster roster; /* may be empty, once every row has been removed */
     kh_label_names names;
@@ -78,6 +98,18 @@ struct kinhop_index {
     kh_replica home; /* the first of a list; the others are copies, made under the lock */
     pthread_mutex_t lock;
 };
+
+static inline bool kh_is_hashed(const kinhop_index *index) {
+    return index->method == KINHOP_KNN_LSH;
+}
+
+static inline uint32_t kh_linked_layers(const kinhop_index *index, uint64_t rows) {
+    return kh_is_hashed(index) ? 0 : kh_layer_count(rows);
+}
+
+static inline uint32_t kh_widest_beam(const kinhop_index *index) {
+    return kh_is_hashed(index) ? kh_most_probes(&index->hashing.shape) : KINHOP_MAX_BEAM;
+}
 
 /* Makes an empty index on the host. Whoever fills it in frees it with kinhop_index_free on failure.
  */

@@ -15,6 +15,7 @@
 #include "vector/index/beam.h"
 #include "vector/index/layers.h"
 #include "vector/index/roster.h"
+#include "vector/lsh/lsh.h"
 
 KH_BEGIN_C
 
@@ -127,10 +128,27 @@ KH_SHARED bool kh_passes(const kh_search_plan *plan, uint32_t query, uint32_t ro
            (!plan->allowed || kh_has_bit(plan->allowed, row));
 }
 
+/* In place of a walk, a search by LSH offers its beam the members of each query's buckets, and then
+ * the *tail*: the rows that were added since the tables were filled. All is on the device. */
+typedef struct kh_bucket_lookup {
+    const kh_bucket_span *spans; /* `probes` for each query; NULL for a walk */
+    const uint32_t *members;
+    const uint32_t *selves; /* for `skip_self`, each query's row */
+    uint32_t probes;
+    uint32_t most_members; /* that are read of one bucket */
+    uint32_t tail_begin;
+    uint32_t tail_end;
+} kh_bucket_lookup;
+
+KH_SHARED uint32_t kh_members_read(kh_bucket_span span, uint32_t most_members) {
+    return kh_member_count(span) < most_members ? kh_member_count(span) : most_members;
+}
+
 /* The CPU has everything on the host. So has the GPU, the net aside, if the vectors are there. */
 typedef struct kh_search_job {
     kh_net net;
     kh_search_plan plan;
+    kh_bucket_lookup lookup; /* with one, the job is a single batch and reports no progress */
     kh_matrix vectors;
     kh_matrix queries;
     kinhop_array neighbours;
@@ -141,6 +159,12 @@ typedef struct kh_search_job {
 typedef kinhop_status kh_searcher(kinhop_context *context, kh_pool *scratch,
                                   const kh_search_job *job);
 kh_searcher kh_search_cpu, kh_search_gpu;
+
+static inline kinhop_status kh_search_at(kinhop_context *context, kh_pool *scratch,
+                                         kinhop_location location, const kh_search_job *job) {
+    return location == KINHOP_HOST ? kh_search_cpu(context, scratch, job)
+                                   : KH_ON_GPU(kh_search_gpu(context, scratch, job));
+}
 
 KH_END_C
 #endif

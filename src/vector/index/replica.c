@@ -13,6 +13,11 @@ uint64_t kh_net_bytes(const kinhop_index *index, uint64_t rows) {
     return bytes;
 }
 
+uint64_t kh_searched_bytes(const kinhop_index *index, uint64_t rows) {
+    const kh_lsh_shape *shape = &index->hashing.shape;
+    return kh_net_bytes(index, rows) + (shape->tables > 0 ? kh_lsh_bytes(shape, rows) : 0);
+}
+
 kh_net kh_net_of(const kinhop_index *index, const kh_replica *replica, uint32_t rows) {
     kh_net net = {.coding = index->coding,
                   .code_bytes = kh_code_bytes(&index->coding),
@@ -46,7 +51,7 @@ kinhop_status kh_require_gpu_bytes(kinhop_context *context, uint64_t bytes, uint
 uint64_t kh_gpu_bytes_left(const kinhop_index *index, const kh_replica *replica,
                            uint64_t gpu_bytes) {
     uint64_t rows = kh_max(replica->capacity, replica->vectors.rows);
-    uint64_t held = kh_net_bytes(index, rows);
+    uint64_t held = kh_searched_bytes(index, rows);
     uint64_t least = 1;
     if (replica->vectors.location == KINHOP_GPU) {
         held += rows * kh_point_bytes(&replica->vectors);
@@ -83,7 +88,7 @@ static kinhop_status place_vectors(kinhop_context *context, const kinhop_index *
                                    kinhop_location *location) {
     uint64_t budget = 0;
     KH_TRY(kh_gpu_budget(context, gpu_bytes, &budget));
-    uint64_t needed = kh_net_bytes(index, rows) + spare_bytes;
+    uint64_t needed = kh_searched_bytes(index, rows) + spare_bytes;
     if (index->roster.labels)
         needed += rows * sizeof(uint64_t);
     uint64_t wanted = needed + rows * kh_point_bytes(&index->home.vectors) + KH_SEARCH_BYTES;
@@ -111,7 +116,7 @@ kinhop_status kh_copy_replica(kinhop_context *context, kh_pool *pool, const kinh
     KH_TRY(kh_allocate_net(context, pool, index, location, room, copy));
     KH_TRY(kh_copy(context, copy->codes, location, home->codes, kh_replica_location(home),
                    (uint64_t)rows * kh_code_bytes(&index->coding)));
-    for (uint32_t layer = 0; layer < kh_layer_count(rows); layer++)
+    for (uint32_t layer = 0; layer < kh_linked_layers(index, rows); layer++)
         KH_TRY(kh_copy(context, copy->links[layer], location, home->links[layer],
                        kh_replica_location(home), layer_bytes(index, rows, layer)));
     return kh_wait(context, location);
@@ -123,6 +128,7 @@ static void move_blocks(kh_pool *from, kh_pool *to, const kh_replica *replica) {
     kh_move(from, to, replica->vectors.data);
     kh_move(from, to, replica->codes);
     kh_move(from, to, replica->centre);
+    kh_move(from, to, replica->buckets);
 }
 
 void kh_forget_roster_copies(kinhop_index *index) {
@@ -144,6 +150,8 @@ void kh_settle_replica(kinhop_index *index, kh_pool *from, const kh_replica *rep
             kh_free(&index->memory, old->codes);
             kh_free(&index->memory, old->centre);
         }
+        if (old->buckets != kept.buckets)
+            kh_free(&index->memory, old->buckets);
         if (old != &index->home)
             kh_free(&index->memory, old);
     }
@@ -229,7 +237,7 @@ kinhop_status kh_make_way(kinhop_context *context, kinhop_index *index, uint64_t
     uint64_t budget = 0;
     KH_TRY(kh_gpu_budget(context, kh_gpu_bytes_left(index, held, index->gpu_bytes), &budget));
     /* Half as much again covers spare rows, linking, and the first exact search. */
-    uint64_t bytes = kh_net_bytes(index, rows) + rows * kh_point_bytes(&held->vectors);
+    uint64_t bytes = kh_searched_bytes(index, rows) + rows * kh_point_bytes(&held->vectors);
     if (bytes + bytes / 2 + 2 * (uint64_t)KH_SEARCH_BYTES <= budget)
         return KINHOP_OK;
     const kh_replica *on_host = NULL;

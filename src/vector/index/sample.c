@@ -80,8 +80,8 @@ kinhop_status kh_sample_rows(kinhop_context *context, kh_pool *scratch, kinhop_m
             held[row / 64] |= (uint64_t)1 << row % 64;
         }
     }
-    *sample = (kh_query_sample){*vectors, (uint32_t)kh_min(KH_SAMPLE_NEIGHBOURS, rows - count), 0,
-                                NULL, NULL};
+    *sample = (kh_query_sample){
+        *vectors, (uint32_t)kh_min(KH_SAMPLE_NEIGHBOURS, rows - count), 0, NULL, NULL, held};
     uint64_t spare = 4 + 4 * (uint64_t)KH_SAMPLE_NEIGHBOURS * count / rows;
     kh_exact_job job = {.metric = metric,
                         .rows = *vectors,
@@ -103,8 +103,8 @@ kinhop_status kh_sample_queries(kinhop_context *context, kh_pool *scratch,
         picked[nth] = (uint32_t)(nth * queries->rows / count);
     kh_selection live;
     KH_TRY(kh_roster_select(context, scratch, &index->roster, NULL, NULL, &live));
-    *sample = (kh_query_sample){*queries, (uint32_t)kh_min(KH_SAMPLE_NEIGHBOURS, live.count), 0,
-                                NULL, NULL};
+    *sample = (kh_query_sample){
+        *queries, (uint32_t)kh_min(KH_SAMPLE_NEIGHBOURS, live.count), 0, NULL, NULL, NULL};
     kh_exact_job job = {.metric = index->coding.metric,
                         .rows = replica->vectors,
                         .subset_count = live.count,

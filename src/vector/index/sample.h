@@ -18,6 +18,8 @@ typedef struct kh_query_sample {
     uint32_t columns; /* of the arrays below */
     uint32_t *rows;
     double *distances;
+    const uint64_t
+        *held; /* a bitmap of the rows that are queries and no one's neighbours, or NULL */
 } kh_query_sample;
 
 /* A linked row is no fair query: its own links lead straight to its neighbours, and without them

@@ -4,9 +4,13 @@
 
 #include "vector/exact/exact.h"
 #include "vector/index/curves.h"
+#include "vector/index/hashing.h"
 #include "vector/index/replica.h"
 
 #include <inttypes.h>
+
+/* Queries that are all far from the rows get the probes that so many times the neighbours take. */
+#define WARY_K_RATIO 10.0
 
 void kinhop_search_options_init(kinhop_search_options *options, size_t size) {
     kinhop_search_options defaults = {.recall = 0.95};
@@ -123,12 +127,40 @@ static kinhop_status settle_unsure(kinhop_context *context, kh_pool *scratch,
 
 /* ---- Choices ---- */
 
-kinhop_status kh_check_walk_k(kinhop_context *context, uint32_t k) {
+kinhop_status kh_check_walk_k(kinhop_context *context, kinhop_knn_method method, uint32_t k) {
     if (k <= KINHOP_MAX_GRAPH_K)
         return KINHOP_OK;
     return KH_FAIL(context, KINHOP_TOO_LARGE,
-                   "A graph gives at most %d neighbours; exact search gives any number.",
-                   KINHOP_MAX_GRAPH_K);
+                   "%s gives at most %d neighbours; exact search gives any number.",
+                   method == KINHOP_KNN_LSH ? "LSH" : "A graph", KINHOP_MAX_GRAPH_K);
+}
+
+/* For a recall past the curves: 0, for exact search, unless the caller insists on the index. */
+static uint32_t fall_short(kinhop_context *context, const kinhop_index *index,
+                           const kinhop_search_options *options, uint32_t k) {
+    bool must_walk = options->method != KINHOP_KNN_AUTO;
+    if (!must_walk && options->recall == 1)
+        return 0;
+    uint32_t best = kh_best_beam(index, k);
+    kh_warn(context, "%s is not known to reach a recall of %g for k = %u, %s %.4f.",
+            kh_is_hashed(index) ? "LSH" : "The graph", options->recall, k,
+            must_walk ? "and gives about" : "so the search is exact; its best is about",
+            kh_estimate_recall(index, k, best));
+    return must_walk ? best : 0;
+}
+
+/* Where rows are too few to have a curve, or a filter passes too few to reach the recall, 0. */
+static uint32_t choose_probes(kinhop_context *context, const kinhop_index *index,
+                              const kinhop_search_options *options, const kh_inquiry *inquiry) {
+    uint32_t k = kh_unfiltered_k(index, inquiry);
+    if (!kh_has_curve(index, k))
+        return 0;
+    if (options->beam)
+        return (uint32_t)kh_min(options->beam, kh_widest_beam(index));
+    uint32_t probes = kinhop_index_beam(index, k, options->recall);
+    if (probes > 0 || options->bitmap || options->only)
+        return probes;
+    return fall_short(context, index, options, inquiry->found);
 }
 
 /* Leaves the inquiry's beam at 0 for exact search. */
@@ -139,16 +171,14 @@ static kinhop_status choose_beam(kinhop_context *context, const kinhop_index *in
     if (options->method == KINHOP_KNN_EXACT ||
         (k > KINHOP_MAX_GRAPH_K && !must_walk && options->beam == 0))
         return KINHOP_OK;
-    KH_TRY(kh_check_walk_k(context, k));
-    inquiry->beam = options->beam ? options->beam : kinhop_index_beam(index, k, options->recall);
-    if (inquiry->beam == 0 && (must_walk || options->recall < 1)) {
-        uint32_t best = kh_best_beam(index, k);
-        kh_warn(context, "The graph is not known to reach a recall of %g for k = %u, %s %.4f.",
-                options->recall, k,
-                must_walk ? "and gives about" : "so the search is exact; its best is about",
-                kh_estimate_recall(index, k, best));
-        inquiry->beam = must_walk ? best : 0;
+    KH_TRY(kh_check_walk_k(context, index->method, k));
+    if (kh_is_hashed(index)) {
+        inquiry->beam = choose_probes(context, index, options, inquiry);
+        return KINHOP_OK;
     }
+    inquiry->beam = options->beam ? options->beam : kinhop_index_beam(index, k, options->recall);
+    if (inquiry->beam == 0)
+        inquiry->beam = fall_short(context, index, options, k);
     if (inquiry->beam > 0)
         inquiry->beam = (uint32_t)kh_min(kh_max(inquiry->beam, k), inquiry->selection.count);
     return KINHOP_OK;
@@ -167,9 +197,14 @@ static kinhop_status choose_route(kinhop_context *context, const kinhop_index *i
         inquiry->beam = 0;
     kh_exact_job job = exact_job_for(index, inquiry);
     kh_job_cost exact = kh_exact_cost(&job);
-    kh_job_cost walks = kh_walk_cost(kh_code_bytes(&index->coding), inquiry->queries.rows, widened);
+    kh_job_cost walks =
+        kh_is_hashed(index)
+            ? kh_probing_cost(index, inquiry->queries.rows, inquiry->beam)
+            : kh_walk_cost(kh_code_bytes(&index->coding), inquiry->queries.rows, widened);
 
     kh_job_cost cost = inquiry->beam > 0 ? walks : exact;
+    if (inquiry->beam > 0)
+        kh_add_filling_cost(context, index, &cost);
     cost.input_on_gpu =
         inquiry->queries.location == KINHOP_GPU || !kh_index_is_at(context, index, KINHOP_HOST);
     if (!kh_index_is_at(context, index, KINHOP_GPU)) {
@@ -183,6 +218,14 @@ static kinhop_status choose_route(kinhop_context *context, const kinhop_index *i
         seconds_at(&exact, *location) < seconds_at(&walks, *location))
         inquiry->beam = 0;
     return KINHOP_OK;
+}
+
+static uint32_t wary_probes(const kinhop_index *index, const kh_inquiry *inquiry,
+                            double strangeness) {
+    double k = kh_unfiltered_k(index, inquiry) * (1 + (WARY_K_RATIO - 1) * strangeness);
+    uint32_t probes =
+        kinhop_index_beam(index, (uint32_t)fmin(k, KINHOP_MAX_GRAPH_K), inquiry->recall);
+    return probes > 0 ? (uint32_t)kh_max(probes, inquiry->beam) : kh_widest_beam(index);
 }
 
 /* The curves hold for queries like those that they were measured on. If these lie farther out, they
@@ -201,7 +244,8 @@ static kinhop_status walk(kinhop_context *context, const kinhop_index *index,
     kh_warn(context, "The queries lie farther from the rows than those that recall was measured "
                      "on, so the beam is widened and the estimate is rough. An index that is built "
                      "with --queries, or calibrated, measures on such queries.");
-    inquiry->beam = kh_wary_beam(index, inquiry, strangeness);
+    inquiry->beam = kh_is_hashed(index) ? wary_probes(index, inquiry, strangeness)
+                                        : kh_wary_beam(index, inquiry, strangeness);
     inquiry->is_wary = true;
     return kh_walk_index(context, index, replica, inquiry, outcomes);
 }
@@ -225,12 +269,16 @@ kinhop_status kh_search_index(kinhop_context *context, kh_pool *scratch, const k
         kh_begin_phase(context, "copy", result->location);
     const kh_replica *replica = NULL;
     KH_TRY(kh_index_replica(context, index, result->location, options->gpu_bytes, &replica));
+    if (inquiry->beam > 0)
+        KH_TRY(kh_provide_buckets(context, index, replica));
     kh_begin_phase(context, "search", result->location);
     if (inquiry->beam == 0)
         return search_exactly(context, scratch, index, replica, inquiry, options->gpu_bytes);
 
     result->method = index->method;
-    result->recall = kh_estimate_recall(index, inquiry->found, inquiry->beam);
+    uint32_t k = kh_is_hashed(index) ? kh_unfiltered_k(index, inquiry) : inquiry->found;
+    result->recall = inquiry->recall = kh_estimate_recall(index, k, inquiry->beam);
+    inquiry->gpu_bytes = options->gpu_bytes;
     uint8_t *outcomes = KH_NEW(context, scratch, uint8_t, inquiry->queries.rows);
     if (!outcomes)
         return KINHOP_NO_MEMORY;
@@ -241,11 +289,20 @@ kinhop_status kh_search_index(kinhop_context *context, kh_pool *scratch, const k
 
 /* ---- Checks ---- */
 
-static kinhop_status check_options(kinhop_context *context, const kinhop_search_options *options) {
+static kinhop_status check_options(kinhop_context *context, const kinhop_index *index,
+                                   const kinhop_search_options *options) {
+    KH_TRY(kh_check_index(context, index));
     KH_TRY(kh_check_method(context, options->method, options->recall));
-    if (options->beam > KINHOP_MAX_BEAM)
-        return KH_FAIL(context, KINHOP_TOO_LARGE, "The beam is %u, and the limit is %d.",
-                       options->beam, KINHOP_MAX_BEAM);
+    if (options->method > KINHOP_KNN_EXACT &&
+        (options->method == KINHOP_KNN_LSH) != kh_is_hashed(index))
+        return KH_FAIL(
+            context, KINHOP_BAD_ARGUMENT,
+            "The index has %s; search it by the method auto, or build one of the other kind.",
+            kh_is_hashed(index) ? "hash tables, and no graph" : "a graph, and no hash tables");
+    uint32_t limit = kh_is_hashed(index) ? KINHOP_MAX_PROBES : KINHOP_MAX_BEAM;
+    if (options->beam > limit)
+        return KH_FAIL(context, KINHOP_TOO_LARGE, "The beam is %u, and the limit is %u.",
+                       options->beam, limit);
     if (options->bitmap && options->only)
         return KH_FAIL(context, KINHOP_BAD_ARGUMENT,
                        "A search takes one filter: a bitmap or a list of labels.");
@@ -268,7 +325,7 @@ static kinhop_status search(kinhop_context *context, kh_pool *scratch, const kin
     kinhop_search_options options;
     kinhop_search_options_init(&options, sizeof options);
     KH_TRY(kh_import_options(context, &options, given));
-    KH_TRY(check_options(context, &options));
+    KH_TRY(check_options(context, index, &options));
     kh_inquiry inquiry = {.gives_labels = true};
     KH_TRY(kh_import_for_index(context, index, queries, "queries", &inquiry.queries));
     KH_TRY(kh_check_answers(context, inquiry.queries.rows, labels, distances, true));

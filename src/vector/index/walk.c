@@ -1,4 +1,5 @@
 /* Turns an inquiry into a job for the device that holds the replica. */
+#include "vector/index/hashing.h"
 #include "vector/index/search.h"
 
 /* For choosing the device and the method: one Xeon thread's and an H100's times for a step of a
@@ -26,6 +27,10 @@ enum {
 /* Bytes misplace fewer rows than 4-bit codes do. */
 #define DEPTH_SHARE_OF_NIBBLES 1.2F
 #define DEPTH_SHARE_OF_BYTES 0.3F
+/* LSH ranks all of its beam, which has so many places for each of k and so many more neighbours. */
+#define PLACES_OF_NIBBLES 4.0
+#define PLACES_OF_BYTES 2.0
+#define SPARE_NEIGHBOURS 10.0
 
 kh_job_cost kh_walk_cost(uint32_t code_bytes, uint64_t queries, uint64_t beam) {
     double steps = (double)(beam + STEPS_TO_ARRIVE) * (1 + code_bytes / CODE_BYTES_A_STEP);
@@ -46,8 +51,16 @@ static double fewest_places(const kinhop_index *index, const kh_inquiry *inquiry
     return widen(index, inquiry, inquiry->found + 3 * sqrt(inquiry->found * blocked) + 9 * blocked);
 }
 
+uint32_t kh_unfiltered_k(const kinhop_index *index, const kh_inquiry *inquiry) {
+    return (uint32_t)lround((double)inquiry->found * index->roster.rows / inquiry->selection.count);
+}
+
 uint64_t kh_widened_beam(const kinhop_index *index, const kh_inquiry *inquiry) {
-    return (uint64_t)fmax(widen(index, inquiry, inquiry->beam), fewest_places(index, inquiry));
+    double passing = inquiry->beam;
+    if (kh_is_hashed(index))
+        passing = (inquiry->found + SPARE_NEIGHBOURS) *
+                  (index->coding.bits == 4 ? PLACES_OF_NIBBLES : PLACES_OF_BYTES);
+    return (uint64_t)fmax(widen(index, inquiry, passing), fewest_places(index, inquiry));
 }
 
 static uint32_t within_limit(const kinhop_index *index, double places) {
@@ -60,7 +73,9 @@ static kh_width width_for(const kinhop_index *index, const kh_inquiry *inquiry) 
     double fewest = fewest_places(index, inquiry);
     kh_width width = kh_fixed_width(within_limit(index, typical));
     const kh_density *density = &index->density;
-    if (density->spread > 0 && typical < index->roster.rows) {
+    if (kh_is_hashed(index)) {
+        width.rank = within_limit(index, widen(index, inquiry, fmax(inquiry->found, LEAST_RANK)));
+    } else if (density->spread > 0 && typical < index->roster.rows) {
         double k = fmin(fmax(inquiry->found, LEAST_RANK), inquiry->beam);
         double rank = widen(index, inquiry, k);
         width.rank = within_limit(index, rank);
@@ -78,7 +93,7 @@ static kh_width width_for(const kinhop_index *index, const kh_inquiry *inquiry) 
     return width;
 }
 
-static uint32_t far_gap_at(const kinhop_index *index, uint32_t rank) {
+static uint32_t far_gap_at(const kinhop_index *index, double rank) {
     const kh_density *density = &index->density;
     if (density->spread == 0)
         return KH_NO_GAP;
@@ -108,7 +123,12 @@ static kh_search_job make_job(const kinhop_index *index, const kh_replica *repli
     plan->far_gap = far_gap_at(index, plan->width.rank);
     plan->found = inquiry->found;
     plan->depth_share = index->coding.bits == 4 ? DEPTH_SHARE_OF_NIBBLES : DEPTH_SHARE_OF_BYTES;
-    if (plan->width.least == index->roster.rows) {
+    if (kh_is_hashed(index)) {
+        /* The n-th row that probes find is about the (n / recall)-th that there is. */
+        plan->far_gap =
+            inquiry->recall > 0 ? far_gap_at(index, plan->width.rank / inquiry->recall) : KH_NO_GAP;
+        plan->depth_share = KINHOP_MAX_BEAM;
+    } else if (plan->width.least == index->roster.rows) {
         job.net.layer_count = 1; /* a walk of all the rows starts where the thread does */
         plan->far_gap = KH_NO_GAP;
         plan->depth_share = KINHOP_MAX_BEAM;
@@ -131,21 +151,22 @@ static kinhop_status upload(kinhop_context *context, kh_pool *scratch, const voi
                   : KINHOP_OK;
 }
 
-static kinhop_status run(kinhop_context *context, kh_pool *scratch, const kh_replica *replica,
-                         kh_search_job *job) {
+static kinhop_status run(kinhop_context *context, kh_pool *scratch, const kinhop_index *index,
+                         const kh_replica *replica, const kh_inquiry *inquiry, kh_search_job *job) {
     kinhop_array wanted[] = {job->neighbours, job->distances};
     if (job->vectors.location == KINHOP_HOST) {
         KH_TRY(kh_bring_matrix(context, scratch, KINHOP_HOST, &job->queries));
         KH_TRY(kh_stage_output(context, scratch, KINHOP_HOST, &job->neighbours));
         KH_TRY(kh_stage_output(context, scratch, KINHOP_HOST, &job->distances));
     }
-    if (replica->device == KH_ON_HOST) {
-        KH_TRY(kh_search_cpu(context, scratch, job));
-    } else {
+    if (replica->device != KH_ON_HOST)
         KH_TRY(upload(context, scratch, (const void **)&job->plan.allowed,
                       kh_bitmap_words(job->vectors.rows) * sizeof(uint64_t)));
-        KH_TRY(KH_ON_GPU(kh_search_gpu(context, scratch, job)));
-    }
+    if (kh_is_hashed(index))
+        KH_TRY(kh_search_buckets(context, scratch, index, replica, inquiry->beam,
+                                 inquiry->gpu_bytes, job));
+    else
+        KH_TRY(kh_search_at(context, scratch, kh_replica_location(replica), job));
     KH_TRY(kh_deliver_output(context, &wanted[0], &job->neighbours));
     return kh_deliver_output(context, &wanted[1], &job->distances);
 }
@@ -155,7 +176,7 @@ kinhop_status kh_walk_index(kinhop_context *context, const kinhop_index *index,
                             uint8_t *outcomes) {
     kh_pool scratch = {0};
     kh_search_job job = make_job(index, replica, inquiry, outcomes);
-    kinhop_status status = run(context, &scratch, replica, &job);
+    kinhop_status status = run(context, &scratch, index, replica, inquiry, &job);
     kh_pool_release(&scratch);
     return status;
 }

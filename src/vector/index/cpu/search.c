@@ -1,4 +1,4 @@
-/* Searching the graph on the CPU, a thread a query. */
+/* Searching an index on the CPU, a thread a query. */
 #include "vector/index/cpu/rerank.h"
 #include "vector/index/cpu/walker.h"
 
@@ -14,14 +14,17 @@ static kh_outcome answer(const kh_search_job *job, kh_walker *walker, const kh_r
     kh_outcome outcome = kh_probe_vector(walker, &job->queries, query, true);
     if (outcome != KH_ANSWERED)
         return outcome;
-    kh_candidate start = kh_descend(walker, 0, job->net.layer_count - 1, 0);
-    kh_walk_layer(walker, 0, start, &plan->width);
+    if (job->lookup.spans)
+        kh_screen_buckets(walker, &job->lookup, query, &plan->width);
+    else
+        kh_walk_layer(walker, 0, kh_descend(walker, 0, job->net.layer_count - 1, 0), &plan->width);
 
+    uint32_t self = job->lookup.selves ? job->lookup.selves[query] : query;
     uint32_t shortlist[KINHOP_MAX_BEAM];
     uint32_t passed = 0;
     for (uint32_t place = 0; place < walker->count; place++) {
         shortlist[passed] = kh_row_of(walker->beam[place]);
-        passed += kh_passes(plan, query, shortlist[passed]);
+        passed += kh_passes(plan, self, shortlist[passed]);
     }
     uint32_t depth = kh_depth(plan, walker->count, passed);
     if (depth == 0)
@@ -39,7 +42,8 @@ kinhop_status kh_search_cpu(kinhop_context *context, kh_pool *scratch, const kh_
     KH_TRY(kh_make_reranker(context, scratch, job, threads, &reranker));
     uint64_t at_once = threads * (STEPS_A_LOOK / (uint64_t)job->plan.width.least);
     for (uint64_t begin = 0; begin < count; begin += at_once) {
-        KH_TRY(kh_progress(context, begin, count));
+        if (!job->lookup.spans)
+            KH_TRY(kh_progress(context, begin, count));
         uint32_t end = (uint32_t)kh_min(begin + at_once, count);
 #pragma omp parallel for num_threads(threads) schedule(guided)
         for (uint32_t query = (uint32_t)begin; query < end; query++)

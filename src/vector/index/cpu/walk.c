@@ -4,7 +4,9 @@
 enum {
     VISITED_A_CANDIDATE = 128, /* of the least; a walk sees about 25 rows for each that it has */
     MIN_VISITED = 512,
-    MAX_VISITED = 1 << 16
+    MAX_VISITED = 1 << 16,
+    MEMBERS_A_STEP = 64,
+    PROBES_AHEAD = 8 /* whose first members are being loaded */
 };
 
 static uint32_t visited_size(uint32_t width) {
@@ -75,6 +77,12 @@ typedef struct walk {
     uint32_t bound;
     uint32_t first_lines; /* that are read of every row */
 } walk;
+
+static walk begin_walk(kh_walker *walker, const kh_width *width) {
+    uint32_t lines = walker->net->code_bytes / KH_LINE_BYTES;
+    return (walk){walker, width, visited_size(width->least) - 1, KH_NO_GAP,
+                  width->front.lines > 0 ? width->front.lines : lines};
+}
 
 /* Lists the links that are not known to have been seen, and starts to load their codes. */
 static uint32_t list_fresh(const walk *way, const uint32_t *links, uint32_t *fresh) {
@@ -167,8 +175,7 @@ static void prefetch_links(const kh_walker *walker, uint32_t layer, uint32_t pla
 
 void kh_walk_layer(kh_walker *walker, uint32_t layer, kh_candidate start, const kh_width *width) {
     const kh_net *net = walker->net;
-    walk way = {walker, width, visited_size(width->least) - 1, KH_NO_GAP,
-                width->front.lines > 0 ? width->front.lines : net->code_bytes / KH_LINE_BYTES};
+    walk way = begin_walk(walker, width);
     memset(walker->visited, 0xff, (way.visited_mask + 1) * sizeof *walker->visited);
     walker->beam[0] = start;
     walker->count = 1;
@@ -207,4 +214,43 @@ kh_candidate kh_descend(const kh_walker *walker, uint32_t row, uint32_t top, uin
         top -= !is_nearer || top == net->layer_count - 1;
     }
     return best;
+}
+
+/* ---- Buckets ---- */
+
+typedef struct member_queue {
+    uint32_t rows[2 * MEMBERS_A_STEP];
+    uint32_t count;
+} member_queue;
+
+/* A row's code loads while the step before it is measured. No filter drops those that come again,
+ * since they are few but for the nearest, which the beam knows. */
+static inline void queue_member(walk *way, member_queue *queue, uint32_t row) {
+    kh_prefetch(kh_code_of(way->walker->net, row), (size_t)way->first_lines * KH_LINE_BYTES);
+    queue->rows[queue->count++] = row;
+    if (queue->count < 2 * MEMBERS_A_STEP)
+        return;
+    take_in(way, queue->rows, MEMBERS_A_STEP);
+    memcpy(queue->rows, queue->rows + MEMBERS_A_STEP, MEMBERS_A_STEP * sizeof *queue->rows);
+    queue->count = MEMBERS_A_STEP;
+}
+
+void kh_screen_buckets(kh_walker *walker, const kh_bucket_lookup *lookup, uint32_t query,
+                       const kh_width *width) {
+    walk way = begin_walk(walker, width);
+    member_queue queue = {.count = 0};
+    walker->count = 0;
+    const kh_bucket_span *spans = lookup->spans + (size_t)query * lookup->probes;
+    for (uint32_t probe = 0; probe < lookup->probes; probe++) {
+        if (probe + PROBES_AHEAD < lookup->probes)
+            kh_prefetch(lookup->members + kh_first_member(spans[probe + PROBES_AHEAD]),
+                        2 * (size_t)KH_LINE_BYTES);
+        const uint32_t *members = lookup->members + kh_first_member(spans[probe]);
+        for (uint32_t nth = 0, count = kh_members_read(spans[probe], lookup->most_members);
+             nth < count; nth++)
+            queue_member(&way, &queue, members[nth]);
+    }
+    for (uint32_t row = lookup->tail_begin; row < lookup->tail_end; row++)
+        queue_member(&way, &queue, row);
+    take_in(&way, queue.rows, queue.count);
 }

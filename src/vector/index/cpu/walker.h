@@ -59,6 +59,10 @@ kh_candidate kh_descend(const kh_walker *walker, uint32_t row, uint32_t top, uin
 /* Fills the beam. */
 void kh_walk_layer(kh_walker *walker, uint32_t layer, kh_candidate start, const kh_width *width);
 
+/* Fills it from a query's buckets. */
+void kh_screen_buckets(kh_walker *walker, const kh_bucket_lookup *lookup, uint32_t query,
+                       const kh_width *width);
+
 /* Puts a row in its place in the beam, and returns that, or KINHOP_NONE if it is left out. */
 uint32_t kh_admit(kh_walker *walker, kh_candidate newcomer, const kh_width *width);
 

@@ -1,10 +1,11 @@
-/* The kernel that answers a query: a warp encodes it, walks, and ranks the best that it found by
- * their exact distances. In one kernel, some warps stream vectors while others wait on links. */
+/* The kernel that answers a query: a warp encodes it, walks or screens its buckets, and ranks the
+ * best that it found by their exact distances. In one kernel, some warps stream vectors while
+ * others wait on links. */
 #ifndef KH_VECTOR_INDEX_GPU_ANSWER_CUH
 #define KH_VECTOR_INDEX_GPU_ANSWER_CUH
 
 #include "vector/distance.cuh"
-#include "vector/index/gpu/walk.cuh"
+#include "vector/index/gpu/buckets.cuh"
 
 /* Some of a job's queries, with everything where a kernel can reach it. */
 struct kh_search_part {
@@ -17,6 +18,7 @@ struct kh_search_part {
     kh_answers answers;
     uint32_t *shortlists; /* if not NULL, written in place of answers: a count, and `depth` rows */
     uint8_t *outcomes;    /* which start as KH_ANSWERED */
+    kh_bucket_lookup lookup; /* for all of the job's queries */
 };
 
 /* Lists the first rows of the beam that pass, and returns how many do in all. */
@@ -76,7 +78,7 @@ static __device__ inline void kh_write_answers(const kh_search_part &part, uint3
         kh_set_answer(&part.answers, query, column, KINHOP_NONE, INFINITY);
 }
 
-template <typename Kind>
+template <typename Kind, bool IsHashed>
 static __device__ inline kh_outcome kh_answer(const kh_search_part &part, uint32_t query) {
     const kh_net &net = part.net;
     const kh_search_plan &plan = part.plan;
@@ -85,11 +87,17 @@ static __device__ inline kh_outcome kh_answer(const kh_search_part &part, uint32
         kh_probe_vector(net.coding, kh_point_at(&part.queries, query), true, walker.probe);
     if (outcome != KH_ANSWERED)
         return outcome;
-    kh_walk_layer<Kind>(net, walker, 0, kh_descend<Kind>(net, walker, 0, net.layer_count - 1, 0),
-                        plan.width);
+    uint32_t self = part.first_query + query;
+    if constexpr (IsHashed) {
+        kh_screen_buckets<Kind>(net, walker, part.lookup, self, plan.width);
+        self = part.lookup.selves ? part.lookup.selves[self] : self;
+    } else {
+        kh_walk_layer<Kind>(net, walker, 0,
+                            kh_descend<Kind>(net, walker, 0, net.layer_count - 1, 0), plan.width);
+    }
 
     uint32_t *rows = walker.probe;
-    uint32_t passed = kh_shortlist(plan, walker, part.first_query + query, rows);
+    uint32_t passed = kh_shortlist(plan, walker, self, rows);
     uint32_t count = kh_depth(&plan, walker.count, passed);
     if (count == 0)
         return KH_UNSURE;
@@ -113,12 +121,22 @@ static __device__ inline kh_outcome kh_answer(const kh_search_part &part, uint32
     return outcome;
 }
 
-template <typename Kind>
-static __global__ void KH_WALK_BOUNDS kh_answer_queries(kh_search_part part) {
+template <typename Kind, bool IsHashed>
+static __device__ inline void kh_answer_own_query(const kh_search_part &part) {
     uint32_t query = blockIdx.x;
-    kh_outcome outcome = kh_answer<Kind>(part, query);
+    kh_outcome outcome = kh_answer<Kind, IsHashed>(part, query);
     if (outcome != KH_ANSWERED && kh_lane() == 0)
         part.outcomes[query] = (uint8_t)outcome;
+}
+
+template <typename Kind>
+static __global__ void KH_WALK_BOUNDS kh_answer_queries(kh_search_part part) {
+    kh_answer_own_query<Kind, false>(part);
+}
+
+template <typename Kind>
+static __global__ void KH_WALK_BOUNDS kh_answer_from_buckets(kh_search_part part) {
+    kh_answer_own_query<Kind, true>(part);
 }
 
 #endif

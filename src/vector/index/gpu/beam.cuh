@@ -13,7 +13,8 @@ enum {
     KH_WALKS_A_PROCESSOR = 32, /* the most blocks that one can hold */
     KH_STEP_GROUPS = 2,
     KH_STEP_ROWS = KH_STEP_GROUPS * KH_WARP,
-    KH_SMALLEST_BEAM = 128
+    KH_SMALLEST_BEAM = 128,
+    KH_SMALLEST_FILTER = 512
 };
 
 /* Leaves a thread 64 registers. Other GPUs hold fewer blocks, and have registers to spare. */
@@ -43,7 +44,8 @@ struct kh_walk_layout {
 static inline kh_walk_layout kh_lay_out_walk(const kh_net &net, uint32_t candidates,
                                              uint32_t spare_words) {
     /* A larger filter would forget less, but crowd out warps and the cache. */
-    uint32_t visited = candidates <= 2 * KH_SMALLEST_BEAM ? 512 : 1024;
+    uint32_t visited =
+        candidates <= 2 * KH_SMALLEST_BEAM ? KH_SMALLEST_FILTER : 2 * KH_SMALLEST_FILTER;
     kh_walk_layout layout = {};
     layout.places = 1u << kh_bits_below(kh_max(candidates, KH_SMALLEST_BEAM));
     layout.probe = sizeof(kh_walk_front) + layout.places * sizeof(kh_candidate);

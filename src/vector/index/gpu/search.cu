@@ -1,4 +1,4 @@
-/* Searching the graph on the GPU. Where queries or answers are on the host, they go in parts
+/* Searching an index on the GPU. Where queries or answers are on the host, they go in parts
  * through several channels, so that the copies of some overlap the walks of others. Kernels write
  * straight into pinned memory. If the vectors are on the host too, each channel's thread ranks its
  * shortlists there. */
@@ -120,7 +120,21 @@ static kh_search_part describe_part(const searcher *run, const parcel &pinned, u
             first,
             kh_answers_in(&outputs[0], &outputs[1], job->plan.labels),
             pinned.shortlists,
-            pinned.outcomes};
+            pinned.outcomes,
+            job->lookup};
+}
+
+static auto kernel_for(const kh_search_job *job) -> void (*)(kh_search_part) {
+    const kh_coding &coding = job->net.coding;
+    if (!job->lookup.spans)
+        return KH_KERNEL_FOR(kh_answer_queries, coding);
+    if (coding.bits == 32)
+        return kh_answer_from_buckets<kh_kind<32, false>>;
+    if (coding.bits == 8)
+        return kh_answer_from_buckets<kh_kind<8, false>>;
+    if (coding.dimensions > KH_SPAN)
+        return kh_answer_from_buckets<kh_kind<4, false>>;
+    return kh_answer_from_buckets<kh_kind<4, false, true>>;
 }
 
 static kinhop_status search_part(kinhop_context *context, const searcher *run, int thread,
@@ -133,7 +147,7 @@ static kinhop_status search_part(kinhop_context *context, const searcher *run, i
     if (pinned.queries)
         KH_TRY(send_queries(context, channel, pinned, &part.queries));
     memset(pinned.outcomes, KH_ANSWERED, count);
-    KH_TRY(kh_launch_on(context, channel.stream, KH_KERNEL_FOR(kh_answer_queries, job->net.coding),
+    KH_TRY(kh_launch_on(context, channel.stream, kernel_for(job),
                         kh_grid_of_walks(part.layout, count), part));
     KH_TRY(kh_check_cuda(context, cudaStreamSynchronize(channel.stream)));
 
@@ -172,7 +186,8 @@ kinhop_status kh_search_gpu(kinhop_context *context, kh_pool *scratch, const kh_
     uint64_t at_once =
         kh_round_up(STEPS_A_LOOK / job->plan.width.least, run.part_queries * run.channel_count);
     for (uint64_t begin = 0; begin < queries; begin += at_once) {
-        KH_TRY(kh_progress(context, begin, queries));
+        if (!job->lookup.spans)
+            KH_TRY(kh_progress(context, begin, queries));
         bool failed = false;
 #pragma omp parallel num_threads(run.channel_count) reduction(|| : failed)
         failed = search_share(context, &run, begin, kh_min(begin + at_once, queries)) != KINHOP_OK;

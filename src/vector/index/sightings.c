@@ -1,0 +1,312 @@
+/* Measuring the curves of an LSH index.
+ *
+ * Fewer probes are a prefix of more, so one pass over a query's buckets gives every point: it notes
+ * the probe that first *sights* each true neighbour, and reads no code. One real search for each
+ * curve then shows which of the sighted ones the codes lose. The sample's own rows are in the
+ * tables, but are no one's neighbours, and that search filters them out. */
+#include "core/quantile.h"
+#include "vector/index/curves.h"
+#include "vector/index/hashing.h"
+#include "vector/index/search.h"
+
+enum {
+    /* A bucket is read up to so many times the size that nine in ten of a query's own stay under,
+     * and at least as far as the beam for the greatest k that is measured. */
+    CROWDING = 4,
+    LEAST_CAP = 512,
+    MOST_SCANS = 4, /* probing ends once a query reads as much as so many scans of the rows */
+    PROBES_AHEAD = 8,
+    RESIDUES = 1 << 15 /* of rows; one in 300 is that of a neighbour */
+};
+
+#define USUAL_BUCKETS 0.9
+#define SPARE_MISSES 2.0 /* the curves go on until so many times fewer are missed than was asked   \
+                          */
+#define UNSIGHTED UINT32_MAX
+
+typedef struct survey {
+    kinhop_index *draft;
+    const kh_replica *replica;
+    const kh_query_sample *sample;
+    const uint32_t *members; /* on the host */
+    uint32_t probes;         /* that have been read */
+    uint64_t members_read;
+    uint32_t *sighted; /* for each of the sample's neighbours, the probes that it takes */
+} survey;
+
+/* ---- Sighting ---- */
+
+/* Is handed the spans of `count` queries from `first` on, on the host. */
+typedef void span_visitor(const kinhop_context *context, survey *run, const kh_bucket_span *spans,
+                          uint32_t probes, uint32_t first, uint32_t count, void *data);
+
+static kinhop_status probe_batches(kinhop_context *context, kh_pool *scratch, survey *run,
+                                   uint32_t probes, span_visitor *visit, void *data) {
+    const kh_matrix *queries = &run->sample->queries;
+    kh_batch_prober batches;
+    KH_TRY(kh_make_batch_prober(context, scratch, run->draft, run->replica, queries, probes,
+                                run->draft->gpu_bytes, &batches));
+    bool is_remote = batches.location == KINHOP_GPU;
+    kh_bucket_span *copy = KH_NEW(context, scratch, kh_bucket_span,
+                                  is_remote ? (uint64_t)batches.most_queries * probes : 0);
+    if (!copy)
+        return KINHOP_NO_MEMORY;
+    for (uint32_t first = 0; first < queries->rows; first += batches.most_queries) {
+        KH_TRY(kh_progress(context, first, queries->rows));
+        kh_matrix batch =
+            kh_matrix_rows(queries, first, kh_min(batches.most_queries, queries->rows - first));
+        KH_TRY(kh_pack_matrix(context, batches.room, batches.location, &batch));
+        const kh_bucket_span *spans = NULL;
+        KH_TRY(kh_probe_lsh(context, batches.prober, &batch, &spans));
+        if (is_remote)
+            KH_TRY(kh_copy(context, copy, KINHOP_HOST, spans, KINHOP_GPU,
+                           (uint64_t)batch.rows * probes * sizeof *spans));
+        visit(context, run, is_remote ? copy : spans, probes, first, batch.rows, data);
+    }
+    return KINHOP_OK;
+}
+
+static kinhop_status probe_sample(kinhop_context *context, survey *run, uint32_t probes,
+                                  span_visitor *visit, void *data) {
+    kh_pool scratch = {0};
+    kinhop_status status = probe_batches(context, &scratch, run, probes, visit, data);
+    kh_pool_release(&scratch);
+    return status;
+}
+
+typedef struct bucket_sizes {
+    double *values;
+    uint32_t count;
+} bucket_sizes;
+
+/* A query in a mass of copies says nothing of the shape. */
+static void note_sizes(const kinhop_context *context, survey *run, const kh_bucket_span *spans,
+                       uint32_t probes, uint32_t first, uint32_t count, void *data) {
+    (void)context;
+    const kh_query_sample *sample = run->sample;
+    bucket_sizes *sizes = data;
+    for (size_t query = first; query < first + count; query++)
+        if (sample->distances[query * sample->columns + sample->found - 1] > 0)
+            sizes->values[sizes->count++] =
+                kh_member_count(spans[(query - first) * probes + query % probes]);
+}
+
+static kinhop_status choose_cap(kinhop_context *context, kh_pool *scratch, survey *run) {
+    kh_hashing *hashing = &run->draft->hashing;
+    bucket_sizes sizes = {KH_NEW(context, scratch, double, run->sample->queries.rows), 0};
+    if (!sizes.values)
+        return KINHOP_NO_MEMORY;
+    KH_TRY(probe_sample(context, run, hashing->shape.tables, note_sizes, &sizes));
+    double usual = sizes.count > 0 ? kh_quantile(sizes.values, sizes.count, USUAL_BUCKETS) : 0;
+    hashing->most_members = (uint32_t)fmax(CROWDING * usual, LEAST_CAP);
+    return KINHOP_OK;
+}
+
+/* Goes on from the probes that have been read, and returns how many members those up to `probes`
+ * have. */
+static uint64_t sight_neighbours(const survey *run, size_t query, const kh_bucket_span *spans,
+                                 uint32_t probes) {
+    const kh_query_sample *sample = run->sample;
+    const uint32_t *neighbours = sample->rows + query * sample->columns;
+    uint32_t *sighted = run->sighted + query * sample->found;
+    uint8_t sought[RESIDUES] = {0}; /* how many of each residue */
+    uint32_t left = 0;
+    for (uint32_t nth = 0; nth < sample->found; nth++) {
+        sought[neighbours[nth] % RESIDUES] += sighted[nth] == UNSIGHTED;
+        left += sighted[nth] == UNSIGHTED;
+    }
+    uint64_t read = 0;
+    for (uint32_t probe = run->probes; probe < probes; probe++) {
+        if (left > 0 && probe + PROBES_AHEAD < probes)
+            __builtin_prefetch(run->members + kh_first_member(spans[probe + PROBES_AHEAD]));
+        const uint32_t *member = run->members + kh_first_member(spans[probe]);
+        uint32_t count = kh_members_read(spans[probe], run->draft->hashing.most_members);
+        read += count;
+        for (const uint32_t *end = member + (left > 0 ? count : 0); member < end; member++)
+            for (uint32_t nth = 0; sought[*member % RESIDUES] > 0 && nth < sample->found; nth++)
+                if (neighbours[nth] == *member && sighted[nth] == UNSIGHTED) {
+                    sighted[nth] = probe + 1;
+                    sought[*member % RESIDUES]--;
+                    left--;
+                }
+    }
+    return read;
+}
+
+static void sight_batch(const kinhop_context *context, survey *run, const kh_bucket_span *spans,
+                        uint32_t probes, uint32_t first, uint32_t count, void *data) {
+    (void)data;
+    uint64_t read = 0;
+#pragma omp parallel for num_threads(context->threads) schedule(guided) reduction(+ : read)
+    for (size_t nth = 0; nth < count; nth++)
+        read += sight_neighbours(run, first + nth, spans + nth * probes, probes);
+    run->members_read += read;
+}
+
+static uint32_t count_unsighted(const survey *run, size_t query, uint32_t k, uint32_t probes) {
+    uint32_t count = 0;
+    for (uint32_t nth = 0; nth < k; nth++)
+        count += run->sighted[query * run->sample->found + nth] > probes;
+    return count;
+}
+
+static double share_unsighted(const survey *run, uint32_t k, uint32_t probes) {
+    double count = 0;
+    for (size_t query = 0; query < run->sample->queries.rows; query++)
+        count += count_unsighted(run, query, k, probes);
+    return count / run->sample->queries.rows / k;
+}
+
+/* The k of the last curve that the workload reads. */
+static uint32_t greatest_k(const survey *run) {
+    uint32_t k = run->draft->workload.k;
+    uint32_t nth = 0;
+    while (nth + 1 < KH_CURVES && (k == 0 || kh_curve_ks[nth] < k))
+        nth++;
+    return kh_curve_ks[nth];
+}
+
+static kinhop_status sight_all(kinhop_context *context, survey *run) {
+    const kh_query_sample *sample = run->sample;
+    kh_hashing *hashing = &run->draft->hashing;
+    for (size_t query = 0; query < sample->queries.rows; query++)
+        for (uint32_t nth = 0; nth < sample->found; nth++) {
+            bool is_in_tail = sample->rows[query * sample->columns + nth] >= hashing->rows;
+            run->sighted[query * sample->found + nth] = is_in_tail ? 0 : UNSIGHTED;
+        }
+    uint32_t k = (uint32_t)kh_min(greatest_k(run), sample->found);
+    uint32_t widest = kh_widest_beam(run->draft);
+    double members_a_query = 0;
+    do {
+        uint32_t probes = (uint32_t)kh_min(2 * kh_max(run->probes, hashing->probes), widest);
+        KH_TRY(probe_sample(context, run, probes, sight_batch, NULL));
+        run->probes = probes;
+        members_a_query = (double)run->members_read / sample->queries.rows;
+        hashing->mean_members = (float)(members_a_query / probes);
+    } while (run->probes < widest && members_a_query < (double)MOST_SCANS * hashing->rows &&
+             share_unsighted(run, k, run->probes) * SPARE_MISSES > 1 - hashing->recall);
+    return KINHOP_OK;
+}
+
+/* ---- Curves ---- */
+
+/* The real search. */
+typedef struct control_search {
+    kh_inquiry inquiry;
+    uint8_t *outcomes;
+    uint32_t
+        *missed;    /* by each query; all, if it was unsure, since with more probes it may not be */
+    uint32_t *lost; /* of those, the ones that were sighted */
+} control_search;
+
+static kinhop_status prepare_control(kinhop_context *context, kh_pool *scratch, const survey *run,
+                                     control_search *control) {
+    const kh_query_sample *sample = run->sample;
+    const kh_roster *roster = &run->draft->roster;
+    uint64_t queries = sample->queries.rows;
+    uint64_t words = sample->held ? kh_bitmap_words(roster->rows) : 0;
+    uint64_t *others = KH_NEW(context, scratch, uint64_t, words);
+    uint32_t *rows = KH_NEW(context, scratch, uint32_t, queries * sample->found);
+    double *distances = KH_NEW(context, scratch, double, queries * sample->found);
+    *control = (control_search){
+        .inquiry = {.queries = sample->queries,
+                    .gpu_bytes = run->draft->gpu_bytes,
+                    .selection = {sample->held ? others : NULL,
+                                  roster->rows - roster->removed_count},
+                    .neighbours = kinhop_matrix(rows, KINHOP_UINT32, queries, 0, KINHOP_HOST),
+                    .distances = kinhop_matrix(distances, KINHOP_FLOAT64, queries, 0, KINHOP_HOST)},
+        .outcomes = KH_NEW(context, scratch, uint8_t, queries),
+        .missed = KH_NEW(context, scratch, uint32_t, queries),
+        .lost = KH_NEW(context, scratch, uint32_t, queries)};
+    if (!others || !rows || !distances || !control->outcomes || !control->missed || !control->lost)
+        return KINHOP_NO_MEMORY;
+    for (uint64_t word = 0; word < words; word++) {
+        others[word] = ~sample->held[word];
+        control->inquiry.selection.count -= (uint32_t)__builtin_popcountll(sample->held[word]);
+    }
+    return KINHOP_OK;
+}
+
+/* It takes the first of the curve's beams that sights enough for the index's recall. */
+static kinhop_status run_control(kinhop_context *context, const survey *run,
+                                 control_search *control, kh_curve *curve) {
+    kh_inquiry *inquiry = &control->inquiry;
+    inquiry->recall = 0;
+    for (uint32_t nth = 0; nth < curve->count && inquiry->recall < run->draft->hashing.recall;
+         nth++) {
+        inquiry->beam = curve->points[nth].beam;
+        inquiry->recall = 1 - share_unsighted(run, curve->k, inquiry->beam);
+    }
+    inquiry->neighbours.columns = inquiry->distances.columns = inquiry->found = curve->k;
+    KH_TRY(kh_walk_index(context, run->draft, run->replica, inquiry, control->outcomes));
+    kh_count_far(control->outcomes, inquiry->queries.rows, curve);
+    for (uint32_t query = 0; query < inquiry->queries.rows; query++) {
+        const double *distances = (double *)inquiry->distances.data + (size_t)query * curve->k;
+        bool is_sure = control->outcomes[query] < KH_UNSURE;
+        uint32_t missed =
+            is_sure ? kh_count_misses(run->sample, query, distances, curve->k) : curve->k;
+        uint32_t unsighted = count_unsighted(run, query, curve->k, inquiry->beam);
+        control->missed[query] = missed;
+        control->lost[query] = is_sure && missed > unsighted ? missed - unsighted : 0;
+    }
+    return KINHOP_OK;
+}
+
+/* A real search may miss fewer than are unsighted, since it finds rows that tie with those. */
+static kh_curve_point score_probes(const survey *run, const control_search *control, uint32_t k,
+                                   uint32_t probes) {
+    uint32_t queries = run->sample->queries.rows;
+    double misses = 0;
+    double squares = 0;
+    for (uint32_t query = 0; query < queries; query++) {
+        uint32_t most = probes >= control->inquiry.beam ? control->missed[query] : k;
+        double missed =
+            (double)kh_min(count_unsighted(run, query, k, probes) + control->lost[query], most);
+        misses += missed;
+        squares += missed * missed;
+    }
+    return kh_point_of_misses(probes, misses, squares, queries, k);
+}
+
+/* Beams rise by one ratio from 1 to all the probes that were read. */
+static kinhop_status measure_curve(kinhop_context *context, const survey *run,
+                                   control_search *control, kh_curve *curve) {
+    for (uint32_t step = 0, last = 0; step < KH_MAX_CURVE_POINTS; step++) {
+        uint32_t beam = (uint32_t)lround(pow(run->probes, step / (KH_MAX_CURVE_POINTS - 1.0)));
+        if (beam > last)
+            curve->points[curve->count++].beam = last = beam;
+    }
+    KH_TRY(run_control(context, run, control, curve));
+    for (uint32_t nth = 0; nth < curve->count; nth++)
+        curve->points[nth] = score_probes(run, control, curve->k, curve->points[nth].beam);
+    return KINHOP_OK;
+}
+
+kinhop_status kh_measure_probes(kinhop_context *context, kh_pool *scratch, kinhop_index *draft,
+                                const kh_replica *replica, const kh_query_sample *sample) {
+    const kh_lsh *buckets = replica->buckets;
+    survey run = {.draft = draft,
+                  .replica = replica,
+                  .sample = sample,
+                  .members = buckets->members,
+                  .sighted = KH_NEW(context, scratch, uint32_t,
+                                    (uint64_t)sample->queries.rows * sample->found)};
+    if (!run.sighted)
+        return KINHOP_NO_MEMORY;
+    if (buckets->location == KINHOP_GPU)
+        KH_TRY(kh_duplicate(context, scratch, buckets->members, KINHOP_GPU,
+                            (uint64_t)buckets->rows * buckets->shape.tables * sizeof(uint32_t),
+                            KINHOP_HOST, (const void **)&run.members));
+    if (draft->hashing.most_members == 0)
+        KH_TRY(choose_cap(context, scratch, &run));
+    KH_TRY(sight_all(context, &run));
+    control_search control;
+    KH_TRY(prepare_control(context, scratch, &run, &control));
+    for (uint32_t nth = 0; nth < KH_CURVES; nth++) {
+        kh_curve *curve = &draft->curves[nth];
+        *curve = (kh_curve){.k = kh_curve_ks[nth]};
+        if (curve->k <= greatest_k(&run) && kh_can_measure(draft, sample, curve->k))
+            KH_TRY(measure_curve(context, &run, &control, curve));
+    }
+    return KINHOP_OK;
+}
