@@ -89,6 +89,36 @@ def test_an_index_opens_on_either_device(kinhop, here, gpu, method):
         assert list(map(int, found)) == nearest(POINTS, QUERIES, 3).ravel().tolist()
 
 
+def test_an_lsh_index_is_described_searched_and_changed(kinhop, here, device):
+    kinhop("index", "v.npy", "-o", "x.khi", "--method", "lsh", "--recall", 0.99, "--device", "cpu")
+    info = kinhop.info("x.khi")
+    assert (info["method"], info["build_recall"]) == ("lsh", "0.99")
+    assert int(info["tables"]) > 0 and float(info["width"]) > 0 and "degree" not in info
+    job = "x.khi", "q.npy", "-k", 10, "--device", device
+    assert f"with {info['search_probes_k10']} probe" in kinhop("search", *job).stderr
+    found = targets(kinhop, *job, "--probes", 16384)
+    assert list(map(int, found)) == nearest(POINTS, QUERIES, 10).ravel().tolist()
+
+    np.save("one.npy", QUERIES[:1])
+    kinhop("add", "x.khi", "one.npy", "--device", "cpu")
+    assert search(kinhop, *job, "--method", "lsh")[0] == ["0", str(ROWS), "0.0"]
+    kinhop("remove", "x.khi", "-", stdin=f"{ROWS}\n")
+    assert str(ROWS) not in targets(kinhop, *job)
+
+
+def test_lsh_and_graphs_are_not_confused(kinhop, here):
+    kinhop("index", "v.npy", "-o", "x.khi", "--method", "lsh", "--device", "cpu")
+    for job, status, words in [
+        ("search x.khi q.npy -k 1 --method graph", 2, "no graph"),
+        ("search plain.khi q.npy -k 1 --method lsh", 2, "no hash tables"),
+        ("search plain.khi q.npy -k 1 --probes 5", 2, "--beam"),
+        ("convert x.khi x.hnsw", 2, "needs a graph"),
+        ("knn v.npy -k 1 --method lsh --metric ip", 2, "inner product"),
+    ]:
+        assert words in kinhop(*job.split(), status=status).stderr
+    assert not (here / "x.hnsw").exists()
+
+
 @pytest.mark.parametrize("kind", ["f4", "f2", "u1", "i1"])
 @pytest.mark.parametrize("metric", ["l2", "cosine", "ip"])
 def test_exact_search_of_an_index_is_knn(kinhop, here, kind, metric):

@@ -23,6 +23,18 @@ static kinhop_status build_nsw(trial *run, uint32_t rows) {
     return build(run, rows);
 }
 
+static kinhop_status build_lsh(trial *run, uint32_t rows) {
+    use_lsh(run);
+    return build(run, rows);
+}
+
+/* Its tail is too long, so its tables wait to be filled again. */
+static kinhop_status build_unfilled(trial *run, uint32_t rows) {
+    use_lsh(run);
+    build_on_cpu(run, rows - 2);
+    return add_rows(run, rows - 2, 2);
+}
+
 static kinhop_status build_elsewhere(trial *run, uint32_t rows) {
     build_on_cpu(run, rows);
     return KINHOP_OK;
@@ -162,6 +174,16 @@ static void a_failed_move_to_the_gpu_changes_nothing(void **state) {
     check_call(on, build_elsewhere, add_few, false);
 }
 
+/* It has rows enough for curves, without which no search would probe. */
+static void lsh_survives_any_failure(void **state) {
+    backend *on = backend_of(state);
+    const scenario plays[] = {
+        {build_unfilled, walk, 150}, {NULL, build_lsh, 150}, {build_unfilled, add_few, 150}};
+    for (size_t i = 0; i < (on->fibres ? 1 : KH_COUNT_OF(plays)); i++)
+        for (int cancels = 0; cancels < 2; cancels++)
+            assert_true(fail_in_turn(on, plays[i], cancels) > 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         ON_EVERY_BACKEND(a_failed_build_leaves_nothing),
@@ -169,6 +191,7 @@ int main(void) {
         ON_EVERY_BACKEND(a_failed_removal_changes_nothing),
         ON_EVERY_BACKEND(a_failed_calibration_changes_nothing),
         ON_EVERY_BACKEND(a_failed_search_changes_nothing),
+        ON_EVERY_BACKEND(lsh_survives_any_failure),
         cmocka_unit_test_setup_teardown(a_failed_move_to_the_gpu_changes_nothing, open_gpu,
                                         close_backend),
     };

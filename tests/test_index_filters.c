@@ -28,7 +28,7 @@ static void check_filter(trial *run, const bool *passes) {
     run->passes = passes;
     for (int walks = 0; walks < 2; walks++) {
         uint32_t queries = sized(on, 4, 50, 300);
-        run->search.method = walks ? KINHOP_KNN_GRAPH : KINHOP_KNN_AUTO;
+        run->search.method = walks ? summary_of(run).method : KINHOP_KNN_AUTO;
         run->search.bitmap = &bitmap;
         run->search.only = NULL;
         on->warnings = 0;
@@ -45,13 +45,18 @@ static void check_filter(trial *run, const bool *passes) {
 }
 
 /* With `labelled`, the labels are not the row numbers, the arrays are placed and some rows go. */
-static trial open_built(backend *on, cloud_kind kind, bool labelled) {
-    uint32_t rows = sized(on, 90, 3000, 100000);
+static trial open_built(backend *on, cloud_kind kind, bool labelled, bool is_hashed) {
+    uint32_t rows = sized(on, is_hashed ? 150 : 90, 3000, 100000);
     trial run = open_trial(on, (cloud){kind, KINHOP_FLOAT32, 16}, KINHOP_METRIC_L2, rows);
     run.first_label = labelled ? 1001 : 0;
     run.label_step = labelled ? 3 : 0;
     run.placed = labelled;
-    ASSERT_OK(on->context, build_rows(&run, rows));
+    if (is_hashed)
+        use_lsh(&run);
+    if (is_hashed && on->fibres)
+        build_on_cpu(&run, rows);
+    else
+        ASSERT_OK(on->context, build_rows(&run, rows));
     if (labelled)
         ASSERT_OK(on->context, remove_rows(&run, 0, rows / 7, 7));
     return run;
@@ -60,8 +65,8 @@ static trial open_built(backend *on, cloud_kind kind, bool labelled) {
 static void any_share_of_the_rows_may_pass(void **state) {
     backend *on = backend_of(state);
     const uint32_t thousandths[] = {1000, 500, 100, 10, 1, 0};
-    for (int labelled = 0; labelled < 2; labelled++) {
-        trial run = open_built(on, SMOOTH, labelled);
+    for (int round = 0; round < 3; round++) {
+        trial run = open_built(on, SMOOTH, round > 0, round == 2);
         bool *passes = ALLOCATE(on, bool, run.vectors.rows);
         for (size_t i = 0; i < KH_COUNT_OF(thousandths); i++) {
             uint64_t seed = i;
@@ -75,9 +80,8 @@ static void any_share_of_the_rows_may_pass(void **state) {
 }
 
 /* The rows lie along a line and only those at one end pass, so most queries have none near. */
-static void a_filter_may_follow_position(void **state) {
-    backend *on = backend_of(state);
-    trial run = open_built(on, SORTED, false);
+static void check_ends(backend *on, bool is_hashed) {
+    trial run = open_built(on, SORTED, false, is_hashed);
     uint64_t rows = run.vectors.rows;
     bool *passes = ALLOCATE(on, bool, rows);
     const uint64_t firsts[] = {rows / 5, rows / 2, rows - rows / 20};
@@ -87,6 +91,11 @@ static void a_filter_may_follow_position(void **state) {
         check_filter(&run, passes);
     }
     close_trial(&run);
+}
+
+static void a_filter_may_follow_position(void **state) {
+    check_ends(backend_of(state), false);
+    check_ends(backend_of(state), true);
 }
 
 int main(void) {

@@ -40,8 +40,11 @@ static void bad_options_are_refused(void **state) {
         const char *words;
     } cases[] = {{{.size = 0}, "_init"},
                  {{size, .metric = KINHOP_METRIC_IP + 1}, "metric"},
-                 {{size, .method = KINHOP_KNN_EXACT}, "graph or by nsw"},
-                 {{size, .method = KINHOP_KNN_NSW + 1}, "graph or by nsw"},
+                 {{size, .method = KINHOP_KNN_EXACT}, "graph, nsw or lsh"},
+                 {{size, .method = KINHOP_KNN_LSH + 1}, "graph, nsw or lsh"},
+                 {{size, .method = KINHOP_KNN_LSH, .recall = 0}, "recall must"},
+                 {{size, KINHOP_METRIC_IP, KINHOP_KNN_LSH, .recall = 1}, "inner product"},
+                 {{size, .method = KINHOP_KNN_LSH, .degree = 8, .recall = 1}, "no links"},
                  {{size, .degree = KINHOP_MIN_DEGREE - 1}, "degree"},
                  {{size, .degree = KINHOP_MAX_DEGREE + 1}, "degree"}};
     for (size_t i = 0; i < KH_COUNT_OF(cases); i++)
@@ -187,7 +190,8 @@ static void bad_search_options_are_refused(void **state) {
                  {{size, .recall = 0}, "recall"},
                  {{size, .recall = 1.01}, "recall"},
                  {{size, .recall = NAN}, "recall"},
-                 {{size, .recall = 1, .method = KINHOP_KNN_NSW + 1}, "method"},
+                 {{size, .recall = 1, .method = KINHOP_KNN_LSH + 1}, "method"},
+                 {{size, .recall = 1, .method = KINHOP_KNN_LSH}, "no hash tables"},
                  {{size, .recall = 1, .bitmap = &bits, .only = &only}, "one filter"},
                  {{size, .recall = 1, .bitmap = &only}, "uint8"},
                  {{size, .recall = 1, .only = &bits}, "int64"}};

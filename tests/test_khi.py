@@ -19,6 +19,7 @@ HEADER = np.dtype(
     + [("front_lines", "<u4"), ("front_share", "<f4")]
 )
 CENTRE, CURVES, VECTORS, CODES, LABELS, REMOVED, NAME_OFFSETS, NAMES, LINKS = range(1, 10)
+HASHING, HASHING_CENTRE = 16, 17
 STORED = FILES / "version-1.khi"
 
 
@@ -43,9 +44,9 @@ def put_together(header, sections, optional=()):
     return b"\x89KHI\r\n\x1a\n" + struct.pack("<I", zlib.crc32(front)) + front + body
 
 
-def alter(where, value):
+def alter(where, value, file=None):
     """Sets a field of the header, a section, or a value of one, and mends the checksums."""
-    header, sections = take_apart(STORED.read_bytes())
+    header, sections = take_apart(file or STORED.read_bytes())
     if isinstance(where, str):
         header[where] = value
     elif isinstance(where, tuple):
@@ -80,7 +81,10 @@ def test_version_1_is_what_we_write(kinhop, tmp_path):
     ("where", "value", "words"),
     [
         ("version", 2, "later kinhop"),
-        ("flags", 1, "later kinhop"),
+        ("flags", 2, "later kinhop"),
+        ("flags", 1, "method"),
+        ("method", 4, "method"),
+        (HASHING, (0, np.zeros(48, "u1")), "do not match"),
         (99, (0, np.ones(1, "u1")), "later kinhop"),
         ("rows", 2**31, "more rows"),
         ("rows", 69, "do not match"),
@@ -125,6 +129,39 @@ def test_version_1_is_what_we_write(kinhop, tmp_path):
 )
 def test_rules_hold_without_checksums(kinhop, where, value, words):
     assert words in kinhop("info", "-", "--no-verify", stdin=alter(where, value), status=1).stderr
+
+
+@pytest.fixture(scope="module")
+def hashed(kinhop, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("hashed")
+    np.save(folder / "v.npy", np.random.default_rng(3).normal(size=(200, 5)).astype("f4"))
+    kinhop("index", "v.npy", "-o", "x.khi", "--method", "lsh", "--device", "cpu", cwd=folder)
+    return (folder / "x.khi").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("where", "value", "words"),
+    [
+        ("flags", 0, "method"),
+        ("metric", 2, "metric"),
+        ("degree", 4, "degree"),
+        (HASHING, None, "do not match"),
+        (HASHING_CENTRE, None, "do not match"),
+        (LINKS, (2, np.zeros(0, "u4")), "do not match"),
+        ((CURVES, "u4", 4), 0, "curve"),
+        ((HASHING_CENTRE, "f8", 4), np.nan, "hash tables"),
+        *[((HASHING, "u4", at), 0, "hash tables") for at in (0, 1, 8, 9, 10)],
+        ((HASHING, "u4", 0), 129, "hash tables"),
+        ((HASHING, "u4", 1), 33, "hash tables"),
+        ((HASHING, "f8", 1), np.inf, "hash tables"),
+        ((HASHING, "f8", 3), 1.5, "hash tables"),
+        ((HASHING, "u4", 9), 201, "hash tables"),
+        ((HASHING, "f4", 11), np.nan, "hash tables"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_rules_hold_for_lsh(kinhop, hashed, where, value, words):
+    assert words in kinhop("info", "-", stdin=alter(where, value, hashed), status=1).stderr
 
 
 def test_damage_is_named(kinhop, tmp_path):

@@ -195,7 +195,7 @@ static void audit_layer(const trial *run, uint32_t layer) {
 
 void audit_graph(const trial *run) {
     uint32_t rows = run->index->roster.rows;
-    for (uint32_t layer = 0; rows > 0 && layer < kh_layer_count(rows); layer++)
+    for (uint32_t layer = 0; rows > 0 && layer < kh_linked_layers(run->index, rows); layer++)
         audit_layer(run, layer);
 }
 
@@ -208,8 +208,10 @@ uint64_t fingerprint(const trial *run) {
     const kinhop_index *index = run->index;
     const kh_roster *roster = &index->roster;
     uint64_t hash = 1;
-    const uint64_t counts[] = {roster->rows,       roster->removed_count, roster->next_label,
-                               index->coding.bits, index->built_rows,     index->unsuited_rows};
+    const uint64_t counts[] = {
+        roster->rows,        roster->removed_count, roster->next_label,
+        index->coding.bits,  index->built_rows,     index->unsuited_rows,
+        index->hashing.rows, index->hashing.probes, index->hashing.most_members};
     mix(&hash, counts, sizeof counts);
     mix(&hash, roster->labels, roster->rows * sizeof *roster->labels);
     if (roster->removed_count > 0)
@@ -218,7 +220,7 @@ uint64_t fingerprint(const trial *run) {
         mix(&hash, curve->points, curve->count * sizeof *curve->points);
     uint64_t code_bytes = (uint64_t)roster->rows * kh_code_bytes(&index->coding);
     mix(&hash, fetch_array(run, index->home.codes, code_bytes), code_bytes);
-    for (uint32_t layer = 0; layer < kh_layer_count(roster->rows); layer++)
+    for (uint32_t layer = 0; layer < kh_linked_layers(index, roster->rows); layer++)
         mix(&hash, fetch_links(run, layer),
             filled_places(roster->rows, layer) * index->degree * sizeof(uint32_t));
     return hash;

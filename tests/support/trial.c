@@ -18,6 +18,11 @@ trial open_trial(backend *on, cloud from, kinhop_metric metric, uint32_t rows) {
     return run;
 }
 
+void use_lsh(trial *run) {
+    run->options.method = run->search.method = KINHOP_KNN_LSH;
+    run->options.beam = 0;
+}
+
 void close_trial(trial *run) {
     kinhop_index_free(run->index);
     kh_pool_release(&run->on->memory);

@@ -34,6 +34,9 @@ static inline uint32_t sized(const backend *on, uint32_t fibres, uint32_t cpu, u
 
 trial open_trial(backend *on, cloud from, kinhop_metric metric, uint32_t rows);
 
+/* Has the trial build and search by LSH. */
+void use_lsh(trial *run);
+
 /* Frees the index, and all of the back end's memory. */
 void close_trial(trial *run);
 

@@ -11,7 +11,7 @@
 enum {
     CPU_BATCH_BYTES = 8 << 20, /* a thread */
     GPU_BATCH_BYTES = 512 << 20,
-    BATCH_SHARE = 2 /* it takes at most 1 / so much of what the GPU has left */
+    BATCH_SHARE = 3 /* it takes 1 / so much of what the GPU has left, and its keys as much again */
 };
 
 kinhop_status kh_make_batch_prober(kinhop_context *context, kh_pool *pool,

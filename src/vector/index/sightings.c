@@ -20,8 +20,9 @@ enum {
 };
 
 #define USUAL_BUCKETS 0.9
-#define SPARE_MISSES 2.0 /* the curves go on until so many times fewer are missed than was asked   \
-                          */
+#define SPARE_MISSES                                                                               \
+    2.0 /* the curves go on until so many times fewer are missed than was asked                    \
+         */
 #define UNSIGHTED UINT32_MAX
 
 typedef struct survey {
