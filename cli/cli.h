@@ -78,6 +78,9 @@ typedef struct settings {
     bool row_numbers;
 
     kinhop_dedup_options dedup;
+
+    kinhop_texture_options texture;
+    uint32_t width, height;
 } settings;
 
 /* ---- Options: values.c, options.c ---- */
@@ -106,6 +109,7 @@ option_reader read_list;             /* one more string for `list` */
 option_reader read_word;             /* a string that is one of the choices */
 option_reader read_choice;           /* an enum: `low` plus the position among the choices */
 option_reader read_count;            /* a uint32_t or an int, within the range */
+option_reader read_wide_count;       /* any uint64_t */
 option_reader read_real;             /* a double, within the range */
 option_reader read_size;             /* a uint64_t, in bytes: 512M or 1.5G */
 
@@ -200,8 +204,8 @@ typedef struct command {
 
 extern const command pagerank_command, bfs_command, sssp_command, apsp_command, scc_command,
     wcc_command, mst_command, match_command, knn_command, index_command, search_command,
-    add_command, remove_command, dedup_command, info_command, convert_command, devices_command,
-    completions_command;
+    add_command, remove_command, dedup_command, texture_command, info_command, convert_command,
+    devices_command, completions_command;
 extern const command *const commands[]; /* up to NULL */
 
 /* ---- arguments.c, help.c ---- */

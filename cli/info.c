@@ -1,7 +1,10 @@
 /* kinhop info: says how a file was understood and what it holds, as `key<TAB>value`. */
 #include "cli.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
 
 static void print_count(const char *key, uint64_t value) {
     printf("%s\t%" PRIu64 "\n", key, value);
@@ -168,7 +171,44 @@ static void print_table(const kinhop_table *table) {
     printf("max_load\t%.15g\n", summary.max_load);
 }
 
+/* A pipe cannot be looked into without using it up, and so is never taken for an image. */
+static bool is_image(const char *path) {
+    static const char signature[] = {'\x89', 'P', 'N', 'G'};
+    if (is_special_file(path))
+        return false;
+    int file = is_standard_input(path) ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return false;
+    char head[sizeof signature];
+    bool has_head = pread(file, head, sizeof head, 0) == sizeof head;
+    close(file);
+    return has_head && memcmp(head, signature, sizeof head) == 0;
+}
+
+static kinhop_status print_image(kinhop_context *context, const char *path) {
+    static const char *const channels[] = {"grey", "grey,alpha", "red,green,blue",
+                                           "red,green,blue,alpha"};
+    kinhop_image *image = NULL;
+    kinhop_status status = kinhop_image_read(context, path, KINHOP_MAX_IMAGE_PIXELS, &image);
+    if (status != KINHOP_OK)
+        return status;
+    kinhop_pixels pixels = kinhop_image_pixels(image);
+    kinhop_image_origin origin = {.size = sizeof origin};
+    kinhop_image_get_origin(image, &origin);
+    puts("content\timage\nformat\tpng");
+    print_count("width", pixels.width);
+    print_count("height", pixels.height);
+    printf("channels\t%s\n", channels[pixels.channels - 1]);
+    print_count("bits", origin.bits);
+    printf("palette\t%s\ninterlaced\t%s\ncolour_space\t%s\n", origin.palette ? "yes" : "no",
+           origin.interlaced ? "yes" : "no", *origin.colour_space ? origin.colour_space : "none");
+    kinhop_image_free(image);
+    return KINHOP_OK;
+}
+
 static int run(kinhop_context *context, const settings *given) {
+    if (given->kind == AS_DETECTED && is_image(given->operands[0]))
+        return conclude(context, print_image(context, given->operands[0]));
     content held = {0};
     kinhop_status status =
         read_any(context, given, given->kind == AS_DETECTED ? AS_ANYTHING : given->kind, &held);

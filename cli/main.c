@@ -5,25 +5,11 @@
 #include <string.h>
 #include <unistd.h>
 
-const command *const commands[] = {&pagerank_command,
-                                   &bfs_command,
-                                   &sssp_command,
-                                   &apsp_command,
-                                   &scc_command,
-                                   &wcc_command,
-                                   &mst_command,
-                                   &match_command,
-                                   &knn_command,
-                                   &index_command,
-                                   &search_command,
-                                   &add_command,
-                                   &remove_command,
-                                   &dedup_command,
-                                   &info_command,
-                                   &convert_command,
-                                   &devices_command,
-                                   &completions_command,
-                                   NULL};
+const command *const commands[] = {
+    &pagerank_command, &bfs_command,     &sssp_command,    &apsp_command,        &scc_command,
+    &wcc_command,      &mst_command,     &match_command,   &knn_command,         &index_command,
+    &search_command,   &add_command,     &remove_command,  &dedup_command,       &texture_command,
+    &info_command,     &convert_command, &devices_command, &completions_command, NULL};
 
 static settings default_settings(void) {
     settings given = {.output = "-", .top = KINHOP_NONE};
@@ -37,6 +23,7 @@ static settings default_settings(void) {
     kinhop_mst_options_init(&given.forest, sizeof given.forest);
     kinhop_match_options_init(&given.match, sizeof given.match);
     kinhop_dedup_options_init(&given.dedup, sizeof given.dedup);
+    kinhop_texture_options_init(&given.texture, sizeof given.texture);
     return given;
 }
 

@@ -1,7 +1,6 @@
 /* kinhop match: finds or counts the copies of a small query in a graph. */
 #include "cli.h"
 
-#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,13 +13,6 @@ typedef struct job {
     kinhop_query *query;
     kinhop_match_result result;
 } job;
-
-static bool read_limit(const option *self, const char *value, settings *given) {
-    errno = 0;
-    given->match.limit = strtoull(value, NULL, 10);
-    return (!value[strspn(value, "0123456789")] && errno == 0) ||
-           reject("--%s must be a whole number below 2^64, not \"%s\".", self->name, value);
-}
 
 /* Whoever gives two likely expects them to be joined. */
 static bool read_pattern(const option *self, const char *value, settings *given) {
@@ -227,7 +219,7 @@ static const option_group match_options = {
          read_true, FIELD(match.induced)},
         {"unique", NULL, "keep one of the matches that differ by a symmetry of the query",
          read_true, FIELD(match.unique)},
-        {"limit", "N", "stop at N matches", .read = read_limit},
+        {"limit", "N", "stop at N matches", read_wide_count, FIELD(match.limit)},
         {"timeout", "SECONDS", "stop searching after so long, with a partial answer", read_real,
          FIELD(match.timeout), .high = INFINITY},
         {"output", "FILE", "write to a .tsv, .csv or .npy file", read_text, FIELD(output),

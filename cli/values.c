@@ -2,6 +2,7 @@
 #include "cli.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -86,6 +87,13 @@ bool read_count(const option *self, const char *value, settings *given) {
         return true;
     return reject("--%s must be a whole number from %.0f to %.0f, not \"%s\".", self->name,
                   self->low, self->high, value);
+}
+
+bool read_wide_count(const option *self, const char *value, settings *given) {
+    errno = 0;
+    *(uint64_t *)field_of(self, given) = strtoull(value, NULL, 10);
+    return (!value[strspn(value, "0123456789")] && errno == 0) ||
+           reject("--%s must be a whole number below 2^64, not \"%s\".", self->name, value);
 }
 
 bool read_real(const option *self, const char *value, settings *given) {
