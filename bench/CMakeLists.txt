@@ -32,6 +32,9 @@ target_link_libraries(bench_project PRIVATE bench_support kinhop_static)
 add_executable(bench_table table.c table_task.c table_input.c harness.c buffers.c)
 target_link_libraries(bench_table PRIVATE bench_support kinhop_static)
 
+add_executable(bench_texture texture.c texture_check.c harness.c buffers.c)
+target_link_libraries(bench_texture PRIVATE bench_support kinhop_static)
+
 add_executable(bench_trie trie.c)
 target_link_libraries(bench_trie PRIVATE bench_support)
 

@@ -66,6 +66,13 @@ class Matches:
 
 
 @dataclass
+class Textures:
+    side: int
+    compared_side: int
+    picture: Path
+
+
+@dataclass
 class Setup:
     files: Workloads
     graphs: list[str]
@@ -82,6 +89,7 @@ class Setup:
     paths: Paths
     tables: Tables
     matches: Matches
+    textures: Textures
 
     def require(self, device: str) -> None:
         if device == "gpu" and not self.has_gpu:

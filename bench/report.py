@@ -19,6 +19,7 @@ from plots import plot_collisions, plot_curves, plot_distances, plot_speed_ups, 
 from results import Figures, Results
 from table_report import TableReport
 from tables import Records, Table, duration, mark, markdown, number, peer_cell, same_size, speed_up
+from texture_report import TextureReport
 
 PEER_NAMES = {
     "cusparse": "cuSPARSE",
@@ -194,6 +195,7 @@ def render(results: Results, page: Path) -> None:
     components = ComponentReport(results)
     matches = MatchReport(results)
     tables = TableReport(results)
+    textures = TextureReport(results)
     parts = {
         "machines": markdown(report.machine_table()),
         "pagerank-gpu": markdown(report.gpu_table()),
@@ -240,6 +242,8 @@ def render(results: Results, page: Path) -> None:
         "table-churn": markdown(tables.churn_table()),
         "table-many": markdown(tables.many_table()),
         "dedup": markdown(DedupReport(results).table()),
+        "texture-speed": markdown(textures.speed_table()),
+        "texture-methods": markdown(textures.method_table()),
         **{
             f"table-{axis}-plot": plot_sweep(
                 tables.sweep(axis), axis, page.with_name(f"table-{axis}.svg")

@@ -14,7 +14,7 @@ import os
 import sys
 from pathlib import Path
 
-from plan import Indexes, Matches, Paths, Searches, Setup, Tables
+from plan import Indexes, Matches, Paths, Searches, Setup, Tables, Textures
 from processes import BenchmarkError, UnavailableError
 from results import Figures, Results, gpu_name
 from suite import BENCHMARKS, PEERS
@@ -85,6 +85,10 @@ def parse_arguments() -> argparse.Namespace:
         variable = f"KINHOP_{peer.upper()}"
         add(f"--{peer}", type=Path, default=os.getenv(variable), help=f"its folder; or ${variable}")
 
+    add = parser.add_argument_group("for texture").add_argument
+    add("--side", type=int, default=1024, help="of a texture that is timed; default: %(default)s")
+    add("--compared-side", type=int, default=512, help="for the methods; default: %(default)s")
+
     add = parser.add_argument_group("where things are").add_argument
     add("--programs", type=Path, default=ROOT / "build", help="kinhop and the bench_* programs")
     add("--cache", type=Path, default=ROOT / "build" / "workloads", help="generated inputs")
@@ -148,6 +152,7 @@ def make_setup(arguments: argparse.Namespace) -> Setup:
             arguments.rapidmatch and arguments.rapidmatch.resolve(),
             arguments.g2miner and arguments.g2miner.resolve(),
         ),
+        Textures(arguments.side, arguments.compared_side, arguments.page.with_name("texture.png")),
     )
 
 

@@ -30,6 +30,7 @@ from processes import (
     run_once,
 )
 from table_suite import awkward, sweep, table_cpu, table_gpu
+from texture_suite import texture, texture_picture
 from vector_suite import index, index_large, knn_exact
 from workloads import HERE
 
@@ -223,4 +224,6 @@ BENCHMARKS: dict[str, Callable[[Setup], Iterator[Measurement]]] = {
     "table-awkward-cpu": partial(awkward, "cpu"),
     "dedup": dedup,
     "dedup-peers": dedup_peers,
+    "texture": texture,
+    "texture-picture": texture_picture,
 }
