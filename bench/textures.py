@@ -58,7 +58,8 @@ def weave(random: np.random.Generator) -> Field:
 def cells(random: np.random.Generator) -> Field:
     """Cobbles of irregular shape, whose outlines must close."""
     pitch = 16
-    grid = np.mgrid[-pitch : SIDE + pitch : pitch, -pitch : SIDE + pitch : pitch].reshape(2, -1)
+    steps = np.arange(-pitch, SIDE + pitch, pitch)
+    grid = np.array(np.meshgrid(steps, steps)).reshape(2, -1)
     centres = grid + 0.85 * pitch * random.random(grid.shape)
     distances = np.hypot(Y[..., None] - centres[0], X[..., None] - centres[1])
     nearest, second = np.moveaxis(np.sort(distances)[..., :2], -1, 0)
