@@ -200,6 +200,7 @@ int main(int argc, char **argv) {
     kinhop_index_options_init(&run.plan.build, sizeof run.plan.build);
     run.plan.build.metric =
         is_second(argv[3], "l2", "cosine", USAGE) ? KINHOP_METRIC_COSINE : KINHOP_METRIC_L2;
+    run.plan.build.recall = RECALL;
     run.input = read_vector_workload(argv[2], run.plan.build.metric, UINT64_MAX);
     run.queries = place(run.input.queries, run.plan.location);
     run.watched = open_context(&run, &run.phases, (kinhop_allocator){0});
