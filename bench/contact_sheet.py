@@ -13,7 +13,7 @@ from PIL import Image, ImageDraw
 
 GAP = 6
 TITLE_HEIGHT = 22
-COLOURS = 96  # a palette makes the file a third of the size
+COLOURS = 96  # enough that no banding shows, and the file stays small
 
 
 def main(out: str, titles: str, *paths: str) -> None:

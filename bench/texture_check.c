@@ -45,11 +45,14 @@ static void check_copies(const kinhop_pixels *sample, const kinhop_pixels *outpu
         give_up("The texture has a pixel that the sample lacks.");
 }
 
-/* Channels from 0 to 1. */
+/* Channels from 0 to 1, with colours multiplied by alpha. */
 static void put_shades(const kinhop_pixels *image, uint64_t index, float *shades) {
-    for (uint64_t i = index * image->channels; i < (index + 1) * image->channels; i++)
-        *shades++ = image->bits == 8 ? ((const uint8_t *)image->data)[i] / (float)UINT8_MAX
-                                     : ((const uint16_t *)image->data)[i] / (float)UINT16_MAX;
+    uint32_t channels = image->channels;
+    for (uint64_t i = 0, at = index * channels; i < channels; i++, at++)
+        shades[i] = image->bits == 8 ? ((const uint8_t *)image->data)[at] / (float)UINT8_MAX
+                                     : ((const uint16_t *)image->data)[at] / (float)UINT16_MAX;
+    for (uint32_t i = 0; channels % 2 == 0 && i + 1 < channels; i++)
+        shades[i] *= shades[channels - 1];
 }
 
 static double least_difference(const kinhop_pixels *sample, const float *shades,
