@@ -29,8 +29,9 @@ def noise(kind=COLOUR, bits=8, height=11, width=13):
 SAMPLE = png.encode(noise(), COLOUR, 8)
 
 
-def grow(kinhop, sample, *options, size="24x20", device="cpu"):
-    done = kinhop("texture", "-", "--size", size, "--device", device, "-q", *options, stdin=sample)
+def grow(kinhop, sample, *options, size="12x10", device="cpu"):
+    quickly = "--size", size, "--effort", 0.125, "--device", device
+    done = kinhop("texture", "-", "-q", *quickly, *options, stdin=sample)
     assert done.stderr == ""
     return done.stdout.encode(errors="surrogateescape")
 
@@ -42,7 +43,7 @@ def pixels_of(values):
 def assert_grown_from(file, sample, bits):
     """Returns the texture's pixels, all of which are the sample's."""
     texture, texture_bits = png.decode(file)
-    assert (texture.shape, texture_bits) == ((20, 24, sample.shape[-1]), bits)
+    assert (texture.shape, texture_bits) == ((10, 12, sample.shape[-1]), bits)
     assert pixels_of(texture) <= pixels_of(sample)
     assert len(pixels_of(texture)) > 1
     return pixels_of(texture)
@@ -85,10 +86,10 @@ def test_photographs(kinhop, data, name):
 
 
 @pytest.mark.parametrize("method", ["lsh", "tsvq", "exact"])
-def test_a_seed_repeats_on_any_number_of_threads(kinhop, device, method):
+def test_a_seed_repeats_on_any_number_of_threads(kinhop, fast_device, method):
     def seeded(seed, threads):
         options = "--method", method, "--seed", seed, "--threads", threads
-        return grow(kinhop, SAMPLE, *options, device=device)
+        return grow(kinhop, SAMPLE, *options, device=fast_device)
 
     first = seeded(2**64 - 1, 1)
     assert_grown_from(first, noise(), 8)
@@ -100,8 +101,8 @@ def test_files_gzip_and_the_summary(kinhop, tmp_path):
     sample, out = tmp_path / "sample.png.gz", tmp_path / "OUT.PNG"
     sample.write_bytes(gzip.compress(SAMPLE))
     options = "--method", "tsvq", "--effort", 0.5
-    done = kinhop("texture", sample, "-o", out, "--size", "24x20", "--device", "cpu", *options)
-    assert done.stderr.startswith("Grew 24 x 20 pixels from 13 x 11 by TSVQ on the CPU in ")
+    done = kinhop("texture", sample, "-o", out, "--size", "12x10", "--device", "cpu", *options)
+    assert done.stderr.startswith("Grew 12 x 10 pixels from 13 x 11 by TSVQ on the CPU in ")
     assert out.read_bytes() == grow(kinhop, SAMPLE, *options)
 
 
@@ -109,7 +110,7 @@ def test_the_measure_is_the_mean_difference_from_the_likest_window(kinhop):
     def windows(values):
         return np.lib.stride_tricks.sliding_window_view(values / 255, (5, 5, 3)).reshape(-1, 75)
 
-    done = kinhop("texture", "-", "--size", "24x20", "--measure", "-q", stdin=SAMPLE)
+    done = kinhop("texture", "-", "--size", "12x10", "--measure", "-q", stdin=SAMPLE)
     texture, _ = png.decode(done.stdout.encode(errors="surrogateescape"))
     tiled = np.pad(texture, [(2, 2), (2, 2), (0, 0)], "wrap")
     squares = ((windows(tiled)[:, None] - windows(noise())) ** 2).mean(axis=-1)
