@@ -30,10 +30,11 @@ KH_SHARED uint64_t kh_entry_place(const kh_lsh_entries *entries, uint64_t row, u
     return table * entries->rows + (table ? (row * entries->step + start) % entries->rows : row);
 }
 
-KH_SHARED void kh_write_entry(const kh_lsh_functions *functions, const kh_projected *chunk,
-                              const kh_lsh_entries *entries, uint64_t nth, uint32_t table) {
+KH_SHARED void kh_write_entry(kh_fold_loop *fold, const kh_lsh_functions *functions,
+                              const kh_projected *chunk, const kh_lsh_entries *entries,
+                              uint64_t nth, uint32_t table) {
     const float *products = chunk->products + nth * functions->planes.stride;
-    uint64_t key = kh_bucket_key(table, kh_fold_hashes(functions, products, table));
+    uint64_t key = kh_bucket_key(table, fold(functions, products, table, NULL));
     uint64_t row = chunk->first + nth;
     entries->words[kh_entry_place(entries, row, table)] = key << entries->row_bits | row;
 }

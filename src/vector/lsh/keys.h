@@ -6,6 +6,7 @@
 #ifndef KH_VECTOR_LSH_KEYS_H
 #define KH_VECTOR_LSH_KEYS_H
 
+#include "core/cpu.h"
 #include "vector/lsh/lsh.h"
 #include "vector/lsh/planes.h"
 #include "vector/lsh/templates.h"
@@ -37,35 +38,10 @@ KH_SHARED uint64_t kh_bucket_key(uint64_t table, uint64_t sum) {
     return table << KH_FOLD_BITS | sum >> (64 - KH_FOLD_BITS);
 }
 
-/* The sum of a row's own bucket. */
-KH_SHARED uint64_t kh_fold_hashes(const kh_lsh_functions *functions, const float *products,
-                                  uint32_t table) {
-    uint64_t sum = 0;
-    for (uint32_t i = 0; i < functions->hashes; i++) {
-        kh_plane_hash hash =
-            kh_hash_at(&functions->planes, products, table * functions->hashes + i);
-        sum += functions->multipliers[i] * (uint64_t)(int64_t)hash.value;
-    }
-    return sum;
-}
-
-/* What crossing each hash's nearest boundary adds to the sum, from the least margin up. */
-KH_SHARED void kh_rank_crossings(const kh_lsh_functions *functions, const float *products,
-                                 uint32_t table, uint64_t crossings[KH_MAX_LSH_HASHES]) {
-    /* A margin's bits order as it does. The lowest give way to the hash's number, to break ties. */
-    int32_t margins[KH_MAX_LSH_HASHES];
-    uint32_t falling = 0;
-    for (uint32_t i = 0; i < KH_MAX_LSH_HASHES; i++) {
-        margins[i] = INT32_MAX;
-        if (i >= functions->hashes)
-            continue;
-        kh_plane_hash hash =
-            kh_hash_at(&functions->planes, products, table * functions->hashes + i);
-        int32_t bits;
-        memcpy(&bits, &hash.margin, sizeof bits);
-        margins[i] = (bits & -KH_MAX_LSH_HASHES) | (int32_t)i;
-        falling |= (uint32_t)(hash.step < 0) << i;
-    }
+/* Ranks by `margins`, of which there are KH_MAX_LSH_HASHES. `falling` has a bit for each step down.
+ */
+KH_SHARED void kh_rank_crossings(const kh_lsh_functions *functions, const int32_t *margins,
+                                 uint32_t falling, uint64_t *crossings) {
     for (uint32_t i = 0; i < functions->hashes; i++) {
         uint32_t rank = 0;
         for (uint32_t other = 0; other < KH_MAX_LSH_HASHES; other++)
@@ -73,6 +49,44 @@ KH_SHARED void kh_rank_crossings(const kh_lsh_functions *functions, const float 
         uint64_t multiplier = functions->multipliers[i];
         crossings[rank] = falling >> i & 1 ? 0 - multiplier : multiplier;
     }
+}
+
+/* Returns the sum of a row's own bucket. Unless they are NULL, `crossings` get what crossing each
+ * hash's nearest boundary adds to that, from the least margin up. */
+KH_SHARED uint64_t kh_fold_hashes(const kh_lsh_functions *functions, const float *products,
+                                  uint32_t table, uint64_t *crossings) {
+    /* A margin's bits order as it does. The lowest give way to the hash's number, to break ties. */
+    int32_t margins[KH_MAX_LSH_HASHES];
+    uint32_t falling = 0;
+    uint64_t sum = 0;
+    for (uint32_t i = 0; i < functions->hashes; i++) {
+        kh_plane_hash hash =
+            kh_hash_at(&functions->planes, products, table * functions->hashes + i);
+        sum += functions->multipliers[i] * (uint64_t)(int64_t)hash.value;
+        int32_t bits;
+        memcpy(&bits, &hash.margin, sizeof bits);
+        margins[i] = (bits & -KH_MAX_LSH_HASHES) | (int32_t)i;
+        falling |= (uint32_t)(hash.step < 0) << i;
+    }
+    if (!crossings)
+        return sum;
+    for (uint32_t i = functions->hashes; i < KH_MAX_LSH_HASHES; i++)
+        margins[i] = INT32_MAX;
+    kh_rank_crossings(functions, margins, falling, crossings);
+    return sum;
+}
+
+typedef uint64_t kh_fold_loop(const kh_lsh_functions *functions, const float *products,
+                              uint32_t table, uint64_t *crossings);
+kh_fold_loop kh_fold_hashes_avx2;
+
+static inline kh_fold_loop *kh_pick_fold_loop(kh_instructions instructions) {
+#if KH_X86
+    if (instructions >= KH_AVX2)
+        return kh_fold_hashes_avx2;
+#endif
+    (void)instructions;
+    return kh_fold_hashes;
 }
 
 /* The keys that some queries probe. */
@@ -90,20 +104,19 @@ KH_SHARED uint64_t kh_sum_crossings(const uint64_t *crossings, uint32_t ranks) {
 }
 
 /* Writes one query's keys in one table. */
-KH_SHARED void kh_write_probe_keys(const kh_lsh_functions *functions, const kh_projected *chunk,
-                                   const kh_probe_keys *out, uint64_t query, uint32_t table) {
-    const float *products = chunk->products + query * functions->planes.stride;
-    uint64_t *keys = out->keys + query * out->probes;
-    uint64_t own = kh_fold_hashes(functions, products, table);
-    if (table < out->probes)
-        keys[table] = kh_bucket_key(table, own);
-    if (table + functions->tables >= out->probes)
+KH_SHARED void kh_write_probe_keys(kh_fold_loop *fold, const kh_lsh_functions *functions,
+                                   const kh_projected *chunk, const kh_probe_keys *out,
+                                   uint64_t query, uint32_t table) {
+    uint32_t tables = functions->tables;
+    uint32_t probes = out->probes;
+    if (table >= probes)
         return;
     uint64_t crossings[KH_MAX_LSH_HASHES];
-    kh_rank_crossings(functions, products, table, crossings);
-    const kh_probe_template *next = out->templates + 1;
-    for (uint32_t probe = table + functions->tables; probe < out->probes;
-         probe += functions->tables, next++)
+    uint64_t own = fold(functions, chunk->products + query * functions->planes.stride, table,
+                        table + tables < probes ? crossings : NULL);
+    uint64_t *keys = out->keys + query * probes;
+    const kh_probe_template *next = out->templates;
+    for (uint32_t probe = table; probe < probes; probe += tables, next++)
         keys[probe] = kh_bucket_key(table, own + kh_sum_crossings(crossings, next->near) -
                                                kh_sum_crossings(crossings, next->far));
 }

@@ -107,9 +107,11 @@ KH_SHARED kh_plane_hash kh_sign_hash(float product) {
     return hash;
 }
 
+#define KH_LAST_SLOT 0x1p30F
+
 /* The planes' scale has made the slots 1 wide. */
 KH_SHARED kh_plane_hash kh_slot_hash(float product, float offset) {
-    float place = kh_confine(product + offset, 0x1p30F);
+    float place = kh_confine(product + offset, KH_LAST_SLOT);
     int32_t slot = (int32_t)place;
     slot -= place < (float)slot;
     float below = place - (float)slot;

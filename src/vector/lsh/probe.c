@@ -3,6 +3,7 @@
 #include "vector/lsh/keys.h"
 
 enum {
+    MIN_SHARED_STEPS = 1 << 13,  /* fewer hashes and keys are done before threads would wake */
     CPU_KEYS_A_THREAD = 1 << 16, /* which stay in its cache until they are looked up */
     GPU_KEYS = 1 << 25           /* at a thousand a query, enough threads to fill an H100 */
 };
@@ -75,11 +76,13 @@ static kinhop_status write_keys(kinhop_context *context, const kh_lsh_functions 
                                 const kh_projected *chunk, const kh_probe_keys *keys) {
     if (functions->planes.location == KINHOP_GPU)
         return KH_ON_GPU(kh_write_probe_keys_gpu(context, functions, chunk, keys));
-    bool is_long = (uint64_t)chunk->count * (functions->planes.count + keys->probes) >= 1 << 13;
+    kh_fold_loop *fold = kh_pick_fold_loop(kh_cpu_instructions());
+    bool is_long =
+        (uint64_t)chunk->count * (functions->planes.count + keys->probes) >= MIN_SHARED_STEPS;
 #pragma omp parallel for num_threads(context->threads) if (is_long)
     for (uint32_t query = 0; query < chunk->count; query++)
         for (uint32_t table = 0; table < functions->tables; table++)
-            kh_write_probe_keys(functions, chunk, keys, query, table);
+            kh_write_probe_keys(fold, functions, chunk, keys, query, table);
     return KINHOP_OK;
 }
 

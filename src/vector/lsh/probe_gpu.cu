@@ -6,8 +6,8 @@
 static __global__ void write_probe_keys(kh_lsh_functions functions, kh_projected chunk,
                                         kh_probe_keys out) {
     KH_FOR_EACH (i, chunk.count * functions.tables)
-        kh_write_probe_keys(&functions, &chunk, &out, (uint32_t)i / functions.tables,
-                            (uint32_t)i % functions.tables);
+        kh_write_probe_keys(kh_fold_hashes, &functions, &chunk, &out,
+                            (uint32_t)i / functions.tables, (uint32_t)i % functions.tables);
 }
 
 kinhop_status kh_write_probe_keys_gpu(kinhop_context *context, const kh_lsh_functions *functions,

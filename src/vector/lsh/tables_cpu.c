@@ -16,11 +16,12 @@ static float *lend_room(kinhop_context *context, kh_pool *scratch, uint64_t floa
 
 static kinhop_status write_entries(kinhop_context *context, const kh_lsh_functions *functions,
                                    const kh_projected *chunk, const kh_lsh_entries *entries) {
+    kh_fold_loop *fold = kh_pick_fold_loop(kh_cpu_instructions());
     bool is_long = kh_is_long_chunk(&functions->planes, chunk);
 #pragma omp parallel for num_threads(context->threads) if (is_long)
     for (uint32_t nth = 0; nth < chunk->count; nth++)
         for (uint32_t table = 0; table < functions->tables; table++)
-            kh_write_entry(functions, chunk, entries, nth, table);
+            kh_write_entry(fold, functions, chunk, entries, nth, table);
     return KINHOP_OK;
 }
 
@@ -76,7 +77,7 @@ static kinhop_status sort_tables(kinhop_context *context, kh_pool *scratch,
 /* At most a piece of one table. */
 static void list_part(const kh_lsh_entries *entries, const kh_bucket_list *list, uint64_t table,
                       uint64_t first, uint64_t end) {
-    uint16_t starts[PIECE_ENTRIES];
+    uint16_t starts[PIECE_ENTRIES] = {0};
     uint64_t count = 0;
     for (uint64_t place = first; place < end; place++) {
         starts[count] = (uint16_t)(place - first);

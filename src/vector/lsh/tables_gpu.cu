@@ -18,7 +18,7 @@ static float *lend_room(kinhop_context *context, kh_pool *, uint64_t floats) {
 static __global__ void write_each_entry(kh_lsh_functions functions, kh_projected chunk,
                                         kh_lsh_entries entries) {
     KH_FOR_EACH (i, chunk.count * functions.tables)
-        kh_write_entry(&functions, &chunk, &entries, (uint32_t)i / functions.tables,
+        kh_write_entry(kh_fold_hashes, &functions, &chunk, &entries, (uint32_t)i / functions.tables,
                        (uint32_t)i % functions.tables);
 }
 
