@@ -178,7 +178,7 @@ static void a_failed_move_to_the_gpu_changes_nothing(void **state) {
 static void lsh_survives_any_failure(void **state) {
     backend *on = backend_of(state);
     const scenario plays[] = {
-        {build_unfilled, walk, 150}, {NULL, build_lsh, 150}, {build_unfilled, add_few, 150}};
+        {build_unfilled, walk, 150}, {NULL, build_lsh, 150}, {build_unfilled, calibrate, 150}};
     for (size_t i = 0; i < (on->fibres ? 1 : KH_COUNT_OF(plays)); i++)
         for (int cancels = 0; cancels < 2; cancels++)
             assert_true(fail_in_turn(on, plays[i], cancels) > 0);

@@ -70,7 +70,8 @@ KINHOP_API kinhop_status kinhop_index_remove(kinhop_context *context, kinhop_ind
 
 /* Measures again which beam gives which recall, on a sample of `queries`, which should be some
  * hundreds that are not rows of the index. Call it where queries differ in kind from the rows, as
- * questions do from documents. An index that is rebuilt measures on its own rows again. */
+ * questions do from documents. LSH also shapes its tables for them. An index that is rebuilt
+ * measures on its own rows again. */
 KINHOP_API kinhop_status kinhop_index_calibrate(kinhop_context *context, kinhop_index *index,
                                                 const kinhop_array *queries);
 

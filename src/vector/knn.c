@@ -5,8 +5,6 @@
 
 /* An index must be expected to be this many times as quick, since its answers are not exact. */
 #define INDEX_ADVANTAGE 2.0
-/* What LSH finds falls fast with distance, so it measures on the queries if there are so many. */
-#define QUERIES_TO_CALIBRATE 64
 
 void kinhop_knn_options_init(kinhop_knn_options *options, size_t size) {
     kinhop_knn_options defaults = {.recall = 0.95};
@@ -56,11 +54,8 @@ static kinhop_status search_by_index(kinhop_context *context, const kh_exact_job
         .method = options->method, .recall = options->recall, .gpu_bytes = options->gpu_bytes};
     kh_pool scratch = {0};
     kinhop_index *index = NULL;
-    kh_workload workload = {job->found, job->queries.rows};
+    kh_workload workload = {job->found, job->skip_self ? NULL : &job->queries};
     kinhop_status status = kh_build_index(context, &job->rows, NULL, &building, workload, &index);
-    if (status == KINHOP_OK && kh_is_hashed(index) && !job->skip_self &&
-        job->queries.rows >= QUERIES_TO_CALIBRATE)
-        status = kh_calibrate_index(context, &scratch, index, &job->queries);
     if (status == KINHOP_OK) {
         kh_inquiry inquiry = {.queries = job->skip_self ? index->home.vectors : job->queries,
                               .skip_self = job->skip_self,

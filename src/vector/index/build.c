@@ -68,7 +68,7 @@ static kinhop_status move_vectors(kinhop_context *context, kh_pool *scratch,
 }
 
 static uint64_t bytes_beside_vectors(const kinhop_index *index, uint32_t rows) {
-    return kh_searched_bytes(index, rows) + kh_linking_bytes(index, 0, rows);
+    return kh_net_bytes(index, rows) + kh_linking_bytes(index, 0, rows);
 }
 
 /* The vectors go to the GPU if there is room beside the rest, and `*budget` is what they leave. */
@@ -92,14 +92,14 @@ static kinhop_status take_vectors(kinhop_context *context, kh_pool *scratch,
 
 /* Codes may have come out wider than the room that the vectors left. */
 static kinhop_status make_room(kinhop_context *context, kh_pool *scratch, kinhop_index *draft,
-                               uint64_t budget) {
+                               uint64_t *budget) {
     kh_matrix *vectors = &draft->home.vectors;
     uint64_t needed = bytes_beside_vectors(draft, vectors->rows);
-    if (needed > budget && vectors->location == KINHOP_GPU) {
+    if (needed > *budget && vectors->location == KINHOP_GPU) {
         KH_TRY(move_vectors(context, scratch, KINHOP_HOST, false, vectors));
-        KH_TRY(kh_gpu_budget(context, draft->gpu_bytes, &budget));
+        KH_TRY(kh_gpu_budget(context, draft->gpu_bytes, budget));
     }
-    return kh_require_gpu_bytes(context, needed, budget);
+    return kh_require_gpu_bytes(context, needed, *budget);
 }
 
 static kinhop_status link_draft(kinhop_context *context, kh_pool *scratch,
@@ -117,18 +117,30 @@ static kinhop_status link_draft(kinhop_context *context, kh_pool *scratch,
     return kh_link_held_rows(context, &schedule);
 }
 
-/* The buckets go to `kept`. */
-static kinhop_status fill_draft(kinhop_context *context, kh_pool *kept, kh_pool *scratch,
-                                const kh_query_sample *sample, kinhop_index *draft) {
+/* What LSH finds falls fast with distance, so it suits its tables to the queries if it knows them.
+ */
+static kinhop_status hash_draft(kinhop_context *context, kh_pool *kept, kh_pool *scratch,
+                                kh_query_sample sample, uint64_t budget, kinhop_index *draft) {
     kh_replica *home = &draft->home;
+    if (draft->workload.queries) {
+        kh_begin_phase(context, "sample", kh_replica_location(home));
+        KH_TRY(kh_sample_queries(context, scratch, draft, home, draft->workload.queries, &sample));
+        KH_TRY(kh_measure_density(context, scratch, &draft->coding, &sample, &draft->density));
+    }
+    budget -= kh_min(kh_net_bytes(draft, draft->roster.rows), budget);
+    return kh_fit_tables(context, kept, &sample, budget, draft, home);
+}
+
+/* What the draft keeps goes to `kept`. */
+static kinhop_status fill_draft(kinhop_context *context, kh_pool *kept, kh_pool *scratch,
+                                const kh_query_sample *sample, uint64_t budget,
+                                kinhop_index *draft) {
+    const kh_replica *home = &draft->home;
     uint32_t clipped = 0;
     KH_TRY(kh_encode_rows(context, scratch, draft, home, &home->vectors, 0, &clipped));
     kh_pool_release(scratch);
-    if (!kh_is_hashed(draft))
-        return link_draft(context, scratch, sample, draft);
-    KH_TRY(kh_fill_buckets(context, kept, draft, home));
-    kh_begin_phase(context, "calibrate", kh_replica_location(home));
-    return kh_measure_probes(context, scratch, draft, home, sample);
+    return kh_is_hashed(draft) ? hash_draft(context, kept, scratch, *sample, budget, draft)
+                               : link_draft(context, scratch, sample, draft);
 }
 
 static uint32_t default_beam(const kinhop_index *draft, kinhop_location location) {
@@ -170,14 +182,11 @@ kinhop_status kh_build_draft(kinhop_context *context, kh_pool *scratch, const ki
     KH_TRY(kh_fit_coding(context, scratch, metric, &home->vectors, &sample, &draft->coding,
                          &draft->front));
     KH_TRY(kh_measure_density(context, scratch, &draft->coding, &sample, &draft->density));
-    if (kh_is_hashed(draft))
-        KH_TRY(kh_shape_tables(context, scratch, &sample,
-                               location == KINHOP_GPU ? budget : kh_host_memory_bytes(), draft));
     if (location == KINHOP_GPU)
-        KH_TRY(make_room(context, scratch, draft, budget));
+        KH_TRY(make_room(context, scratch, draft, &budget));
     KH_TRY(kh_allocate_net(context, scratch, draft, location, vectors->rows, home));
     kh_pool working = {0};
-    kinhop_status status = fill_draft(context, scratch, &working, &sample, draft);
+    kinhop_status status = fill_draft(context, scratch, &working, &sample, budget, draft);
     kh_pool_release(&working);
     return status;
 }
@@ -186,9 +195,7 @@ void kh_adopt_draft(kinhop_index *index, kh_pool *scratch, const kinhop_index *d
     kh_settle_replica(index, scratch, &draft->home);
     kh_free(&index->memory, index->coding.centre);
     kh_move(scratch, &index->memory, draft->coding.centre);
-    kh_free(&index->memory, index->hashing.shape.centre);
-    kh_move(scratch, &index->memory, draft->hashing.shape.centre);
-    index->hashing = draft->hashing;
+    kh_adopt_hashing(index, scratch, draft);
     index->beam = draft->beam;
     index->coding = draft->coding;
     index->density = draft->density;

@@ -18,10 +18,6 @@ kinhop_status kh_build_draft(kinhop_context *context, kh_pool *scratch, const ki
                              const kh_matrix *vectors, bool borrow, kinhop_index *draft);
 void kh_adopt_draft(kinhop_index *index, kh_pool *scratch, const kinhop_index *draft);
 
-/* Does kinhop_index_calibrate's work. */
-kinhop_status kh_calibrate_index(kinhop_context *context, kh_pool *scratch, kinhop_index *index,
-                                 const kh_matrix *queries);
-
 /* Does kinhop_index_build's work; the caller frees `*index`, also on failure. */
 kinhop_status kh_build_index(kinhop_context *context, const kh_matrix *vectors,
                              const kinhop_array *labels, const kinhop_index_options *options,

@@ -232,35 +232,22 @@ kinhop_status kinhop_index_remove(kinhop_context *context, kinhop_index *index,
 
 /* ---- Calibrating ---- */
 
-kinhop_status kh_calibrate_index(kinhop_context *context, kh_pool *scratch, kinhop_index *index,
-                                 const kh_matrix *queries) {
-    kinhop_location location = KINHOP_HOST;
-    kh_job_cost cost = kh_build_cost(&index->home.vectors, index->degree, 1);
-    cost.input_on_gpu = kh_index_is_at(context, index, KINHOP_GPU);
-    cost.gpu_bytes = cost.input_on_gpu ? 0 : cost.gpu_bytes;
-    KH_TRY(kh_choose_location(context, &cost, &location));
-
-    kh_begin_phase(context, "calibrate", location);
-    const kh_replica *replica = NULL;
-    KH_TRY(kh_index_replica(context, index, location, index->gpu_bytes, &replica));
-    KH_TRY(kh_provide_buckets(context, index, replica));
-    kh_query_sample sample;
-    KH_TRY(kh_sample_queries(context, scratch, index, replica, queries, &sample));
-    kinhop_index draft = {.method = index->method,
-                          .degree = index->degree,
-                          .gpu_bytes = index->gpu_bytes,
-                          .workload = index->workload,
-                          .hashing = index->hashing,
-                          .coding = index->coding,
-                          .roster = index->roster,
-                          .front = index->front};
-    KH_TRY(kh_measure_density(context, scratch, &index->coding, &sample, &draft.density));
-    KH_TRY(kh_is_hashed(index)
-               ? kh_measure_probes(context, scratch, &draft, replica, &sample)
-               : kh_measure_curves(context, scratch, &draft, replica, &sample, draft.curves));
-    index->hashing = draft.hashing;
-    index->density = draft.density;
-    memcpy(index->curves, draft.curves, sizeof index->curves);
+/* Queries of another kind need tables of another shape. */
+static kinhop_status hash_again(kinhop_context *context, kh_pool *scratch, kinhop_index *index,
+                                const kh_replica *replica, const kh_query_sample *sample,
+                                kinhop_index *draft) {
+    uint64_t budget = 0;
+    if (replica->device != KH_ON_HOST)
+        KH_TRY(
+            kh_gpu_budget(context, kh_gpu_bytes_left(index, replica, index->gpu_bytes), &budget));
+    kh_replica hashed = *replica;
+    KH_TRY(kh_fit_tables(context, scratch, sample, budget, draft, &hashed));
+    for (kh_replica *each = &index->home; each; each = each->next) {
+        kh_free(&index->memory, each->buckets);
+        each->buckets = each == replica ? hashed.buckets : NULL;
+    }
+    kh_move(scratch, &index->memory, hashed.buckets);
+    kh_adopt_hashing(index, scratch, draft);
     return KINHOP_OK;
 }
 
@@ -274,7 +261,32 @@ static kinhop_status calibrate(kinhop_context *context, kh_pool *scratch, kinhop
     if (given.rows < FEWEST_TO_TRUST)
         kh_warn(context, "Recall is measured only roughly on %u queries; give some hundreds.",
                 given.rows);
-    return kh_calibrate_index(context, scratch, index, &given);
+    kinhop_location location = KINHOP_HOST;
+    kh_job_cost cost = kh_build_cost(&index->home.vectors, index->degree, 1);
+    cost.input_on_gpu = kh_index_is_at(context, index, KINHOP_GPU);
+    cost.gpu_bytes = cost.input_on_gpu ? 0 : cost.gpu_bytes;
+    KH_TRY(kh_choose_location(context, &cost, &location));
+
+    kh_begin_phase(context, "calibrate", location);
+    const kh_replica *replica = NULL;
+    KH_TRY(kh_index_replica(context, index, location, index->gpu_bytes, &replica));
+    kh_query_sample sample;
+    KH_TRY(kh_sample_queries(context, scratch, index, replica, &given, &sample));
+    kinhop_index draft = {.method = index->method,
+                          .degree = index->degree,
+                          .gpu_bytes = index->gpu_bytes,
+                          .hashing.recall = index->hashing.recall,
+                          .coding = index->coding,
+                          .roster = index->roster,
+                          .front = index->front};
+    KH_TRY(kh_measure_density(context, scratch, &index->coding, &sample, &draft.density));
+    if (kh_is_hashed(index))
+        KH_TRY(hash_again(context, scratch, index, replica, &sample, &draft));
+    else
+        KH_TRY(kh_measure_curves(context, scratch, &draft, replica, &sample, draft.curves));
+    index->density = draft.density;
+    memcpy(index->curves, draft.curves, sizeof index->curves);
+    return KINHOP_OK;
 }
 
 kinhop_status kinhop_index_calibrate(kinhop_context *context, kinhop_index *index,

@@ -1,15 +1,20 @@
 /* The tables of an LSH index: their shape, their buckets on each device, and what those cost. */
 #include "vector/index/hashing.h"
 
+#include "vector/index/curves.h"
 #include "vector/index/replica.h"
 
 enum {
     USUAL_K = 10,
+    MOST_TRIES = 3,
     DISTANCES_A_QUERY = 2, /* of its k nearest, that the shape is chosen by */
     TABLES_SHARE = 3       /* they take 1 / so much of the memory, since filling them takes more */
 };
 
 #define GREATEST_RECALL 0.999 /* that a shape is chosen for; no number of tables gives 1 */
+/* Theory is for the average of many tables, and a few may fall short. The next try aims for so many
+ * times fewer misses. */
+#define STRICTER 4.0
 
 /* For choosing the device and the method, rough times of one Xeon thread and of an H100: to add one
  * term of a projection, to file or to find one key, and to screen one line of a code. */
@@ -23,22 +28,22 @@ enum {
 /* ---- The shape ---- */
 
 static uint32_t most_tables(const kinhop_index *draft, uint64_t budget) {
-    uint32_t rows = draft->roster.rows;
-    uint64_t room = (budget - kh_min(kh_net_bytes(draft, rows), budget)) / TABLES_SHARE;
     kh_lsh_shape shape = {.metric = draft->coding.metric,
                           .dimensions = draft->coding.dimensions,
                           .tables = KH_MAX_LSH_TABLES,
                           .hashes = KH_MAX_LSH_HASHES,
                           .width = 1};
-    while (shape.tables > 1 && kh_lsh_bytes(&shape, rows) > room)
+    while (shape.tables > 1 && kh_lsh_bytes(&shape, draft->roster.rows) > budget / TABLES_SHARE)
         shape.tables--;
     return shape.tables;
 }
 
-kinhop_status kh_shape_tables(kinhop_context *context, kh_pool *pool, const kh_query_sample *sample,
-                              uint64_t budget, kinhop_index *draft) {
+/* What the shape must serve, but for the recall. */
+static kinhop_status describe_demand(kinhop_context *context, kh_pool *pool,
+                                     const kinhop_index *draft, const kh_replica *replica,
+                                     const kh_query_sample *sample, uint64_t gpu_budget,
+                                     kh_lsh_demand *demand) {
     const kh_workload *workload = &draft->workload;
-    kh_hashing *hashing = &draft->hashing;
     uint32_t k = (uint32_t)kh_min(workload->k ? workload->k : USUAL_K, sample->found);
     uint32_t count = sample->queries.rows * DISTANCES_A_QUERY;
     double *distances = KH_NEW(context, pool, double, count);
@@ -47,15 +52,15 @@ kinhop_status kh_shape_tables(kinhop_context *context, kh_pool *pool, const kh_q
     for (size_t nth = 0; nth < count; nth++)
         distances[nth] =
             sample->distances[nth / DISTANCES_A_QUERY * sample->columns + k - 1 - nth % k];
-    hashing->rows = draft->roster.rows;
-    kh_lsh_demand demand = {.metric = draft->coding.metric,
-                            .rows = draft->home.vectors,
-                            .near_distances = distances,
-                            .near_count = count,
-                            .recall = fmin(hashing->recall, GREATEST_RECALL),
-                            .queries = workload->queries ? workload->queries : hashing->rows,
-                            .most_tables = most_tables(draft, budget)};
-    return kh_choose_lsh(context, pool, &demand, &hashing->shape, &hashing->probes);
+    uint64_t budget = replica->device == KH_ON_HOST ? kh_host_memory_bytes() : gpu_budget;
+    *demand =
+        (kh_lsh_demand){.metric = draft->coding.metric,
+                        .rows = replica->vectors,
+                        .near_distances = distances,
+                        .near_count = count,
+                        .queries = workload->queries ? workload->queries->rows : draft->roster.rows,
+                        .most_tables = most_tables(draft, budget)};
+    return KINHOP_OK;
 }
 
 /* ---- The buckets ---- */
@@ -71,8 +76,9 @@ static void release_buckets(void *buckets, size_t bytes) {
     kh_pool_release(&((pooled_buckets *)buckets)->memory);
 }
 
-kinhop_status kh_fill_buckets(kinhop_context *context, kh_pool *pool, const kinhop_index *index,
-                              kh_replica *replica) {
+/* They are one block of `pool`. */
+static kinhop_status fill_buckets(kinhop_context *context, kh_pool *pool, const kinhop_index *index,
+                                  kh_replica *replica) {
     kinhop_location location = kh_replica_location(replica);
     kh_begin_phase(context, "hash", location);
     pooled_buckets *made =
@@ -100,9 +106,53 @@ kinhop_status kh_provide_buckets(kinhop_context *context, const kinhop_index *in
     pthread_mutex_lock(&shared->lock);
     kinhop_status status =
         replica->buckets ? KINHOP_OK
-                         : kh_fill_buckets(context, &shared->memory, index, (kh_replica *)replica);
+                         : fill_buckets(context, &shared->memory, index, (kh_replica *)replica);
     pthread_mutex_unlock(&shared->lock);
     return status;
+}
+
+/* ---- Fitting ---- */
+
+static kinhop_status try_demand(kinhop_context *context, kh_pool *pool,
+                                const kh_query_sample *sample, const kh_lsh_demand *demand,
+                                kinhop_index *draft, kh_replica *replica) {
+    kh_hashing *hashing = &draft->hashing;
+    KH_TRY(kh_choose_lsh(context, pool, demand, &hashing->shape, &hashing->probes));
+    KH_TRY(fill_buckets(context, pool, draft, replica));
+    kh_begin_phase(context, "calibrate", kh_replica_location(replica));
+    kh_pool scratch = {0};
+    kinhop_status status = kh_measure_probes(context, &scratch, draft, replica, sample);
+    kh_pool_release(&scratch);
+    return status;
+}
+
+/* A sample that misses next to nothing may still be too small to promise the recall. */
+static bool falls_short(const kinhop_index *draft) {
+    uint32_t k = (uint32_t)kh_min(draft->workload.k ? draft->workload.k : KH_SAMPLE_NEIGHBOURS,
+                                  KH_SAMPLE_NEIGHBOURS);
+    return kh_has_curve(draft, k) && kinhop_index_beam(draft, k, draft->hashing.recall) == 0 &&
+           kh_estimate_recall(draft, k, kh_widest_beam(draft)) < GREATEST_RECALL;
+}
+
+kinhop_status kh_fit_tables(kinhop_context *context, kh_pool *pool, const kh_query_sample *sample,
+                            uint64_t gpu_budget, kinhop_index *draft, kh_replica *replica) {
+    kh_lsh_demand demand;
+    KH_TRY(describe_demand(context, pool, draft, replica, sample, gpu_budget, &demand));
+    demand.recall = fmin(draft->hashing.recall, GREATEST_RECALL);
+    draft->hashing.rows = draft->built_rows = draft->roster.rows;
+    for (int tries = 1;; tries++) {
+        KH_TRY(try_demand(context, pool, sample, &demand, draft, replica));
+        if (tries == MOST_TRIES || demand.recall == GREATEST_RECALL || !falls_short(draft))
+            return KINHOP_OK;
+        kh_free(pool, replica->buckets);
+        demand.recall = fmin(1 - (1 - demand.recall) / STRICTER, GREATEST_RECALL);
+    }
+}
+
+void kh_adopt_hashing(kinhop_index *index, kh_pool *pool, const kinhop_index *draft) {
+    kh_free(&index->memory, index->hashing.shape.centre);
+    kh_move(pool, &index->memory, draft->hashing.shape.centre);
+    index->hashing = draft->hashing;
 }
 
 /* ---- Costs ---- */

@@ -10,16 +10,15 @@ _Static_assert(KINHOP_MAX_PROBES == KH_MAX_LSH_PROBES, "the public limit is that
 
 /* ---- hashing.c ---- */
 
-/* Chooses the tables for a draft that has its coding, on a device with so much memory left. The
- * centre is in `pool`. */
-kinhop_status kh_shape_tables(kinhop_context *context, kh_pool *pool, const kh_query_sample *sample,
-                              uint64_t budget, kinhop_index *draft);
+/* Gives a draft tables and curves that suit the sample, and its encoded replica their buckets. What
+ * lasts is in `pool`. A GPU has `gpu_budget` bytes to spare. */
+kinhop_status kh_fit_tables(kinhop_context *context, kh_pool *pool, const kh_query_sample *sample,
+                            uint64_t gpu_budget, kinhop_index *draft, kh_replica *replica);
 
-/* Gives the replica its buckets, as one block of `pool`, in a phase of its own. */
-kinhop_status kh_fill_buckets(kinhop_context *context, kh_pool *pool, const kinhop_index *index,
-                              kh_replica *replica);
+/* Gives the index all of that but the buckets and the curves. */
+void kh_adopt_hashing(kinhop_index *index, kh_pool *pool, const kinhop_index *draft);
 
-/* Does that for one of an LSH index's replicas, on first use. A graph needs nothing. */
+/* Fills the buckets of an LSH index's replica, on first use. A graph needs nothing. */
 kinhop_status kh_provide_buckets(kinhop_context *context, const kinhop_index *index,
                                  const kh_replica *replica);
 
@@ -52,7 +51,7 @@ kinhop_status kh_search_buckets(kinhop_context *context, kh_pool *scratch,
 
 /* ---- sightings.c ---- */
 
-/* Measures a draft's curves and its `mean_members`, and `most_members` if that is 0. */
+/* Measures a draft's curves and how many members its probes read. */
 kinhop_status kh_measure_probes(kinhop_context *context, kh_pool *scratch, kinhop_index *draft,
                                 const kh_replica *replica, const kh_query_sample *sample);
 

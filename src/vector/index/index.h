@@ -56,8 +56,9 @@ typedef struct kh_density {
 
 /* What an index is built for. */
 typedef struct kh_workload {
-    uint32_t k;       /* 0 for any */
-    uint64_t queries; /* 0 for as many as there are rows */
+    uint32_t k; /* 0 for any */
+    const kh_matrix
+        *queries; /* all that will be asked; NULL for as many as the rows, and like them */
 } kh_workload;
 
 /* What an LSH index has in place of links. Its "beam" is the number of buckets that it probes. */

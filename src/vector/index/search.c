@@ -234,7 +234,7 @@ static kinhop_status walk(kinhop_context *context, const kinhop_index *index,
                           const kh_replica *replica, bool seeks_recall, kh_inquiry *inquiry,
                           uint8_t *outcomes) {
     KH_TRY(kh_walk_index(context, index, replica, inquiry, outcomes));
-    if (!seeks_recall || inquiry->skip_self)
+    if (!seeks_recall || inquiry->skip_self || (kh_is_hashed(index) && index->workload.queries))
         return KINHOP_OK;
     uint32_t far =
         count_outcomes(inquiry, outcomes, KH_FAR) - count_outcomes(inquiry, outcomes, KH_UNSURE);

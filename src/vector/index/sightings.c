@@ -23,6 +23,8 @@ enum {
 #define SPARE_MISSES                                                                               \
     2.0 /* the curves go on until so many times fewer are missed than was asked                    \
          */
+/* A sample of all that will be asked errs only between its points, by this share of the misses. */
+#define WHOLE_SAMPLE_ERROR 0.2
 #define UNSIGHTED UINT32_MAX
 
 typedef struct survey {
@@ -170,11 +172,7 @@ static uint32_t greatest_k(const survey *run) {
 static kinhop_status sight_all(kinhop_context *context, survey *run) {
     const kh_query_sample *sample = run->sample;
     kh_hashing *hashing = &run->draft->hashing;
-    for (size_t query = 0; query < sample->queries.rows; query++)
-        for (uint32_t nth = 0; nth < sample->found; nth++) {
-            bool is_in_tail = sample->rows[query * sample->columns + nth] >= hashing->rows;
-            run->sighted[query * sample->found + nth] = is_in_tail ? 0 : UNSIGHTED;
-        }
+    memset(run->sighted, 0xff, (size_t)sample->queries.rows * sample->found * sizeof *run->sighted);
     uint32_t k = (uint32_t)kh_min(greatest_k(run), sample->found);
     uint32_t widest = kh_widest_beam(run->draft);
     double members_a_query = 0;
@@ -266,7 +264,12 @@ static kh_curve_point score_probes(const survey *run, const control_search *cont
         misses += missed;
         squares += missed * missed;
     }
-    return kh_point_of_misses(probes, misses, squares, queries, k);
+    kh_curve_point point = kh_point_of_misses(probes, misses, squares, queries, k);
+    const kh_workload *workload = &run->draft->workload;
+    if (workload->queries && workload->queries->rows == queries)
+        point.error =
+            (float)fmin(point.error, WHOLE_SAMPLE_ERROR * (1 - run->draft->hashing.recall));
+    return point;
 }
 
 /* Beams rise by one ratio from 1 to all the probes that were read. */
@@ -298,8 +301,7 @@ kinhop_status kh_measure_probes(kinhop_context *context, kh_pool *scratch, kinho
         KH_TRY(kh_duplicate(context, scratch, buckets->members, KINHOP_GPU,
                             (uint64_t)buckets->rows * buckets->shape.tables * sizeof(uint32_t),
                             KINHOP_HOST, (const void **)&run.members));
-    if (draft->hashing.most_members == 0)
-        KH_TRY(choose_cap(context, scratch, &run));
+    KH_TRY(choose_cap(context, scratch, &run));
     KH_TRY(sight_all(context, &run));
     control_search control;
     KH_TRY(prepare_control(context, scratch, &run, &control));
