@@ -105,6 +105,25 @@ static void added_rows_wait_in_a_tail(void **state) {
     close_trial(&run);
 }
 
+/* The rows lie near a flat, and the queries well off it. */
+static void far_queries_are_noticed_and_calibrated_for(void **state) {
+    backend *on = backend_of(state);
+    uint32_t rows = sized(on, 0, 4000, 50000);
+    if (on->fibres)
+        skip();
+    trial run = open_hashed(on, (cloud){SMOOTH, KINHOP_FLOAT32, 32}, KINHOP_METRIC_L2, rows, rows);
+    kinhop_array queries = draw_vectors(on, (cloud){NOISE, KINHOP_FLOAT32, 32}, 300, 2);
+    run.search.method = KINHOP_KNN_AUTO;
+    for (int is_calibrated = 0; is_calibrated < 2; is_calibrated++) {
+        on->warnings = 0;
+        findings got = search_for(&run, &queries, 10);
+        assert_recall(&got, 0.95);
+        assert_int_equal(on->warnings == 0, is_calibrated);
+        ASSERT_OK(on->context, kinhop_index_calibrate(on->context, run.index, &queries));
+    }
+    close_trial(&run);
+}
+
 static void a_tiny_or_emptied_index_is_searched_exactly(void **state) {
     backend *on = backend_of(state);
     trial run = open_trial(on, (cloud){SMOOTH, KINHOP_FLOAT32, 4}, KINHOP_METRIC_COSINE, 20);
@@ -178,6 +197,7 @@ int main(void) {
         ON_EVERY_BACKEND(a_crowded_bucket_is_read_in_part),
         ON_EVERY_BACKEND(too_few_candidates_are_made_up_exactly),
         ON_EVERY_BACKEND(added_rows_wait_in_a_tail),
+        ON_EVERY_BACKEND(far_queries_are_noticed_and_calibrated_for),
         ON_EVERY_BACKEND(a_tiny_or_emptied_index_is_searched_exactly),
         ON_EVERY_BACKEND(every_row_is_a_query),
         cmocka_unit_test_setup_teardown(devices_find_the_same_rows, open_gpu, close_backend),

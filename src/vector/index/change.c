@@ -272,13 +272,7 @@ static kinhop_status calibrate(kinhop_context *context, kh_pool *scratch, kinhop
     KH_TRY(kh_index_replica(context, index, location, index->gpu_bytes, &replica));
     kh_query_sample sample;
     KH_TRY(kh_sample_queries(context, scratch, index, replica, &given, &sample));
-    kinhop_index draft = {.method = index->method,
-                          .degree = index->degree,
-                          .gpu_bytes = index->gpu_bytes,
-                          .hashing.recall = index->hashing.recall,
-                          .coding = index->coding,
-                          .roster = index->roster,
-                          .front = index->front};
+    kinhop_index draft = kh_draft_like(index);
     KH_TRY(kh_measure_density(context, scratch, &index->coding, &sample, &draft.density));
     if (kh_is_hashed(index))
         KH_TRY(hash_again(context, scratch, index, replica, &sample, &draft));

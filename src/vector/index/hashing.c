@@ -119,6 +119,7 @@ static kinhop_status try_demand(kinhop_context *context, kh_pool *pool,
     kh_hashing *hashing = &draft->hashing;
     KH_TRY(kh_choose_lsh(context, pool, demand, &hashing->shape, &hashing->probes));
     KH_TRY(fill_buckets(context, pool, draft, replica));
+    hashing->most_members = 0;
     kh_begin_phase(context, "calibrate", kh_replica_location(replica));
     kh_pool scratch = {0};
     kinhop_status status = kh_measure_probes(context, &scratch, draft, replica, sample);

@@ -51,8 +51,12 @@ kinhop_status kh_search_buckets(kinhop_context *context, kh_pool *scratch,
 
 /* ---- sightings.c ---- */
 
-/* Measures a draft's curves and how many members its probes read. */
+/* Measures a draft's curves and its `mean_members`, and `most_members` if that is 0. */
 kinhop_status kh_measure_probes(kinhop_context *context, kh_pool *scratch, kinhop_index *draft,
                                 const kh_replica *replica, const kh_query_sample *sample);
+
+/* The same on a few of the queries of its workload. */
+kinhop_status kh_measure_on_workload(kinhop_context *context, kh_pool *scratch, kinhop_index *draft,
+                                     const kh_replica *replica);
 
 #endif

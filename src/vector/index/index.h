@@ -112,6 +112,18 @@ static inline uint32_t kh_widest_beam(const kinhop_index *index) {
     return kh_is_hashed(index) ? kh_most_probes(&index->hashing.shape) : KINHOP_MAX_BEAM;
 }
 
+/* All that a search of one of its replicas reads, to measure other curves on. It owns nothing. */
+static inline kinhop_index kh_draft_like(const kinhop_index *index) {
+    return (kinhop_index){.method = index->method,
+                          .degree = index->degree,
+                          .gpu_bytes = index->gpu_bytes,
+                          .hashing = index->hashing,
+                          .coding = index->coding,
+                          .roster = index->roster,
+                          .front = index->front,
+                          .built_rows = index->roster.rows};
+}
+
 /* Makes an empty index on the host. Whoever fills it in frees it with kinhop_index_free on failure.
  */
 kinhop_status kh_index_create(kinhop_context *context, kinhop_index **index);

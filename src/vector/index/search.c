@@ -9,9 +9,6 @@
 
 #include <inttypes.h>
 
-/* Queries that are all far from the rows get the probes that so many times the neighbours take. */
-#define WARY_K_RATIO 10.0
-
 void kinhop_search_options_init(kinhop_search_options *options, size_t size) {
     kinhop_search_options defaults = {.recall = 0.95};
     kh_export_struct(options, size, &defaults, sizeof defaults);
@@ -220,33 +217,57 @@ static kinhop_status choose_route(kinhop_context *context, const kinhop_index *i
     return KINHOP_OK;
 }
 
-static uint32_t wary_probes(const kinhop_index *index, const kh_inquiry *inquiry,
-                            double strangeness) {
-    double k = kh_unfiltered_k(index, inquiry) * (1 + (WARY_K_RATIO - 1) * strangeness);
-    uint32_t probes =
-        kinhop_index_beam(index, (uint32_t)fmin(k, KINHOP_MAX_GRAPH_K), inquiry->recall);
-    return probes > 0 ? (uint32_t)kh_max(probes, inquiry->beam) : kh_widest_beam(index);
-}
-
-/* The curves hold for queries like those that they were measured on. If these lie farther out, they
- * walk again with a wider beam. */
-static kinhop_status walk(kinhop_context *context, const kinhop_index *index,
-                          const kh_replica *replica, bool seeks_recall, kh_inquiry *inquiry,
-                          uint8_t *outcomes) {
-    KH_TRY(kh_walk_index(context, index, replica, inquiry, outcomes));
-    if (!seeks_recall || inquiry->skip_self || (kh_is_hashed(index) && index->workload.queries))
-        return KINHOP_OK;
+/* The curves hold for queries like those that they were measured on. This is 0 for such. */
+static double strangeness_of(const kinhop_index *index, const kinhop_search_options *options,
+                             const kh_inquiry *inquiry, const uint8_t *outcomes) {
+    if (options->beam > 0 || inquiry->skip_self)
+        return 0;
     uint32_t far =
         count_outcomes(inquiry, outcomes, KH_FAR) - count_outcomes(inquiry, outcomes, KH_UNSURE);
-    double strangeness = kh_strangeness(index, inquiry->found, far, inquiry->queries.rows);
+    return kh_strangeness(index, inquiry->found, far, inquiry->queries.rows);
+}
+
+/* Queries that lie farther out walk again with a wider beam. */
+static kinhop_status walk(kinhop_context *context, const kinhop_index *index,
+                          const kh_replica *replica, const kinhop_search_options *options,
+                          kh_inquiry *inquiry, uint8_t *outcomes) {
+    inquiry->recall = kh_estimate_recall(index, inquiry->found, inquiry->beam);
+    KH_TRY(kh_walk_index(context, index, replica, inquiry, outcomes));
+    double strangeness = strangeness_of(index, options, inquiry, outcomes);
     if (strangeness == 0)
         return KINHOP_OK;
     kh_warn(context, "The queries lie farther from the rows than those that recall was measured "
                      "on, so the beam is widened and the estimate is rough. An index that is built "
                      "with --queries, or calibrated, measures on such queries.");
-    inquiry->beam = kh_is_hashed(index) ? wary_probes(index, inquiry, strangeness)
-                                        : kh_wary_beam(index, inquiry, strangeness);
+    inquiry->beam = kh_wary_beam(index, inquiry, strangeness);
     inquiry->is_wary = true;
+    return kh_walk_index(context, index, replica, inquiry, outcomes);
+}
+
+/* What LSH finds falls too fast with distance for a guess, so for queries that lie farther out it
+ * measures again. That may leave the beam at 0, for exact search. */
+static kinhop_status probe(kinhop_context *context, kh_pool *scratch, const kinhop_index *index,
+                           const kh_replica *replica, const kinhop_search_options *options,
+                           kh_inquiry *inquiry, uint8_t *outcomes) {
+    uint32_t k = kh_unfiltered_k(index, inquiry);
+    inquiry->gpu_bytes = options->gpu_bytes;
+    inquiry->recall = kh_estimate_recall(index, k, inquiry->beam);
+    KH_TRY(kh_walk_index(context, index, replica, inquiry, outcomes));
+    if (index->workload.queries || strangeness_of(index, options, inquiry, outcomes) == 0 ||
+        count_outcomes(inquiry, outcomes, KH_NOT_FINITE) > 0)
+        return KINHOP_OK;
+    kh_warn(context, "The queries lie farther from the rows than those that the tables were shaped "
+                     "for, so recall is measured again on some of them. An index that is built "
+                     "with --queries, or calibrated, suits such queries better.");
+    kinhop_index draft = kh_draft_like(index);
+    draft.gpu_bytes = options->gpu_bytes;
+    draft.workload = (kh_workload){k, &inquiry->queries};
+    draft.hashing.recall = options->recall;
+    KH_TRY(kh_measure_on_workload(context, scratch, &draft, replica));
+    inquiry->beam = choose_probes(context, &draft, options, inquiry);
+    if (inquiry->beam == 0)
+        return KINHOP_OK;
+    inquiry->recall = kh_estimate_recall(&draft, k, inquiry->beam);
     return kh_walk_index(context, index, replica, inquiry, outcomes);
 }
 
@@ -272,17 +293,19 @@ kinhop_status kh_search_index(kinhop_context *context, kh_pool *scratch, const k
     if (inquiry->beam > 0)
         KH_TRY(kh_provide_buckets(context, index, replica));
     kh_begin_phase(context, "search", result->location);
-    if (inquiry->beam == 0)
+    uint8_t *outcomes = NULL;
+    if (inquiry->beam > 0) {
+        outcomes = KH_NEW(context, scratch, uint8_t, inquiry->queries.rows);
+        if (!outcomes)
+            return KINHOP_NO_MEMORY;
+        KH_TRY(kh_is_hashed(index)
+                   ? probe(context, scratch, index, replica, options, inquiry, outcomes)
+                   : walk(context, index, replica, options, inquiry, outcomes));
+    }
+    if (!outcomes || inquiry->beam == 0)
         return search_exactly(context, scratch, index, replica, inquiry, options->gpu_bytes);
-
     result->method = index->method;
-    uint32_t k = kh_is_hashed(index) ? kh_unfiltered_k(index, inquiry) : inquiry->found;
-    result->recall = inquiry->recall = kh_estimate_recall(index, k, inquiry->beam);
-    inquiry->gpu_bytes = options->gpu_bytes;
-    uint8_t *outcomes = KH_NEW(context, scratch, uint8_t, inquiry->queries.rows);
-    if (!outcomes)
-        return KINHOP_NO_MEMORY;
-    KH_TRY(walk(context, index, replica, options->beam == 0, inquiry, outcomes));
+    result->recall = inquiry->recall;
     result->beam = inquiry->beam;
     return settle_unsure(context, scratch, index, replica, inquiry, outcomes, options->gpu_bytes);
 }

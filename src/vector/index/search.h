@@ -8,7 +8,7 @@
 typedef struct kh_inquiry {
     kh_matrix queries;
     uint32_t beam; /* of rows that pass; for LSH, the buckets to probe */
-    double recall; /* that so many probes are expected to reach */
+    double recall; /* that it is expected to reach */
     uint64_t gpu_bytes;
     uint32_t found;
     kh_selection selection; /* without bits, all that are not removed */

@@ -14,7 +14,8 @@ enum {
      * and at least as far as the beam for the greatest k that is measured. */
     CROWDING = 4,
     LEAST_CAP = 512,
-    MOST_SCANS = 4, /* probing ends once a query reads as much as so many scans of the rows */
+    MOST_SCANS = 4,    /* probing ends once a query reads as much as so many scans of the rows */
+    FEW_QUERIES = 256, /* give recall at k = 10 to within about 0.01 */
     PROBES_AHEAD = 8,
     RESIDUES = 1 << 15 /* of rows; one in 300 is that of a neighbour */
 };
@@ -172,7 +173,11 @@ static uint32_t greatest_k(const survey *run) {
 static kinhop_status sight_all(kinhop_context *context, survey *run) {
     const kh_query_sample *sample = run->sample;
     kh_hashing *hashing = &run->draft->hashing;
-    memset(run->sighted, 0xff, (size_t)sample->queries.rows * sample->found * sizeof *run->sighted);
+    for (size_t query = 0; query < sample->queries.rows; query++)
+        for (uint32_t nth = 0; nth < sample->found; nth++) {
+            bool is_in_tail = sample->rows[query * sample->columns + nth] >= hashing->rows;
+            run->sighted[query * sample->found + nth] = is_in_tail ? 0 : UNSIGHTED;
+        }
     uint32_t k = (uint32_t)kh_min(greatest_k(run), sample->found);
     uint32_t widest = kh_widest_beam(run->draft);
     double members_a_query = 0;
@@ -301,7 +306,8 @@ kinhop_status kh_measure_probes(kinhop_context *context, kh_pool *scratch, kinho
         KH_TRY(kh_duplicate(context, scratch, buckets->members, KINHOP_GPU,
                             (uint64_t)buckets->rows * buckets->shape.tables * sizeof(uint32_t),
                             KINHOP_HOST, (const void **)&run.members));
-    KH_TRY(choose_cap(context, scratch, &run));
+    if (draft->hashing.most_members == 0)
+        KH_TRY(choose_cap(context, scratch, &run));
     KH_TRY(sight_all(context, &run));
     control_search control;
     KH_TRY(prepare_control(context, scratch, &run, &control));
@@ -312,4 +318,15 @@ kinhop_status kh_measure_probes(kinhop_context *context, kh_pool *scratch, kinho
             KH_TRY(measure_curve(context, &run, &control, curve));
     }
     return KINHOP_OK;
+}
+
+kinhop_status kh_measure_on_workload(kinhop_context *context, kh_pool *scratch, kinhop_index *draft,
+                                     const kh_replica *replica) {
+    kh_matrix few = *draft->workload.queries;
+    uint64_t step = kh_divide_up(few.rows, FEW_QUERIES);
+    few.rows = (uint32_t)kh_divide_up(few.rows, step);
+    few.stride *= step;
+    kh_query_sample sample;
+    KH_TRY(kh_sample_queries(context, scratch, draft, replica, &few, &sample));
+    return kh_measure_probes(context, scratch, draft, replica, &sample);
 }
