@@ -34,6 +34,11 @@ static void end_row(void) {
     fflush(stdout);
 }
 
+static void require_method(const kinhop_knn_result *result, kinhop_knn_method method) {
+    if (result->method != method)
+        give_up("The search did not use the method that was asked for.");
+}
+
 /* ---- The neighbours of every row ---- */
 
 static double find_neighbours(const bench *run, kinhop_context *context, kinhop_knn_method method,
@@ -49,8 +54,7 @@ static double find_neighbours(const bench *run, kinhop_context *context, kinhop_
                    &result))
         give_up("%s", kinhop_error(context));
     double ms = now_ms() - start;
-    if (result.method != method)
-        give_up("The search did not use the method that was asked for.");
+    require_method(&result, method);
     return ms;
 }
 
@@ -159,6 +163,7 @@ static void time_index(bench *run, const char *task, kinhop_knn_method method) {
     options.method = method;
     options.recall = RECALL;
     search_figures found = time_search(run, run->queries, K, options);
+    require_method(&found.result, method);
     drop_index(run);
     kinhop_context_free(counting);
     begin_row(run, task);

@@ -34,17 +34,17 @@ def time_tasks(setup: Setup, device: str, workload: str, rows: int, tasks: list[
         yield f"kinhop {task}", figures
 
 
-def tasks_for(device: str, full_size: bool) -> list[str]:
-    """At full size the CPU would take minutes over every row."""
+def tasks_for(device: str, is_small: bool) -> list[str]:
+    """The CPU has time for every row only in the smallest input."""
     indexes = ["index:lsh", "index:graph"]
     if device == "gpu":
         return ["knn:lsh", "knn:graph", "knn:exact", *indexes]
-    return ["serial", *indexes] if full_size else ["serial", "knn:lsh", "knn:graph", *indexes]
+    return ["serial", "knn:lsh", "knn:graph", *indexes] if is_small else ["serial", *indexes]
 
 
 def lsh(device: str, setup: Setup) -> Iterator[Measurement]:
     for workload, rows in inputs(setup):
-        tasks = tasks_for(device, rows == setup.searches.rows)
+        tasks = tasks_for(device, workload == "l2-128" and rows < setup.searches.rows)
         measure = partial(time_tasks, setup, device, workload, rows, tasks)
         yield Measurement(f"{workload} {rows}", "kinhop", measure)
 

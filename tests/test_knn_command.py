@@ -35,15 +35,18 @@ def test_real_sets(kinhop, data, fast_device, name):
     assert recall(kinhop, *job, "-k", 10, "--truth", entry["groundtruth"], cwd=folder) == 1
 
 
-def test_cases(kinhop, data, device, request):
+@pytest.mark.parametrize("by_lsh", [False, True])
+def test_cases(kinhop, data, device, request, by_lsh):
     cases = json.loads((data / "cases/cases.json").read_text())
-    cases = [case for case in cases if case["args"][0] == "knn" and "lsh" not in case["args"]]
+    cases = [case for case in cases if case["args"][0] == "knn"]
     assert len(cases) >= 5
     if device == "gpu" and "fibres" in request.getfixturevalue("gpu").lower():
         cases = [case for case in cases if "copies.npy" not in case["args"]]  # too many rows
     for case in cases:
-        rows = knn(kinhop, *case["args"][1:], "--device", device, cwd=data / "cases")
-        expect = case["expect"]
+        job, expect = [*case["args"][1:], "--device", device], case["expect"]
+        if by_lsh:
+            job += ["--method", "lsh", "--recall", expect.get("recall", 1)]
+        rows = knn(kinhop, *job, cwd=data / "cases")
         if "neighbours" in expect:
             pairs = {(row, str(near)) for row, all in expect["neighbours"].items() for near in all}
             found = pairs & {row[:2] for row in rows}

@@ -5,7 +5,10 @@
 #include "support/clouds.h"
 
 enum {
-    REAL_SET_COUNT = 3
+    SIFT5K,
+    GLOVE50,
+    SENTENCES1024,
+    REAL_SET_COUNT
 };
 
 /* The arrays are in the back end's memory, as from draw_vectors. */
