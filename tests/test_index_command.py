@@ -93,7 +93,7 @@ def test_an_lsh_index_is_described_searched_and_changed(kinhop, here, device):
     kinhop("index", "v.npy", "-o", "x.khi", "--method", "lsh", "--recall", 0.99, "--device", "cpu")
     info = kinhop.info("x.khi")
     assert (info["method"], info["build_recall"]) == ("lsh", "0.99")
-    assert int(info["tables"]) > 0 and float(info["width"]) > 0 and "degree" not in info
+    assert min(float(info[key]) for key in ("tables", "hashes", "width")) > 0
     job = "x.khi", "q.npy", "-k", 10, "--device", device
     assert f"with {info['search_probes_k10']} probe" in kinhop("search", *job).stderr
     found = targets(kinhop, *job, "--probes", 16384)

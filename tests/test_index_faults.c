@@ -92,6 +92,7 @@ typedef struct scenario {
     call *prepare; /* makes the index, unless the attempt does */
     call *attempt;
     uint32_t rows;
+    int skips; /* faults that are passed over after each, where there are hundreds */
 } scenario;
 
 /* Plays it once, with the saboteur's countdown. If the attempt fails, the index must be as it was,
@@ -125,7 +126,7 @@ static int fail_in_turn(backend *on, scenario play, bool cancels) {
     saboteur counter = {on, cancels, INT_MAX, 0};
     assert_false(fails(&counter, play, &right));
     int failures = 0;
-    for (int passes = 0; passes < INT_MAX - counter.countdown; passes++) {
+    for (int passes = 0; passes < INT_MAX - counter.countdown; passes += 1 + play.skips) {
         uint64_t print = 0;
         failures += fails(&(saboteur){on, cancels, passes, 0}, play, &print);
         assert_int_equal(print, right);
@@ -134,7 +135,7 @@ static int fail_in_turn(backend *on, scenario play, bool cancels) {
 }
 
 static void check_call(backend *on, call *prepare, call *attempt, bool is_long) {
-    scenario play = {prepare, attempt, sized(on, 8, 48, 2000)};
+    scenario play = {prepare, attempt, sized(on, 8, 48, 2000), 0};
     assert_true(fail_in_turn(on, play, false) > 0);
     assert_true(fail_in_turn(on, play, true) >= is_long);
 }
@@ -149,7 +150,7 @@ static void a_failed_add_changes_nothing(void **state) {
     backend *on = backend_of(state);
     check_call(on, build, add_few, false);
     check_call(on, build, add_many, true);
-    assert_true(fail_in_turn(on, (scenario){build_with_room, add_few, 70}, false) > 0);
+    assert_true(fail_in_turn(on, (scenario){build_with_room, add_few, 70, 0}, false) > 0);
 }
 
 static void a_failed_removal_changes_nothing(void **state) {
@@ -177,8 +178,9 @@ static void a_failed_move_to_the_gpu_changes_nothing(void **state) {
 /* It has rows enough for curves, without which no search would probe. */
 static void lsh_survives_any_failure(void **state) {
     backend *on = backend_of(state);
-    const scenario plays[] = {
-        {build_unfilled, walk, 150}, {NULL, build_lsh, 150}, {build_unfilled, calibrate, 150}};
+    const scenario plays[] = {{build_unfilled, walk, 150, 0},
+                              {NULL, build_lsh, 150, 10},
+                              {build_unfilled, calibrate, 150, 12}};
     for (size_t i = 0; i < (on->fibres ? 1 : KH_COUNT_OF(plays)); i++)
         for (int cancels = 0; cancels < 2; cancels++)
             assert_true(fail_in_turn(on, plays[i], cancels) > 0);

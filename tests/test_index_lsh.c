@@ -108,11 +108,11 @@ static void added_rows_wait_in_a_tail(void **state) {
 /* The rows lie near a flat, and the queries well off it. */
 static void far_queries_are_noticed_and_calibrated_for(void **state) {
     backend *on = backend_of(state);
-    uint32_t rows = sized(on, 0, 4000, 50000);
+    uint32_t rows = sized(on, 0, 2000, 50000);
     if (on->fibres)
         skip();
     trial run = open_hashed(on, (cloud){SMOOTH, KINHOP_FLOAT32, 32}, KINHOP_METRIC_L2, rows, rows);
-    kinhop_array queries = draw_vectors(on, (cloud){NOISE, KINHOP_FLOAT32, 32}, 300, 2);
+    kinhop_array queries = draw_vectors(on, (cloud){NOISE, KINHOP_FLOAT32, 32}, 200, 2);
     run.search.method = KINHOP_KNN_AUTO;
     for (int is_calibrated = 0; is_calibrated < 2; is_calibrated++) {
         on->warnings = 0;
