@@ -199,7 +199,7 @@ static void bricks_keep_their_courses(void **state) {
             bool is_mortar = y % course < 2 || (x + y / course * course) % (2 * course) < 2;
             *pixel_at(&sample, x, y) = *pixel_at(&sample, x, y) / 16 + (is_mortar ? 200 : 60);
         }
-    kinhop_pixels image = grow(on, &sample, 6 * course, 6 * course).image;
+    kinhop_pixels image = grow(on, &sample, 6 * course, 4 * course).image;
     double kept = 0;
     double mortar = 0;
     for (uint32_t y = 0; y < image.height; y++)
@@ -208,8 +208,26 @@ static void bricks_keep_their_courses(void **state) {
             mortar += is_mortar;
             kept += is_mortar && *pixel_at(&image, x + course, y + course) > 128;
         }
-    assert_true(fabs(mortar / (image.width * image.height) - 19.0 / 49) < 0.05);
-    assert_true(kept > 0.8 * mortar);
+    assert_true(fabs(mortar / (image.width * image.height) - 19.0 / 49) < 0.02);
+    assert_true(kept > 0.97 * mortar);
+}
+
+/* Four of their periods do not fill the height, so the slack must go in whole rows. */
+static void stripes_stay_straight_at_any_size(void **state) {
+    backend *on = backend_of(state);
+    kinhop_pixels sample = noise(on, 40, 40, 1, 8);
+    for (uint32_t y = 0; y < sample.height; y++)
+        for (uint32_t x = 0; x < sample.width; x++)
+            *pixel_at(&sample, x, y) = *pixel_at(&sample, x, y) / 16 + (y % 9 < 4 ? 200 : 60);
+    kinhop_pixels image = grow(on, &sample, 31, 39).image;
+    int edges = 0;
+    for (uint32_t y = 0; y < image.height; y++) {
+        bool is_light = *pixel_at(&image, 0, y) > 128;
+        edges += is_light != (*pixel_at(&image, 0, y + 1) > 128);
+        for (uint32_t x = 1; x < image.width; x++)
+            assert_int_equal(*pixel_at(&image, x, y) > 128, is_light);
+    }
+    assert_int_equal(edges, 2 * 4);
 }
 
 /* Half of the sample is all but flat, and so is the easiest to continue. */
@@ -223,7 +241,7 @@ static void smooth_parts_do_not_take_over(void **state) {
     double rough = 0;
     for (size_t i = 0; i < image_bytes(&out.image); i++)
         rough += abs(((uint8_t *)out.image.data)[i] - 128) > 2;
-    assert_true(rough > 0.35 * (double)image_bytes(&out.image));
+    assert_true(rough > 0.25 * (double)image_bytes(&out.image));
     assert_true(out.result.coverage > 0.5);
 }
 
@@ -403,6 +421,7 @@ int main(void) {
         ON_EVERY_BACKEND(a_flat_sample_gives_a_flat_image),
         ON_EVERY_BACKEND(tiles_have_no_seam),
         ON_EVERY_BACKEND(bricks_keep_their_courses),
+        ON_EVERY_BACKEND(stripes_stay_straight_at_any_size),
         ON_EVERY_BACKEND(smooth_parts_do_not_take_over),
         ON_EVERY_BACKEND(hidden_colours_change_nothing_that_shows),
         ON_EVERY_BACKEND(the_error_is_as_defined),

@@ -2,7 +2,8 @@
  *
  * Each pixel of the output copies the sample's pixel whose neighbourhood is most like its own, from
  * coarse to fine. Passes do not depend on the order of the pixels, so a seed gives the same image
- * on either device and with any number of threads. */
+ * on either device and with any number of threads. If the sample repeats across or down, as
+ * bricks do, the output holds a whole number of its periods, stretched or squeezed to fit. */
 #ifndef KINHOP_TEXTURE_H
 #define KINHOP_TEXTURE_H
 
@@ -29,7 +30,7 @@ typedef struct kinhop_pixels {
 } kinhop_pixels;
 
 typedef enum kinhop_texture_method {
-    KINHOP_TEXTURE_AUTO = 0,
+    KINHOP_TEXTURE_AUTO = 0, /* LSH */
     KINHOP_TEXTURE_LSH,
     KINHOP_TEXTURE_TSVQ, /* a tree-structured vector quantiser */
     KINHOP_TEXTURE_EXACT

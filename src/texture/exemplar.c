@@ -1,7 +1,5 @@
 #include "texture/exemplar.h"
 
-#include "texture/period.h"
-
 #include <math.h>
 
 enum {
@@ -105,7 +103,9 @@ kinhop_status kh_prepare_exemplar(kinhop_context *context, kh_pool *pool,
                                   kh_exemplar *exemplar) {
     uint64_t widest = kh_min(kh_min(sample->width, sample->height) / COARSEST_CELLS,
                              kh_max(output->width, output->height) / 2);
-    int levels = kh_bits_below(kh_max(widest, 1) + 1);
+    int levels = 1;
+    while (widest >> levels)
+        levels++;
     int border = KH_WINDOW_REACH << (levels - 1);
     *exemplar = (kh_exemplar){.border = border,
                               .width = (int)sample->width + 2 * border,
@@ -143,10 +143,11 @@ static kh_axis axis_at(uint32_t output_size, int sample_size, int border, int st
     return axis;
 }
 
-static void fit_period(kh_axis *axis, uint32_t output_size, int period) {
-    uint64_t periods = period ? (output_size + period / 2) / period : 0;
-    axis->period = periods ? period : 0;
-    axis->sample_spacing = (uint32_t)((periods * period << 16) / axis->cells);
+static void fit_period(kh_axis *axis, uint32_t output_size, kh_period period) {
+    uint64_t periods = period.length ? (output_size + period.length / 2) / period.length : 0;
+    axis->period = periods ? period.length : 0;
+    axis->strictness = period.strictness;
+    axis->sample_spacing = (uint32_t)((periods * period.length << 16) / axis->cells);
 }
 
 static uint32_t nth_usable(const kh_octave *octave, int nth) {

@@ -2,7 +2,7 @@
 #ifndef KH_TEXTURE_EXEMPLAR_H
 #define KH_TEXTURE_EXEMPLAR_H
 
-#include "core/memory.h"
+#include "texture/period.h"
 #include "texture/window.h"
 
 typedef struct kh_exemplar {
@@ -10,9 +10,9 @@ typedef struct kh_exemplar {
     int width;  /* with the borders */
     int height;
     int levels;
-    int period_x, period_y; /* or 0 */
-    uint32_t words;         /* in a window */
-    uint32_t *shades;       /* an image for each level, finest first */
+    kh_period period_x, period_y;
+    uint32_t words;   /* in a window */
+    uint32_t *shades; /* an image for each level, finest first */
     /* Turns the root of a distance between windows into the public measure of error. */
     double error_unit;
 } kh_exemplar;

@@ -11,7 +11,7 @@ enum {
     LEAST_COHERENCE = 2,
     MOST_COHERENCE = 32,
     MIN_PLOT_SHIFT = 2, /* a plot is a cell, or 4 x 4 pixels, whose counts are steadier */
-    /* Between reports of progress, and at most 30 or 120 MiB of windows. */
+    /* Between reports of progress, and at most 3.5 or 112 MiB of windows. */
     CPU_BATCH = 1 << 15,
     GPU_BATCH = 1 << 20
 };
@@ -44,9 +44,9 @@ static uint32_t cells_of(const kh_octave *octave) {
 }
 
 static int passes_at(const kh_synthesis *synthesis, int level) {
-    if (level == synthesis->exemplar.levels - 1)
-        return MOST_PASSES;
-    return (int)kh_min(FINEST_PASSES + MORE_PASSES_A_LEVEL * level, MOST_PASSES);
+    int passes = FINEST_PASSES + MORE_PASSES_A_LEVEL * level;
+    bool is_sown = level == synthesis->exemplar.levels - 1;
+    return (int)kh_min(is_sown ? 2 * passes : passes, MOST_PASSES);
 }
 
 /* ---- A pass ---- */
@@ -126,7 +126,7 @@ static kinhop_status begin_level(kh_synthesis *synthesis, kh_pool *pool, int lev
 static kinhop_status grow_level(kh_synthesis *synthesis, kh_pool *pool, int level) {
     kh_growth *growth = &synthesis->growth;
     KH_TRY(begin_level(synthesis, pool, level));
-    growth->plot_shift = (int)kh_max(level, MIN_PLOT_SHIFT);
+    growth->plot_shift = level > MIN_PLOT_SHIFT ? level : MIN_PLOT_SHIFT;
     growth->plots_across = (int)kh_divide_up(growth->octave.x.usable, 1U << growth->plot_shift);
     uint32_t plots = growth->plots_across *
                      (uint32_t)kh_divide_up(growth->octave.y.usable, 1U << growth->plot_shift);
@@ -149,7 +149,9 @@ static kinhop_status grow_level(kh_synthesis *synthesis, kh_pool *pool, int leve
 static kinhop_status allocate_growth(kh_synthesis *synthesis, kh_pool *pool) {
     kh_growth *growth = &synthesis->growth;
     uint64_t cells = (uint64_t)synthesis->output.width * synthesis->output.height;
-    uint64_t batch = kh_min(cells, synthesis->location == KINHOP_GPU ? GPU_BATCH : CPU_BATCH);
+    uint64_t batch = synthesis->location == KINHOP_GPU ? GPU_BATCH : CPU_BATCH;
+    batch /= (uint64_t)ceil(synthesis->options.effort); /* which multiplies time and probes */
+    batch = kh_min(kh_max(batch, KH_MEASURED_CELLS), cells);
     uint64_t window_words = batch * synthesis->exemplar.words;
     uint32_t *block = KH_NEW_AT(synthesis->context, pool, synthesis->location, uint32_t,
                                 window_words + 2 * batch + 3 * cells + 1);
@@ -196,7 +198,7 @@ static kinhop_status copy_pixels(kh_synthesis *synthesis, kh_pool *pool, double 
 kinhop_status kh_grow_texture(kh_synthesis *synthesis, kh_pool *pool, double *coverage) {
     KH_TRY(allocate_growth(synthesis, pool));
     synthesis->growth.salt = kh_mix(synthesis->options.seed);
-    for (int level = 0; level < synthesis->exemplar.levels; level++) {
+    for (int level = synthesis->exemplar.levels - 1; level >= 0; level--) {
         kh_octave octave = kh_octave_at(&synthesis->exemplar, &synthesis->output, level);
         synthesis->cells_in_all += (uint64_t)cells_of(&octave) * passes_at(synthesis, level);
     }

@@ -5,7 +5,7 @@
 #include "texture/growth.h"
 
 enum {
-    KH_FORKS_KEPT = 16 /* more are seldom reached, even at a high effort */
+    KH_FORKS_KEPT = 16 /* they fit the private memory of a thread on the GPU */
 };
 
 typedef struct kh_window_lookup {

@@ -5,6 +5,8 @@
 #include "hash/mix.h"
 #include "texture/window.h"
 
+#include <math.h>
+
 enum {
     PAIRS = 2048, /* of pixels, for each shift: the mismatch is then good to a few percent */
     LONGEST_PERIOD = 1024
@@ -12,6 +14,7 @@ enum {
 
 /* Mismatches, over the mean of those before. Gravel, grass and wood stay well above the first. */
 #define MOST_MISMATCH 0.6
+#define LEAST_MISMATCH 0.02
 #define AS_GOOD 0.08 /* a multiple of the period must be better by more than this */
 
 static double mismatch_at(const kh_shade_lines *lines, int shift) {
@@ -27,7 +30,7 @@ static double mismatch_at(const kh_shade_lines *lines, int shift) {
 }
 
 kinhop_status kh_find_period(kinhop_context *context, kh_pool *pool, const kh_shade_lines *lines,
-                             int *period) {
+                             kh_period *period) {
     int longest = (int)kh_min(lines->length / 2, LONGEST_PERIOD);
     double *mismatches = KH_NEW(context, pool, double, longest + 2);
     if (!mismatches)
@@ -38,11 +41,12 @@ kinhop_status kh_find_period(kinhop_context *context, kh_pool *pool, const kh_sh
         sum += mismatch;
         mismatches[shift] = sum > 0 ? mismatch * shift / sum : 1;
     }
-    *period = 0;
+    *period = (kh_period){0};
     double to_beat = MOST_MISMATCH;
     for (int shift = 2; shift <= longest; shift++)
         if (mismatches[shift] < to_beat && mismatches[shift] <= mismatches[shift + 1]) {
-            *period = shift;
+            *period = (kh_period){
+                shift, (uint32_t)(MOST_MISMATCH / fmax(mismatches[shift], LEAST_MISMATCH))};
             to_beat = mismatches[shift] - AS_GOOD;
         }
     return KINHOP_OK;

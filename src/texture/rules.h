@@ -7,7 +7,7 @@
 #define KH_TEXTURE_RULES_H
 
 #include "hash/mix.h"
-#include "texture/growth.h"
+#include "texture/places.h"
 
 /* These were chosen by eye, on photographs of brick, grass, gravel, stars and wood, and on drawn
  * bricks and dots. kh_cost_of_spot shows how they combine. */
@@ -19,13 +19,13 @@ enum {
     KH_PRICE_STEP = 16, /* in a pass, for each fair share of use too many or too few */
     KH_MAX_PRICE = 1024,
     KH_RENT = 16,           /* more breaks patches up */
-    KH_OFF_BEAT_COST = 300, /* a pixel; without it courses of bricks wobble */
+    KH_OFF_BEAT_COST = 150, /* a pixel; without it courses of bricks wobble */
     KH_MOST_OFF_BEAT = 4
 };
 
 enum {
     KH_ADJACENT_CELLS = 9, /* a cell among them */
-    KH_CANDIDATES = KH_ADJACENT_CELLS + 2
+    KH_CANDIDATES = KH_ADJACENT_CELLS + 3
 };
 
 #define KH_PERFECT KINHOP_NONE /* in place of an offer: the cell's window is its spot's */
@@ -37,81 +37,6 @@ KH_SHARED uint32_t kh_count_one(uint32_t *count) {
 #else
     return __atomic_fetch_add(count, 1, __ATOMIC_RELAXED);
 #endif
-}
-
-/* ---- Places ---- */
-
-/* The pixel of the full output at the centre of a cell, which may lie a little outside. */
-KH_SHARED int kh_cell_centre(const kh_axis *axis, int cell) {
-    return (int)((2 * (int64_t)cell + 1) * axis->spacing >> 17);
-}
-
-KH_SHARED bool kh_is_usable_at(const kh_axis *axis, int at) {
-    return (unsigned)(at - axis->first_usable) < (unsigned)axis->usable;
-}
-
-KH_SHARED int kh_nearest_usable(const kh_axis *axis, int at) {
-    int last = axis->first_usable + axis->usable - 1;
-    return at < axis->first_usable ? axis->first_usable : at > last ? last : at;
-}
-
-KH_SHARED uint32_t kh_usable_spot(const kh_octave *octave, int x, int y) {
-    return kh_spot(kh_nearest_usable(&octave->x, x), kh_nearest_usable(&octave->y, y));
-}
-
-/* 16 random bits as a number below `count`. */
-KH_SHARED int kh_share_of(uint64_t bits, int count) {
-    return (int)((bits & 0xffff) * (uint64_t)count >> 16);
-}
-
-/* Where in its period the sample should be at a cell, give or take whole periods. */
-KH_SHARED int kh_beat_at(const kh_axis *axis, int cell) {
-    return axis->first_beat + (int)((2 * (int64_t)cell + 1) * axis->sample_spacing >> 17);
-}
-
-/* How many pixels a place in the sample is off that beat, or 0 if there is no period. */
-KH_SHARED int kh_off_beat(const kh_axis *axis, int cell, int at) {
-    if (!axis->period)
-        return 0;
-    int late = (at - kh_beat_at(axis, cell) % axis->period + axis->period) % axis->period;
-    return (int)kh_min(late, axis->period - late);
-}
-
-/* The cells of a window in one direction: where they are in the map, and how many pixels away. */
-typedef struct kh_cell_line {
-    int at[KH_WINDOW_SIDE];
-    int away[KH_WINDOW_SIDE];
-} kh_cell_line;
-
-KH_SHARED kh_cell_line kh_line_through(const kh_axis *axis, int cell, int stride) {
-    kh_cell_line line;
-    for (int i = 0; i < KH_WINDOW_SIDE; i++) {
-        int other = cell + i - KH_WINDOW_REACH;
-        line.away[i] = kh_cell_centre(axis, other) - kh_cell_centre(axis, cell);
-        if ((unsigned)other >= (unsigned)axis->cells)
-            other = (other + KH_WINDOW_REACH * axis->cells) % axis->cells;
-        line.at[i] = other * stride;
-    }
-    return line;
-}
-
-typedef struct kh_surroundings {
-    kh_cell_line x, y;
-} kh_surroundings;
-
-KH_SHARED kh_surroundings kh_surroundings_of(const kh_octave *octave, uint32_t cell) {
-    uint32_t across = (uint32_t)octave->x.cells;
-    kh_surroundings around = {kh_line_through(&octave->x, (int)(cell % across), 1),
-                              kh_line_through(&octave->y, (int)(cell / across), (int)across)};
-    return around;
-}
-
-/* The spot that would continue the patch of the cell in column i and row j of the window. It is in
- * the sample or its border, since that cell's window is. */
-KH_SHARED uint32_t kh_continuation(const kh_growth *growth, const kh_surroundings *around, int i,
-                                   int j) {
-    uint32_t spot = growth->spots[around->y.at[j] + around->x.at[i]];
-    return spot - (uint32_t)(around->x.away[i] + around->y.away[j] * 65536);
 }
 
 /* ---- Beginning a level ---- */
@@ -282,7 +207,10 @@ KH_SHARED void kh_ask_for_cell(const kh_growth *growth, uint32_t cell) {
     kh_surroundings around = kh_surroundings_of(octave, cell);
     uint32_t window[KH_WINDOW_WORDS];
     kh_canvas_window(growth, &around, window);
-    if (kh_distance_to_spot(octave, window, growth->spots[cell]) == 0) {
+    uint32_t spot = growth->spots[cell];
+    if (kh_distance_to_spot(octave, window, spot) == 0 &&
+        spot ==
+            kh_on_beat(octave, (int)cell % octave->x.cells, (int)cell / octave->x.cells, spot)) {
         growth->offers[cell] = KH_PERFECT;
         return;
     }
@@ -304,6 +232,11 @@ KH_SHARED uint32_t kh_jittered(const kh_octave *octave, uint32_t spot, uint64_t 
                           kh_spot_y(spot) - most + kh_share_of(bits >> 16, 2 * most + 1));
 }
 
+KH_SHARED uint64_t kh_off_beat(const kh_axis *axis, int cell, int at) {
+    int past = kh_past_beat(axis, cell, at);
+    return axis->strictness * kh_min(past < 0 ? -past : past, KH_MOST_OFF_BEAT);
+}
+
 /* The distance, made dearer by the plot's price and by `discord`: how many of the eight neighbours
  * the spot does not continue. Flat windows are at no distance, so the price is also charged
  * outright. */
@@ -313,15 +246,15 @@ KH_SHARED uint64_t kh_cost_of_spot(const kh_growth *growth, int x, int y, const 
     if (discord == KH_ADJACENT_CELLS - 1)
         discord += KH_LONE_DISCORD;
     uint64_t price = growth->prices[kh_plot_of(growth, spot)];
-    uint64_t off_beat = kh_min(kh_off_beat(&octave->x, x, kh_spot_x(spot)), KH_MOST_OFF_BEAT) +
-                        kh_min(kh_off_beat(&octave->y, y, kh_spot_y(spot)), KH_MOST_OFF_BEAT);
+    uint64_t off_beat =
+        kh_off_beat(&octave->x, x, kh_spot_x(spot)) + kh_off_beat(&octave->y, y, kh_spot_y(spot));
     return (KH_BASE_PRICE + price) * (KH_BASE_DISCORD + growth->coherence * discord) *
                kh_distance_to_spot(octave, window, spot) +
            (KH_RENT * price + KH_OFF_BEAT_COST * off_beat) * octave->grain;
 }
 
 /* A cell weighs its own spot, those that continue its neighbours (Ashikhmin, 2001), the search's
- * offer and a jittered spot. No neighbour of it is in the same subpass. */
+ * offer, and its own jittered or put on the beat. No neighbour of it is in the same subpass. */
 KH_SHARED void kh_choose_for_cell(const kh_growth *growth, uint32_t nth) {
     const kh_octave *octave = &growth->octave;
     int x = (int)(growth->comb_x.first + nth % growth->comb_x.count * 2);
@@ -340,6 +273,7 @@ KH_SHARED void kh_choose_for_cell(const kh_growth *growth, uint32_t nth) {
     candidates[KH_ADJACENT_CELLS] = growth->offers[cell];
     candidates[KH_ADJACENT_CELLS + 1] =
         kh_jittered(octave, candidates[0], kh_mix(growth->salt + cell));
+    candidates[KH_ADJACENT_CELLS + 2] = kh_on_beat(octave, x, y, candidates[0]);
 
     uint64_t least = UINT64_MAX;
     uint32_t chosen = candidates[0];

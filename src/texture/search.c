@@ -8,15 +8,17 @@ enum {
      * jitter reach the windows between. */
     FEWEST_SWATCHES = 1 << 10,
     MOST_SWATCHES = 1 << 16,
-    COMPARISONS = 64, /* for a question, at an effort of 1 */
+    COMPARISONS = 64,         /* for a question, at an effort of 1 */
+    COARSE_COMPARISONS = 192, /* few cells, which lay out the picture */
+    FIRST_COARSE_LEVEL = 2,
     LSH_TABLES = 4,
     LSH_HASHES = 8,
-    COMPARISONS_A_PROBE = 8,
-    MEASURED_CELLS = 1 << 13 /* their mean is within about 1% of that of all */
+    COMPARISONS_A_PROBE = 8
 };
 
-/* A slot's width, over the root mean square distance of the windows from their mean. */
-#define LSH_WIDTH 1.5
+/* A slot's width, over the root mean square distance of the windows from their mean. From
+ * 0.7 to 1.5, with 5 to 12 hashes, the error on brick, gravel and wood moves by about a tenth. */
+#define LSH_WIDTH 1.2
 
 static kh_matrix matrix_of_windows(const kh_synthesis *synthesis, const uint32_t *windows,
                                    uint32_t count) {
@@ -103,7 +105,8 @@ kinhop_status kh_prepare_palette(kh_synthesis *synthesis, kh_pool *pool, const k
     KH_TRY(kh_take_swatches(synthesis->context, pool, octave,
                             (uint32_t)kh_min(kh_max(wanted, FEWEST_SWATCHES), MOST_SWATCHES),
                             &swatches));
-    synthesis->growth.palette.budget = (uint32_t)(COMPARISONS * synthesis->options.effort);
+    uint32_t comparisons = octave->level < FIRST_COARSE_LEVEL ? COMPARISONS : COARSE_COMPARISONS;
+    synthesis->growth.palette.budget = (uint32_t)(comparisons * synthesis->options.effort);
     if (method == KINHOP_TEXTURE_TSVQ)
         KH_TRY(plant_tree(synthesis, pool, &swatches));
     KH_TRY(place_swatches(synthesis, pool, &swatches));
@@ -143,7 +146,7 @@ kinhop_status kh_measure_texture(kh_synthesis *synthesis, kh_pool *pool, double 
     KH_TRY(place_swatches(synthesis, pool, &all));
 
     uint32_t cells = synthesis->output.width * synthesis->output.height;
-    size_t count = kh_min(cells, MEASURED_CELLS);
+    size_t count = kh_min(cells, KH_MEASURED_CELLS);
     uint32_t *numbers = KH_NEW(context, pool, uint32_t, count);
     uint32_t *windows = KH_NEW(context, pool, uint32_t, count * all.words);
     if (!numbers || !windows)

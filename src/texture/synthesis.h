@@ -5,6 +5,10 @@
 #include "texture/exemplar.h"
 #include "texture/steps.h"
 
+enum {
+    KH_MEASURED_CELLS = 1 << 13 /* the error is their mean; a batch holds at least so many */
+};
+
 typedef struct kh_synthesis {
     kinhop_context *context;
     kinhop_location location;

@@ -7,8 +7,8 @@
 
 /* For choosing the device: one thread's times, and estimates of an H100's. A pair is a pixel of the
  * output and one of the sample. */
-#define CPU_SECONDS_A_PIXEL 3e-6
-#define CPU_SECONDS_A_PAIR 3e-9
+#define CPU_SECONDS_A_PIXEL 7e-6
+#define CPU_SECONDS_A_PAIR 6e-9
 #define GPU_SECONDS_A_PIXEL 30e-9
 #define GPU_SECONDS_AT_LEAST 0.03
 #define GPU_BYTES_A_PIXEL 20 /* the maps and the output */
@@ -29,9 +29,10 @@ static kinhop_status import_options(kinhop_context *context, const kinhop_textur
     if (!(options->effort >= LEAST_EFFORT && options->effort <= MOST_EFFORT))
         return KH_FAIL(context, KINHOP_BAD_ARGUMENT, "The effort must be from %g to %g, not %g.",
                        LEAST_EFFORT, MOST_EFFORT, options->effort);
-    /* The choice ignores the device, so that a seed gives the same image on each. */
+    /* LSH is as good as the tree in the same time, and is built on either device. The choice
+     * ignores the device, so that a seed gives the same image on each. */
     if (options->method == KINHOP_TEXTURE_AUTO)
-        options->method = KINHOP_TEXTURE_TSVQ;
+        options->method = KINHOP_TEXTURE_LSH;
     return KINHOP_OK;
 }
 

@@ -83,7 +83,8 @@ typedef struct kh_axis {
     int usable;
     int taps[KH_WINDOW_SIDE]; /* from a window's centre to its pixels, in words of the sample */
     /* If the sample repeats this way, the output holds a whole number of its periods. */
-    int period;              /* or 0 */
+    int period; /* or 0 */
+    uint32_t strictness;
     int first_beat;          /* where in a period the output starts */
     uint32_t sample_spacing; /* like `spacing`, but stretched or squeezed to that end */
 } kh_axis;
