@@ -176,12 +176,45 @@ static void stars(void **state) {
     check_sort((sort_case){IN_STAR, 1000, 200000, 7000, false, true});
 }
 
+static bool allow_some(void *user, const char *phase, uint64_t done, uint64_t total) {
+    (void)phase, (void)done;
+    return total > 0 || (*(int *)user)-- > 0;
+}
+
+/* Such a pass reports no total. Either way of sorting has two, each with two looks here. */
+static void a_long_pass_can_be_cancelled(void **state) {
+    (void)state;
+    enum {
+        EDGES = 600000
+    };
+    static uint32_t ids[EDGES];
+    for (int trial = 0; trial < 10; trial++) {
+        int allowed = trial / 2;
+        kinhop_context_options options;
+        kinhop_context_options_init(&options, sizeof options);
+        options.threads = 1;
+        options.progress = allow_some;
+        options.user = &allowed;
+        kinhop_context *context = NULL;
+        assert_int_equal(kinhop_context_create(&options, &context), KINHOP_OK);
+        kh_edge_run run = {ids, ids, NULL, EDGES};
+        kh_edges edges = {&run, 1, 1, KINHOP_NO_TYPE, KINHOP_HOST, trial % 2};
+        kh_pool pool = {0};
+        kh_rows rows;
+        assert_int_equal(kh_sort_rows_cpu(context, &pool, &edges, &pool, &rows),
+                         trial < 8 ? KINHOP_CANCELLED : KINHOP_OK);
+        kh_pool_release(&pool);
+        kinhop_context_free(context);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(tiny_graphs),
         cmocka_unit_test(shuffled_edges),
         cmocka_unit_test(edges_in_order),
         cmocka_unit_test(stars),
+        cmocka_unit_test(a_long_pass_can_be_cancelled),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

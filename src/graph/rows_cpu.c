@@ -7,14 +7,17 @@
 #include "graph/buckets.h"
 #include "graph/rows.h"
 
+#include <omp.h>
 #include <string.h>
 
 enum {
+    EDGES_A_LOOK = 1 << 18, /* a few milliseconds between reports of progress */
     BUCKET_EDGES = 1 << 15, /* enough to pay for a bucket's tables */
     MAX_BUCKET_BITS = 11    /* the lines being dealt to must stay in the L2 cache */
 };
 
 typedef struct sorter {
+    kinhop_context *context;
     const kh_edges *edges;
     uint64_t *run_starts; /* the number of each run's first edge, and then the edge count */
     int threads;
@@ -51,12 +54,21 @@ static edge_walk walk_part(const sorter *sort, int part) {
                        .end = kh_part_start(edge_count(sort), part + 1, sort->threads)};
 }
 
+static bool is_cancelled(const sorter *sort) {
+    if (omp_get_thread_num() == 0)
+        kh_progress(sort->context, 0, 0);
+    return __atomic_load_n(&sort->context->status, __ATOMIC_RELAXED) != KINHOP_OK;
+}
+
+/* It ends early if the call is cancelled, which the context's status then shows. */
 static bool next_piece(const sorter *sort, edge_walk *walk) {
     walk->first += walk->piece.count;
-    if (walk->first == walk->end)
+    bool looks = walk->piece.count > 0 && walk->first % EDGES_A_LOOK == 0;
+    if (walk->first == walk->end || (looks && is_cancelled(sort)))
         return false;
+    uint64_t end = kh_min(walk->end, kh_round_up(walk->first + 1, EDGES_A_LOOK));
     walk->piece = run_from(sort, walk->first);
-    walk->piece.count = kh_min(walk->piece.count, walk->end - walk->first);
+    walk->piece.count = kh_min(walk->piece.count, end - walk->first);
     return true;
 }
 
@@ -195,6 +207,7 @@ static kinhop_status sort_by_buckets(kinhop_context *context, kh_pool *scratch, 
     for (int part = 0; part < sort->threads; part++)
         for (edge_walk walk = walk_part(sort, part); next_piece(sort, &walk);)
             count_piece(sort, walk.piece, places + part * kh_table_size(count));
+    KH_TRY(context->status);
     starts[count] = kh_counts_to_places(places, count, sort->threads);
     memcpy(starts, places, count * sizeof *starts);
 
@@ -207,6 +220,7 @@ static kinhop_status sort_by_buckets(kinhop_context *context, kh_pool *scratch, 
     for (int part = 0; part < sort->threads; part++)
         for (edge_walk walk = walk_part(sort, part); next_piece(sort, &walk);)
             deal_piece(sort, walk.piece, places + part * kh_table_size(count));
+    KH_TRY(context->status);
     free_runs(scratch, sort->edges);
 
     kh_buckets buckets = {sort->arcs, starts, count, sort->row_bits, sort->edges->vertex_count};
@@ -218,6 +232,7 @@ static kinhop_status sort_by_buckets(kinhop_context *context, kh_pool *scratch, 
 kinhop_status kh_sort_rows_cpu(kinhop_context *context, kh_pool *scratch, const kh_edges *edges,
                                kh_pool *home, kh_rows *rows) {
     sorter sort = {
+        .context = context,
         .edges = edges,
         .run_starts = KH_NEW(context, scratch, uint64_t, edges->run_count + 1),
         .offsets = KH_NEW(context, home, uint64_t, (uint64_t)edges->vertex_count + 1),
@@ -229,9 +244,12 @@ kinhop_status kh_sort_rows_cpu(kinhop_context *context, kh_pool *scratch, const 
         sort.run_starts[run + 1] = sort.run_starts[run] + edges->runs[run].count;
     sort.threads = kh_threads_for(context, edge_count(&sort) + edges->vertex_count);
 
-    if (edges->directed && is_in_order(&sort)) {
+    bool in_order = edges->directed && is_in_order(&sort);
+    KH_TRY(context->status);
+    if (in_order) {
         KH_TRY(allocate_arcs(context, home, &sort, edge_count(&sort)));
         copy_in_order(&sort);
+        KH_TRY(context->status);
         free_runs(scratch, edges);
     } else {
         KH_TRY(sort_by_buckets(context, scratch, home, &sort));
