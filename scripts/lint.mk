@@ -17,6 +17,9 @@ $(NEED_CUDA:%=build/lint/%.passed): FLAGS += -DBENCH_CUDA
 build/lint/%_avx2.c.passed: FLAGS += -march=x86-64-v3
 build/lint/%_avx512.c.passed: FLAGS += -march=x86-64-v4
 
+# The analyser's default of 225,000 steps a function would take half of CI's time.
+ANALYSIS := -Xclang -analyzer-config -Xclang max-nodes=40000
+
 .PHONY: all layout python scripts format
 all: layout python scripts $(STAMPS)
 
@@ -36,7 +39,7 @@ build/lint/%.passed: % .clang-tidy
 	@echo clang-tidy $<
 	@mkdir -p $(@D)
 	@$(CC) $(FLAGS) -MM -MP -MT $@ -MF $@.d $<
-	@clang-tidy --quiet $< -- $(FLAGS) -fno-caret-diagnostics
+	@clang-tidy --quiet $< -- $(FLAGS) $(ANALYSIS) -fno-caret-diagnostics
 	@touch $@
 
 format:
