@@ -1,6 +1,7 @@
 /* LSH reaches the recall that it is asked for, with full and sound lists, whatever the data. */
 #include "support/real_sets.h"
 #include "support/trial.h"
+#include "vector/index/index.h"
 
 #include <math.h>
 
@@ -210,6 +211,11 @@ static void queries_of_another_kind_are_warned_of_and_answered(void **state) {
     lists got = by_index(&paper, index, KINHOP_KNN_AUTO, 10, 0.9);
     assert_true(on->warnings > 0);
     grade(&paper, &got, 0.9);
+    on->warnings = 0;
+    if (!on->fibres) {
+        by_index(&paper, index, KINHOP_KNN_AUTO, MOST_K + 1, 0.9); /* past the last curve */
+        assert_true(on->warnings > 0);
+    }
     kinhop_index_free(index);
 }
 
@@ -303,6 +309,19 @@ static void rows_that_are_all_the_same(void **state) {
     }
 }
 
+/* With a hash or two a bucket holds most rows, and the search is quadratic. */
+static void one_mass_of_copies_leaves_cosine_keys_long(void **state) {
+    backend *on = backend_of(state);
+    cloud from = {SMOOTH, KINHOP_FLOAT32, 20};
+    exam paper = {.on = on, .set = draw_set(on, "one mass", from, KINHOP_METRIC_COSINE, 3000)};
+    float *values = paper.set.rows.data;
+    for (uint64_t i = 0; i < paper.set.rows.rows * 3 / 4 * from.dimensions; i++)
+        values[i] = values[i % from.dimensions];
+    kinhop_index *index = build_index(&paper, 0.9, NULL);
+    assert_in_range(index->hashing.shape.hashes, 4, KH_MAX_LSH_HASHES);
+    kinhop_index_free(index);
+}
+
 int main(int argc, char **argv) {
     if (argc > 1)
         cmocka_set_test_filter(argv[1]);
@@ -324,6 +343,7 @@ int main(int argc, char **argv) {
         ON_EVERY_BACKEND(extreme_lengths_under_cosine),
         ON_EVERY_BACKEND(queries_far_from_every_row_get_full_lists),
         ON_EVERY_BACKEND(rows_that_are_all_the_same),
+        ON_EVERY_BACKEND(one_mass_of_copies_leaves_cosine_keys_long),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -112,6 +112,8 @@ double kh_strangeness(const kinhop_index *index, uint32_t k, uint32_t far, uint3
     double usual = curve->far_share + FAR_MARGIN;
     double error = hypot(curve->far_error, sqrt(usual / queries));
     double share = (double)far / queries;
-    bool is_shown = above->count > 0 && k <= above->k && share > usual + FAR_ERRORS * error;
+    /* Past the last curve a graph's beam has room to spare, but LSH's probes do not. */
+    bool is_judged = above->count > 0 && (k <= above->k || kh_is_hashed(index));
+    bool is_shown = is_judged && share > usual + FAR_ERRORS * error;
     return is_shown ? (share - curve->far_share) / (1 - curve->far_share) : 0;
 }

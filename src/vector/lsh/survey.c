@@ -30,6 +30,15 @@ static const float *sampled_row(const row_sample *sample, size_t row) {
     return sample->values + row * sample->dimensions;
 }
 
+static bool repeats_a_row(const row_sample *sample, const float *values) {
+    for (uint32_t row = 0; row < sample->count; row++)
+        if (memcmp(sampled_row(sample, row), values, sample->dimensions * sizeof *values) == 0)
+            return true;
+    return false;
+}
+
+/* Under cosine copies count once. A mass of them would draw the centre to itself, and leave the
+ * other rows a few huge buckets. */
 static void keep_if_usable(row_sample *sample, kinhop_metric metric, const kh_matrix *rows,
                            uint32_t row) {
     float *kept = sample->values + (size_t)sample->count * sample->dimensions;
@@ -39,7 +48,7 @@ static void keep_if_usable(row_sample *sample, kinhop_metric metric, const kh_ma
         return;
     for (uint32_t i = 0; i < sample->dimensions; i++)
         kept[i] = (float)(vector.values[i] * gain);
-    sample->count++;
+    sample->count += metric != KINHOP_METRIC_COSINE || !repeats_a_row(sample, kept);
 }
 
 /* One row at random from each of some equal ranges, so that no period in the rows misleads it. */
