@@ -70,10 +70,8 @@ uint64_t kh_sink_appetite(const kh_sink *sink) {
     return is_open(sink) ? (sink->options.limit - sink->count - 1) / sink->multiplier + 1 : 0;
 }
 
-kinhop_status kh_sink_count(kinhop_context *context, kh_sink *sink, uint64_t count) {
-    (void)context;
+void kh_sink_count(kh_sink *sink, uint64_t count) {
     add_to_count(sink, kh_multiply_counts(count, sink->multiplier));
-    return KINHOP_OK;
 }
 
 /* ---- Listing ---- */
@@ -125,8 +123,6 @@ static kinhop_status add_least_row(kinhop_context *context, kh_sink *sink, const
 }
 
 kinhop_status kh_sink_match(kinhop_context *context, kh_sink *sink, const uint32_t *images) {
-    if (!kh_sink_lists(sink))
-        return kh_sink_count(context, sink, 1);
     if (!is_open(sink))
         return KINHOP_OK;
     return sink->options.unique ? add_least_row(context, sink, images, sink->movable)

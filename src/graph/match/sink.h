@@ -17,9 +17,10 @@ bool kh_sink_lists(const kh_sink *sink);
 uint64_t kh_sink_appetite(const kh_sink *sink);
 
 /* UINT64_MAX stands for as many or more. */
-kinhop_status kh_sink_count(kinhop_context *context, kh_sink *sink, uint64_t count);
+void kh_sink_count(kh_sink *sink, uint64_t count);
 
-/* `images` has the graph's vertex for each of the pattern's. */
+/* For a sink that lists, which ignores it once it is full. `images` has the graph's vertex for each
+ * of the pattern's. */
 kinhop_status kh_sink_match(kinhop_context *context, kh_sink *sink, const uint32_t *images);
 
 /* Hands on what is waiting, and reports progress. Call it several times a second. */

@@ -122,7 +122,8 @@ static kinhop_status deliver(kinhop_context *context, const plan_walk *walk, con
     const kh_plan *plan = walk->plan;
     const kh_space *space = walk->space;
     uint32_t images[KH_MAX_QUERY];
-    for (uint64_t path = 0; path < count && kh_sink_appetite(walk->job->sink) > 0; path++) {
+    count = kh_min(count, kh_sink_appetite(walk->job->sink));
+    for (uint64_t path = 0; path < count; path++) {
         for (uint32_t level = 0; level < plan->level_count; level++) {
             uint32_t vertex = plan->levels[level].vertex;
             images[vertex] = space->classes[space->roles[vertex].class_index].members[*ids++];
@@ -224,8 +225,10 @@ static kinhop_status run_round(kinhop_context *context, plan_walk *walk) {
     /* A GPU would not help where the sink sets the pace. */
     if (walk->crew_location == KINHOP_HOST && !walk->dense)
         walk->job->cpu_seconds += omp_get_wtime() - start;
-    KH_TRY(round.room > 0 ? deliver_front(context, walk, &round)
-                          : kh_sink_count(context, walk->job->sink, round.count));
+    if (round.room > 0)
+        KH_TRY(deliver_front(context, walk, &round));
+    else
+        kh_sink_count(walk->job->sink, round.count);
     return put_back_rest(context, walk, &round);
 }
 
