@@ -171,16 +171,39 @@ static void many_ids_with_few_links(void **state) {
     kinhop_graph_free(graph);
 }
 
+/* The steps of the method auto, over those of plain ones. */
+static double share_of_plain_steps(backend *on, const sample *edges) {
+    kinhop_graph *graph = build_sample(on, edges);
+    kinhop_pagerank_options options = default_options();
+    double accelerated = check_ranks(on, edges, graph, options);
+    options.method = KINHOP_PAGERANK_POWER;
+    double plain = check_ranks(on, edges, graph, options);
+    kinhop_graph_free(graph);
+    return accelerated / plain;
+}
+
 static void momentum_halves_the_steps_on_a_slow_graph(void **state) {
     backend *on = backend_of(state);
     sample edges = make_sample(on, LOCAL, 500, 700, 1);
     edges.directed = false;
-    kinhop_graph *graph = build_sample(on, &edges);
-    kinhop_pagerank_options options = default_options();
-    uint32_t accelerated = check_ranks(on, &edges, graph, options);
-    options.method = KINHOP_PAGERANK_POWER;
-    assert_in_range(2 * accelerated, 2, check_ranks(on, &edges, graph, options));
-    kinhop_graph_free(graph);
+    assert_true(share_of_plain_steps(on, &edges) <= 0.5);
+}
+
+/* Plain steps are too quick here for the full momentum to be tried. */
+static void gentle_momentum_saves_steps_on_a_quick_graph(void **state) {
+    backend *on = backend_of(state);
+    sample edges = make_sample(on, UNIFORM, 200, 800, 1);
+    edges.directed = false;
+    assert_true(share_of_plain_steps(on, &edges) < 0.9);
+}
+
+/* Their eigenvalues fill a disc, so momentum seldom gains. */
+static void momentum_costs_little_on_random_directed_graphs(void **state) {
+    backend *on = backend_of(state);
+    for (uint64_t degree = 2; degree <= 5; degree++) {
+        sample edges = make_sample(on, UNIFORM, 100, 100 * degree, degree);
+        assert_true(share_of_plain_steps(on, &edges) < 1.15);
+    }
 }
 
 /* Where no jump lands the ranks fall towards zero, and momentum would carry them past it. */
@@ -201,12 +224,7 @@ static void momentum_leaves_no_rank_negative(void **state) {
 static void momentum_is_given_up_on_a_cycle(void **state) {
     backend *on = backend_of(state);
     sample edges = {5, 5, true, (uint32_t[]){0, 1, 2, 3, 4}, (uint32_t[]){1, 2, 3, 0, 0}, NULL};
-    kinhop_graph *graph = build_sample(on, &edges);
-    kinhop_pagerank_options options = default_options();
-    uint32_t accelerated = check_ranks(on, &edges, graph, options);
-    options.method = KINHOP_PAGERANK_POWER;
-    assert_in_range(accelerated, 1, check_ranks(on, &edges, graph, options) * 5 / 4);
-    kinhop_graph_free(graph);
+    assert_true(share_of_plain_steps(on, &edges) <= 1.25);
 }
 
 static void a_tolerance_below_the_noise_ends_with_a_warning(void **state) {
@@ -372,6 +390,8 @@ int main(void) {
         ON_EVERY_BACKEND(bands_of_many_batches),
         ON_EVERY_BACKEND(many_ids_with_few_links),
         ON_EVERY_BACKEND(momentum_halves_the_steps_on_a_slow_graph),
+        ON_EVERY_BACKEND(gentle_momentum_saves_steps_on_a_quick_graph),
+        ON_EVERY_BACKEND(momentum_costs_little_on_random_directed_graphs),
         ON_EVERY_BACKEND(momentum_leaves_no_rank_negative),
         ON_EVERY_BACKEND(momentum_is_given_up_on_a_cycle),
         ON_EVERY_BACKEND(a_tolerance_below_the_noise_ends_with_a_warning),

@@ -4,8 +4,9 @@
  * A plain step shrinks the error by alpha at worst. Chebyshev momentum (Golub and Varga, 1961)
  * shrinks it by alpha / (1 + sqrt(1 - alpha^2)), 0.56 for 0.85, if the link matrix has real
  * eigenvalues, as an undirected graph's does and many directed ones' nearly do. So momentum starts
- * when plain steps are seen to be slower than that, and is given up if it does not beat them. Only
- * a plain step may be the last, so the tolerance means what it does without momentum. */
+ * when plain steps are seen to be slower than that, and is given up if it does not beat them. Where
+ * they settle at about that rate, as among hubs, a *gentle* momentum that suits it is tried once.
+ * Only a plain step may be the last, so the tolerance means what it does without momentum. */
 #ifndef KH_GRAPH_PAGERANK_CONTROL_H
 #define KH_GRAPH_PAGERANK_CONTROL_H
 
@@ -43,8 +44,11 @@ typedef struct kh_control {
     uint32_t stalls;   /* plain steps since the change was last at its least */
     double least;
     double change;
-    double shrink; /* the last change over the one before */
-    double pace;   /* the change that plain steps would be sure to have reached by now */
+    double shrink;        /* the last change over the one before */
+    double trend;         /* the same over two steps, a step; the ratios of single ones alternate */
+    double pace;          /* the change that plain steps would be sure to have reached by now */
+    double trend_to_beat; /* while the momentum is gentle; else 0 */
+    bool has_pushed;
 } kh_control;
 
 enum {
@@ -54,6 +58,13 @@ enum {
 
 /* With momentum the change wavers. This much over its best course is not yet a setback. */
 #define KH_PACE_SLACK 1.5
+/* Gentle momentum is this share of the full one. It is for a trend between these multiples of the
+ * full one's rate, which rose by less than so much in the last step, and may then rise so much. */
+#define KH_GENTLE_SHARE 0.45
+#define KH_GENTLE_FROM 0.8
+#define KH_GENTLE_TO 1.1
+#define KH_SETTLED_RISE 1.15
+#define KH_GENTLE_RISE 1.05
 
 /* `linked` is the starting rank of the vertices that have links. */
 KH_SHARED void kh_control_begin(kh_control *control, double linked) {
@@ -68,12 +79,17 @@ KH_SHARED void kh_set_momentum(kh_control *control, double momentum) {
     control->momentum = momentum;
     control->run = 0;
     control->pace = control->change;
+    control->trend_to_beat = 0;
+    control->has_pushed = true;
 }
 
 KH_SHARED void kh_judge_momentum_step(kh_control *control) {
     control->pace = fmin(control->pace * control->alpha, control->change * KH_PACE_SLACK);
     if (control->change * fmin(control->shrink, 1.0) <= control->tolerance) {
         kh_set_momentum(control, 0); /* the next step should be the last */
+    } else if (control->trend_to_beat > 0) {
+        if (control->run > 1 && control->trend > control->trend_to_beat)
+            kh_set_momentum(control, 0);
     } else if (control->run > 1 && control->change > control->pace) {
         control->setbacks++;
         kh_set_momentum(control, 0);
@@ -90,33 +106,50 @@ KH_SHARED bool kh_has_stalled(kh_control *control) {
 }
 
 KH_SHARED void kh_judge_plain_step(kh_control *control) {
-    double shrink = control->shrink;
     if (control->change < control->tolerance) {
         control->outcome = KH_FINISHED;
     } else if (control->change == 0 || kh_has_stalled(control) ||
-               (control->change <= control->noise && control->run > 1 && shrink >= 1)) {
+               (control->change <= control->noise && control->run > 1 && control->shrink >= 1)) {
         control->outcome = KH_AT_NOISE;
     }
-    if (!control->may_accelerate || control->setbacks == KH_MAX_SETBACKS ||
-        control->run < KH_STEPS_TO_JUDGE || control->outcome != KH_RUNNING)
+}
+
+/* Whether more than three steps are left at that rate. */
+KH_SHARED bool kh_is_far(const kh_control *control, double rate) {
+    return control->change * rate * rate * rate > control->tolerance;
+}
+
+KH_SHARED void kh_consider_momentum(kh_control *control, double last_trend) {
+    if (control->setbacks == KH_MAX_SETBACKS || control->run < KH_STEPS_TO_JUDGE)
         return;
     double rate = control->alpha / (1 + sqrt(1 - control->alpha * control->alpha));
-    bool slow = shrink > (rate + control->alpha) / 2;
-    bool far = control->change * shrink * shrink * shrink > control->tolerance;
-    /* Less momentum tolerates eigenvalues that lie further off the real line. */
-    if (slow && far)
+    double trend = control->trend;
+    if (control->shrink > (rate + control->alpha) / 2 && kh_is_far(control, control->shrink)) {
+        /* Less momentum tolerates eigenvalues that lie further off the real line. */
         kh_set_momentum(control, rate * rate / (1 + control->setbacks));
+    } else if (!control->has_pushed && trend < KH_SETTLED_RISE * last_trend &&
+               trend > KH_GENTLE_FROM * rate && trend < KH_GENTLE_TO * rate &&
+               kh_is_far(control, trend)) {
+        kh_set_momentum(control, KH_GENTLE_SHARE * rate * rate);
+        control->trend_to_beat = KH_GENTLE_RISE * trend;
+    }
 }
 
 KH_SHARED void kh_control_advance(kh_control *control, double change, double linked) {
-    control->shrink = control->change > 0 ? change / control->change : 0;
+    double shrink = control->change > 0 ? change / control->change : 0;
+    double last_trend = control->trend;
+    control->trend = sqrt(shrink * control->shrink);
+    control->shrink = shrink;
     control->change = change;
     control->steps++;
     control->run++;
-    if (control->momentum > 0)
+    if (control->momentum > 0) {
         kh_judge_momentum_step(control);
-    else if (!control->fixed)
+    } else if (!control->fixed) {
         kh_judge_plain_step(control);
+        if (control->may_accelerate && control->outcome == KH_RUNNING)
+            kh_consider_momentum(control, last_trend);
+    }
     kh_control_begin(control, linked);
 }
 
