@@ -18,6 +18,7 @@ has_passed() { # LOG
     grep -q ' PASSED ' "$1" && ! grep -q ' FAILED ' "$1"
 }
 
+export KINHOP_GPU_SANITIZED=1 # for small cases, as on fibres
 mkdir -p "$build/sanitized"
 failed=
 for tool in ${TOOLS:-memcheck racecheck synccheck}; do

@@ -9,8 +9,8 @@
 static void ask_at_random(backend *on, const problem *posed, weighing kind,
                           kinhop_apsp_method method, uint64_t *seed) {
     kinhop_apsp_options options = apsp_options(method);
-    bool listed = draw(seed, 2) || (on->fibres && posed->count > 20);
-    uint32_t rows = listed ? 1 + draw(seed, on->fibres ? 5 : 2 * posed->count) : posed->count;
+    bool listed = draw(seed, 2) || (on->is_slow && posed->count > 20);
+    uint32_t rows = listed ? 1 + draw(seed, on->is_slow ? 5 : 2 * posed->count) : posed->count;
     uint32_t *sources = listed ? draw_sources(on, rows, posed->count, seed) : NULL;
     kinhop_array placed = place(on, sources, KINHOP_UINT32, listed ? rows : 0);
     options.sources = listed ? &placed : NULL;
@@ -41,7 +41,7 @@ static void ask_at_random(backend *on, const problem *posed, weighing kind,
 
 static void random_graphs_match_the_textbook(void **state) {
     backend *on = backend_of(state);
-    for (uint64_t trial = 0; trial < (on->fibres ? 24 : 180); trial++) {
+    for (uint64_t trial = 0; trial < (on->is_slow ? 24 : 180); trial++) {
         uint64_t seed = trial;
         weighing kind = trial % WEIGHING_COUNT;
         bool negative = kind != HOPS && trial / WEIGHING_COUNT % 2;
@@ -62,7 +62,7 @@ static void rows_come_in_batches_and_widen_midway(void **state) {
     backend *on = backend_of(state);
     sample edges = make_chain(on, 5);
     const long double weights[] = {INT32_MAX, INT32_MAX - 1, INT32_MAX, 2, 1};
-    uint32_t rows = is_real_gpu(on) ? 40000 : on->fibres ? 300 : 1500;
+    uint32_t rows = is_quick_gpu(on) ? 40000 : on->is_slow ? 300 : 1500;
     uint32_t *sources = ALLOCATE(on, uint32_t, rows);
     for (uint32_t row = 0; row < rows; row++)
         sources[row] = row < rows - 9 ? 3 + row % 3 : row % 6;
@@ -88,7 +88,7 @@ static void floats_have_the_same_bits_everywhere(void **state) {
     backend *on = backend_of(state);
     const char *const instructions[] = {"portable", "avx2", "avx512"};
     uint64_t seed = 1;
-    uint32_t rows = on->fibres ? 3 : 40;
+    uint32_t rows = on->is_slow ? 3 : 40;
     kinhop_array sources = place(on, draw_sources(on, rows, 140, &seed), KINHOP_UINT32, rows);
     sample edges = make_sample(on, UNIFORM, 140, 600, seed);
     for (int trial = 0; trial < 9; trial++) {
@@ -113,8 +113,8 @@ static void floats_have_the_same_bits_everywhere(void **state) {
 /* Rows of several pieces, and on the CPU searches that all threads share. */
 static void long_rows_match_single_searches(void **state) {
     backend *on = backend_of(state);
-    uint32_t count = on->fibres ? 9000 : 70000;
-    sample edges = make_sample(on, SKEWED, count, on->fibres ? 3000 : 3 * count, 1);
+    uint32_t count = on->is_slow ? 9000 : 70000;
+    sample edges = make_sample(on, SKEWED, count, on->is_slow ? 3000 : 3 * count, 1);
     add_weights(on, &edges, 1);
     kinhop_graph *graph = build_sample(on, &edges);
     const uint32_t sources[] = {0, count - 1, 7919};
@@ -155,7 +155,7 @@ static void long_rows_match_single_searches(void **state) {
 static void a_deep_chain_among_many_vertices(void **state) {
     backend *on = backend_of(state);
     sample edges = make_chain(on, 70);
-    edges.vertex_count = on->fibres ? 2000 : 66000;
+    edges.vertex_count = on->is_slow ? 2000 : 66000;
     kinhop_graph *graph = build_sample(on, &edges);
     kinhop_array sources = place(on, edges.sources, KINHOP_UINT32, 70);
     for (int method = KINHOP_APSP_SEARCH; method <= KINHOP_APSP_BITS; method++) {
@@ -196,7 +196,7 @@ static void auto_follows_the_shape_of_the_graph(void **state) {
     sample deep = make_chain(on, 70);
     deep.targets[0] = 0; /* the first source tells nothing of the depth */
     assert_auto_takes(on, &deep, HOPS, KINHOP_APSP_SEARCH);
-    if (!on->fibres) {
+    if (!on->is_slow) {
         sample sparse = make_sample(on, OUT_STAR, 1500, 1500, 1);
         assert_auto_takes(on, &sparse, SMALL, KINHOP_APSP_SEARCH);
     }

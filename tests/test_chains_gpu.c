@@ -67,7 +67,7 @@ static void test_a_cuckoo_rebuild_without_memory_loses_nothing(void **state) {
 /* A small table may need another hasher, but a large one that does has given up too soon. */
 static void test_cuckoo_tables_fill_to_the_brim(void **state) {
     backend *on = backend_of(state);
-    uint64_t most = is_real_gpu(on) ? 8000000 : 8000;
+    uint64_t most = is_quick_gpu(on) ? 8000000 : 8000;
     for (uint64_t count = 1; count < most; count += 1 + count / 2) {
         kinhop_table *table =
             make_table(on->context, KINHOP_SCHEME_CUCKOO, count, (kh_hasher){count, UINT64_MAX});

@@ -158,8 +158,8 @@ static void check_condensed(backend *on, kinhop_context *threaded, const sample 
 static void components_are_condensed_in_topological_order(void **state) {
     backend *on = backend_of(state);
     kinhop_context *threaded = open_context(KINHOP_DEVICE_CPU, 3);
-    for (int kind = 0; kind < (on->fibres ? 2 : TANGLE_COUNT); kind++) {
-        bool is_large = kind == NEAR_THRESHOLD && !on->fibres;
+    for (int kind = 0; kind < (on->is_slow ? 2 : TANGLE_COUNT); kind++) {
+        bool is_large = kind == NEAR_THRESHOLD && !on->is_slow;
         sample edges = make_tangle(on, kind, is_large ? FOR_THREE_THREADS : 300 + kind, kind);
         renumber(on, &edges, kind % NUMBERING_COUNT, kind);
         check_condensed(on, threaded, &edges);
@@ -206,7 +206,7 @@ static void subgraphs_keep_all_that_their_edges_have(void **state) {
     backend *on = backend_of(state);
     kinhop_context *context = open_context(KINHOP_DEVICE_CPU, 3);
     for (uint64_t variant = 0, seed = 2; variant < 6; variant++) {
-        uint32_t count = variant == 5 && !on->fibres ? 10000 : 60;
+        uint32_t count = variant == 5 && !on->is_slow ? 10000 : 60;
         sample edges = make_sample(on, SKEWED, count, 12 * (uint64_t)count, variant);
         edges.directed = variant % 2 == 0;
         if (variant >= 2)

@@ -72,10 +72,10 @@ static void labels_are_the_smallest_vertices(void **state) {
 
 static void small_graphs_match_the_textbook(void **state) {
     backend *on = backend_of(state);
-    uint32_t laps = on->fibres ? 4 : 24;
+    uint32_t laps = on->is_slow ? 4 : 24;
     for (uint32_t round = 0; round < laps * KIND_COUNT; round++) {
         uint64_t seed = round;
-        uint32_t most = draw(&seed, 5) == 0 ? 6 : on->fibres ? 200 : 1000;
+        uint32_t most = draw(&seed, 5) == 0 ? 6 : on->is_slow ? 200 : 1000;
         uint32_t lap = round / KIND_COUNT;
         recipe given = {round % KIND_COUNT, 1 + draw(&seed, most), lap % NUMBERING_COUNT,
                         lap % 4 != 3, round};
@@ -100,11 +100,11 @@ static void large_graphs_match_the_textbook(void **state) {
         {TANGLE_COUNT + RANDOM, 700},
         {TANGLE_COUNT + HUBS, 400},
     };
-    uint32_t scale = on->fibres ? 2 : is_real_gpu(on) ? 1000 : 120;
+    uint32_t scale = on->is_slow ? 2 : is_quick_gpu(on) ? 1000 : 120;
     for (uint32_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         recipe given = {cases[i].kind, cases[i].thousands * scale + i, (i + 2) % NUMBERING_COUNT,
                         true, i};
-        check(on, given, STRONG_BY_FB, !on->fibres);
+        check(on, given, STRONG_BY_FB, !on->is_slow);
         given.order = i % NUMBERING_COUNT;
         given.directed = false;
         given.vertex_count /= 2;
@@ -117,12 +117,12 @@ static void large_graphs_match_the_textbook(void **state) {
 static void check_a_million(void **state, tangle kind, bool deep) {
     backend *on = backend_of(state);
     for (numbering order = IN_ORDER; order < NUMBERING_COUNT; order++)
-        check(on, (recipe){kind, on->fibres ? 300 : MILLION / 20, order, true, 1}, STRONG_BY_FB,
+        check(on, (recipe){kind, on->is_slow ? 300 : MILLION / 20, order, true, 1}, STRONG_BY_FB,
               false);
-    if (on->fibres)
+    if (on->is_slow)
         return;
     grouping last = deep ? STRONG : STRONG_BY_FB;
-    bool once = deep && is_real_gpu(on);
+    bool once = deep && is_quick_gpu(on);
     if (!once || kind == PATH_OF_PAIRS)
         check(on, (recipe){kind, MILLION, IN_ORDER, true, 2}, last, false);
     if (!once || kind != PATH_OF_PAIRS)

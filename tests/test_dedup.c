@@ -144,13 +144,13 @@ static void agrees_with_the_model(void **state) {
     backend *on = backend_of(state);
     static const uint64_t masks[] = {UINT64_MAX, 0xF00000000000000F, 3, 0};
     uint64_t seed = 1;
-    for (uint32_t trial = 0; trial < (on->fibres ? 16 : 200); trial++) {
+    for (uint32_t trial = 0; trial < (on->is_slow ? 16 : 200); trial++) {
         kinhop_dedup_options options = {.field = trial % 3,
                                         .separator = draw(&seed, 2) ? ',' : 0,
                                         .zero_terminated = draw(&seed, 4) == 0,
                                         .count = draw(&seed, 3) == 0,
                                         .repeated = draw(&seed, 4) == 0};
-        uint32_t size = draw(&seed, on->fibres ? 100 : trial % 10 ? 200 : MAX_LINES);
+        uint32_t size = draw(&seed, on->is_slow ? 100 : trial % 10 ? 200 : MAX_LINES);
         uint64_t window_bytes = 1 + size / 40 + draw(&seed, size + 1);
         check(on, random_text(on, &seed, size), draw(&seed, 3) == 0, &options,
               tuned(masks[trial % 4], window_bytes));
@@ -188,7 +188,7 @@ static void a_line_past_the_limit_is_refused(void **state) {
     backend *on = backend_of(state);
     kinhop_dedup_options options = {0};
     kinhop_dedup_result result;
-    for (uint64_t window_bytes = 1; window_bytes <= 6; window_bytes += on->fibres ? 5 : 1) {
+    for (uint64_t window_bytes = 1; window_bytes <= 6; window_bytes += on->is_slow ? 5 : 1) {
         kh_dedup_tuning tuning = tuned(UINT64_MAX, window_bytes);
         tuning.line_bytes = 6;
         check(on, literal("a\n123456\n654321"), false, &options, tuning);

@@ -279,7 +279,7 @@ static void jobs_on_vectors_survive_any_fault(void **state) {
     fail_play_in_turn(on, PLAY(with_vectors, find_neighbours, KINHOP_KNN_EXACT));
     for (int method = KINHOP_KNN_GRAPH; method <= KINHOP_KNN_LSH; method++)
         fail_play_in_turn(
-            on, PLAY(with_vectors, find_neighbours, method, .thinning = on->fibres ? 1 : 8));
+            on, PLAY(with_vectors, find_neighbours, method, .thinning = on->is_slow ? 1 : 8));
     for (int method = KINHOP_KNN_EXACT; method <= KINHOP_KNN_GRAPH; method++)
         fail_play_in_turn(on, PLAY(with_index, search_by_bitmap, method));
     for (int kind = KINHOP_PROJECT_SIGNS; kind <= KINHOP_PROJECT_SLOTS; kind++)
@@ -367,7 +367,7 @@ static void check_full_gpu(backend *on, play chosen) {
 
 static void a_full_gpu_is_explained_or_left_alone(void **state) {
     backend *on = backend_of(state);
-    if (!on->fibres)
+    if (!on->is_pretended)
         skip();
     backend host_arrays = *on; /* a vector on the GPU would need room there to be converted */
     host_arrays.location = KINHOP_HOST;
@@ -385,6 +385,19 @@ static void a_full_gpu_is_explained_or_left_alone(void **state) {
     act_on(on, KINHOP_DEVICE_GPU, &PLAY(with_table, insert, 0), true);
 }
 
+static void a_crashed_gpu_is_not_called_full(void **state) {
+    backend *on = backend_of(state);
+    if (!on->is_pretended)
+        skip();
+    play chosen = PLAY(with_edges, build, 0);
+    scene stage = open_scene(on, on->context, &chosen);
+    setenv("KINHOP_FIBRE_FAULT", "1", true);
+    kinhop_status status = chosen.act(&stage);
+    unsetenv("KINHOP_FIBRE_FAULT");
+    ASSERT_FAILS(on->context, status, KINHOP_GPU_FAULT, "The GPU failed");
+    close_scene(&stage);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         ON_EVERY_BACKEND(graphs_survive_any_fault),
@@ -394,6 +407,7 @@ int main(void) {
         cmocka_unit_test_setup_teardown(a_context_survives_any_fault, open_gpu, close_backend),
         cmocka_unit_test_setup_teardown(a_full_gpu_is_explained_or_left_alone, open_gpu,
                                         close_backend),
+        cmocka_unit_test_setup_teardown(a_crashed_gpu_is_not_called_full, open_gpu, close_backend),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

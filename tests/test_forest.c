@@ -161,8 +161,8 @@ static void check(backend *on, network net, kinhop_mst_options options, const ch
 static void every_terrain_and_weighting(void **state) {
     backend *on = backend_of(state);
     uint64_t seed = 1;
-    for (int number = 0; number < TERRAIN_COUNT * WEIGHTING_COUNT; number += on->fibres ? 5 : 1) {
-        uint32_t count = 2 + draw(&seed, number % 3 || on->fibres ? 150 : 2000);
+    for (int number = 0; number < TERRAIN_COUNT * WEIGHTING_COUNT; number += on->is_slow ? 5 : 1) {
+        uint32_t count = 2 + draw(&seed, number % 3 || on->is_slow ? 150 : 2000);
         network net = make_network(on, (terrain)(number % TERRAIN_COUNT), count + 1, number);
         weigh_network(on, &net, (weighting)(number / TERRAIN_COUNT), number);
         check(on, net, options_for(draw(&seed, 2), draw(&seed, 12) == 0), "case", number);
@@ -225,7 +225,7 @@ static network make_corner(backend *on, uint32_t count, uint32_t degree, bool wi
 
 static void heavy_edges_may_take_several_stages(void **state) {
     backend *on = backend_of(state);
-    uint32_t count = on->fibres ? 256 : 3000;
+    uint32_t count = on->is_slow ? 256 : 3000;
     for (int number = 0; number < 4; number++) {
         check(on, make_corner(on, count, 40, number & 1), options_for(number / 2, false), "corner",
               number);
@@ -300,7 +300,7 @@ static void a_list_may_outgrow_its_sample(void **state) {
 /* Every vertex of such a chain chooses the one before it, which makes a tree as deep as can be. */
 static void long_chains_and_stars(void **state) {
     backend *on = backend_of(state);
-    uint32_t count = on->fibres ? 3000 : 1000000;
+    uint32_t count = on->is_slow ? 3000 : 1000000;
     for (int star = 0; star < 2; star++) {
         network net = make_network(on, CHAIN, count, 1);
         weigh_network(on, &net, SMALL, 1);
@@ -326,7 +326,7 @@ static void large_graphs_show_no_races(void **state) {
                  {RANDOM, ABSORBED, 250000},
                  {DENSE, NO_WEIGHTS, 25000},
                  {GRID, MOSTLY_ZERO, 400000}};
-    uint32_t shrink = on->fibres ? 200 : is_real_gpu(on) ? 1 : 3;
+    uint32_t shrink = on->is_slow ? 200 : is_quick_gpu(on) ? 1 : 3;
     for (int i = 0; i < (int)KH_COUNT_OF(cases); i++) {
         network net = make_network(on, cases[i].shape, cases[i].count / shrink, i);
         weigh_network(on, &net, cases[i].kind, i);

@@ -168,7 +168,7 @@ static void lsh_survives_any_failure(void **state) {
     const scenario plays[] = {{build_unfilled, walk, 150, 0},
                               {NULL, build_lsh, 150, 4},
                               {build_unfilled, calibrate, 150, 4}};
-    for (size_t i = 0; i < (on->fibres ? 1 : KH_COUNT_OF(plays)); i++)
+    for (size_t i = 0; i < (on->is_slow ? 1 : KH_COUNT_OF(plays)); i++)
         fail_in_turn(on, plays[i], true);
 }
 

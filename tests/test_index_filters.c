@@ -53,7 +53,7 @@ static trial open_built(backend *on, cloud_kind kind, bool labelled, bool is_has
     run.placed = labelled;
     if (is_hashed)
         use_lsh(&run);
-    if (is_hashed && on->fibres)
+    if (is_hashed && on->is_slow)
         build_on_cpu(&run, rows);
     else
         ASSERT_OK(on->context, build_rows(&run, rows));

@@ -8,7 +8,7 @@ static trial open_hashed(backend *on, cloud from, kinhop_metric metric, uint32_t
                          uint32_t built) {
     trial run = open_trial(on, from, metric, rows);
     use_lsh(&run);
-    if (on->fibres)
+    if (on->is_slow)
         build_on_cpu(&run, built);
     else
         ASSERT_OK(on->context, build_rows(&run, built));
@@ -98,7 +98,7 @@ static void added_rows_wait_in_a_tail(void **state) {
     kinhop_array queries = draw_vectors(on, run.from, sized(on, 10, 200, 1000), 2);
     ASSERT_OK(on->context, kinhop_index_calibrate(on->context, run.index, &queries));
     check_probed(&run, 10);
-    if (!on->fibres) {
+    if (!on->is_slow) {
         ASSERT_OK(on->context, add_rows(&run, rows + 3 * few, rows - 3 * few));
         check_probed(&run, 10);
     }
@@ -109,7 +109,7 @@ static void added_rows_wait_in_a_tail(void **state) {
 static void far_queries_are_noticed_and_calibrated_for(void **state) {
     backend *on = backend_of(state);
     uint32_t rows = sized(on, 0, 2000, 50000);
-    if (on->fibres)
+    if (on->is_slow)
         skip();
     trial run = open_hashed(on, (cloud){SMOOTH, KINHOP_FLOAT32, 32}, KINHOP_METRIC_L2, rows, rows);
     kinhop_array queries = draw_vectors(on, (cloud){NOISE, KINHOP_FLOAT32, 32}, 200, 2);

@@ -28,7 +28,7 @@ static void link_serially(backend *on, kinhop_index *index) {
 
 static void groups_give_the_recall_of_serial_insertion(void **state) {
     backend *on = backend_of(state);
-    if (on->fibres)
+    if (on->is_slow)
         skip(); /* too few rows for any walk to miss */
     uint32_t rows = sized(on, 0, 4000, 50000);
     trial run = open_trial(on, (cloud){NOISE, KINHOP_FLOAT32, 20}, KINHOP_METRIC_L2, rows);

@@ -33,7 +33,7 @@ static void the_asked_recall_is_reached_and_estimated(void **state) {
         check_recall(&run, &queries, 10, 0.8);
         check_recall(&run, &queries, 10, 0.99);
         check_recall(&run, &queries, 30, 0.95);
-        if (!on->fibres) {
+        if (!on->is_slow) {
             check_recall(&run, &queries, 100, 0.95);
             assert_true(kinhop_index_beam(run.index, 10, 0.8) <
                         kinhop_index_beam(run.index, 10, 0.99));
@@ -57,7 +57,7 @@ static void calibration_follows_queries_of_another_kind(void **state) {
     sample = place_with_gaps(on, &sample);
     ASSERT_OK(on->context, kinhop_index_calibrate(on->context, run.index, &sample));
     check_recall(&run, &queries, 10, 0.95);
-    assert_true(on->fibres || kinhop_index_beam(run.index, 10, 0.95) != own_beam);
+    assert_true(on->is_slow || kinhop_index_beam(run.index, 10, 0.95) != own_beam);
     close_trial(&run);
 }
 
@@ -98,7 +98,7 @@ static void a_walk_of_all_the_rows_misses_none(void **state) {
 static void check_graph(backend *on, cloud from, kinhop_metric metric) {
     uint32_t rows = sized(on, 1000, 2000, 50000);
     trial run = open_trial(on, from, metric, rows);
-    if (on->fibres)
+    if (on->is_slow)
         build_on_cpu(&run, rows);
     else
         ASSERT_OK(on->context, build_rows(&run, rows));
@@ -125,7 +125,7 @@ static void check_hard_data(void **state, cloud_kind kind, kinhop_metric metric)
     backend *on = backend_of(state);
     cloud from = {kind, KINHOP_FLOAT32, 32};
     check_graph(on, from, metric);
-    check_answers(on, from, metric, on->fibres ? KINHOP_KNN_GRAPH : KINHOP_KNN_NSW);
+    check_answers(on, from, metric, on->is_slow ? KINHOP_KNN_GRAPH : KINHOP_KNN_NSW);
 }
 
 static void masses_of_copies(void **state) {

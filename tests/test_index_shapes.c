@@ -86,7 +86,7 @@ static void any_k_works(void **state) {
     for (size_t i = 0; i < KH_COUNT_OF(ks); i++) {
         findings got = search_fresh(&run, sized(on, 2, 20, 100), ks[i]);
         assert_recall(&got, 0.95);
-        assert_true(on->fibres ||
+        assert_true(on->is_slow ||
                     (got.result.method == KINHOP_KNN_GRAPH && got.result.beam >= ks[i]));
     }
     close_trial(&run);

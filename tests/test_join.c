@@ -233,7 +233,7 @@ static void any_order_finds_the_same_however_its_rounds_end(void **state) {
         uint64_t seed = round;
         palette colours = round % 3 ? draw_palette(&seed) : (palette){0};
         palette asked = draw_query_palette(&seed, colours);
-        uint32_t size = 20 << draw(&seed, on->fibres ? 3 : 6);
+        uint32_t size = 20 << draw(&seed, on->is_slow ? 3 : 6);
         sketch graph = draw_graph(on, &seed, colours, size, size + 60, (int)draw(&seed, 3));
         sketch query = round % 2 ? draw_symmetric(on, &seed, asked, 5)
                                  : draw_connected(on, &seed, asked, 3 + draw(&seed, 4), round % 3);
@@ -316,7 +316,7 @@ static bool ends_in_one_round(const posed_join *join, const kh_plan *plan) {
     kh_walk_round round = {.tasks = agenda.waiting.stacks,
                            .task_count = 1,
                            .workers = 1,
-                           .seconds = on->fibres ? 0.01 : 60};
+                           .seconds = on->is_pretended ? 0.01 : 60};
     ASSERT_OK(on->context, crew->run(on->context, crew, &round));
     return round.count == 0 && !kh_stack_at(plan, round.tasks, 0)->unfinished;
 }

@@ -188,12 +188,12 @@ static void hard_layouts_are_searched_exactly(void **state) {
     backend *on = backend_of(state);
     for (uint64_t round = 0; round < 3 * (uint64_t)LAYOUT_COUNT; round++) {
         layout kind = (layout)(round / 3);
-        uint32_t columns = (uint32_t[]){3, 33, 20, 8}[round % 4] * (is_real_gpu(on) ? 4 : 1);
+        uint32_t columns = (uint32_t[]){3, 33, 20, 8}[round % 4] * (is_quick_gpu(on) ? 4 : 1);
         kinhop_array vectors =
-            make_vectors(on, kind, KINHOP_FLOAT32, is_real_gpu(on) ? 20011 : 700, columns, round);
+            make_vectors(on, kind, KINHOP_FLOAT32, is_quick_gpu(on) ? 20011 : 700, columns, round);
         kinhop_array queries =
             make_vectors(on, kind == NEAR_TIES ? SCATTERED : kind, KINHOP_FLOAT32,
-                         is_real_gpu(on) ? 301 : 5, columns, round + 99);
+                         is_quick_gpu(on) ? 301 : 5, columns, round + 99);
         kinhop_knn_options options = options_for((kinhop_metric)(round % 3));
         check_search(on, &vectors, &queries, &options, 1 + round * 5 % 12, round % 2);
     }
@@ -202,7 +202,7 @@ static void hard_layouts_are_searched_exactly(void **state) {
 static void every_type_and_shape_works(void **state) {
     backend *on = backend_of(state);
     const kinhop_type types[] = {KINHOP_FLOAT32, KINHOP_FLOAT16, KINHOP_INT8, KINHOP_UINT8};
-    for (uint64_t round = 0; round < (on->fibres ? 16 : 100); round++) {
+    for (uint64_t round = 0; round < (on->is_slow ? 16 : 100); round++) {
         uint64_t seed = round;
         uint32_t rows = 1 + (uint32_t)(next_random(&seed) % (round % 5 ? 150 : 3));
         uint32_t columns = 1 + (uint32_t)(next_random(&seed) % 70);
@@ -217,7 +217,7 @@ static void every_type_and_shape_works(void **state) {
 
 static void the_most_dimensions_work(void **state) {
     backend *on = backend_of(state);
-    uint32_t rows = is_real_gpu(on) ? 3000 : 70;
+    uint32_t rows = is_quick_gpu(on) ? 3000 : 70;
     kinhop_array vectors =
         make_vectors(on, NEAR_TIES, KINHOP_FLOAT32, rows, KINHOP_MAX_DIMENSIONS, 1);
     kinhop_array queries = make_vectors(on, NEAR_TIES, KINHOP_FLOAT32, 2, KINHOP_MAX_DIMENSIONS, 2);
@@ -228,7 +228,7 @@ static void the_most_dimensions_work(void **state) {
 static void any_k_works(void **state) {
     backend *on = backend_of(state);
     kinhop_array vectors = make_vectors(on, SCATTERED, KINHOP_INT8, 2300, 2, 1);
-    kinhop_array queries = make_vectors(on, SCATTERED, KINHOP_INT8, on->fibres ? 1 : 70, 2, 2);
+    kinhop_array queries = make_vectors(on, SCATTERED, KINHOP_INT8, on->is_slow ? 1 : 70, 2, 2);
     kinhop_knn_options options = options_for(KINHOP_METRIC_L2);
     check_search(on, &vectors, &queries, &options, 1100, true);
     check_search(on, &vectors, &queries, &options, 2500, false);
@@ -237,9 +237,9 @@ static void any_k_works(void **state) {
 static void little_memory_streams_the_rows(void **state) {
     backend *on = backend_of(state);
     kinhop_array vectors =
-        make_vectors(on, APPROACHING, KINHOP_FLOAT32, on->fibres ? 200 : 3000, 40, 1);
+        make_vectors(on, APPROACHING, KINHOP_FLOAT32, on->is_slow ? 200 : 3000, 40, 1);
     kinhop_knn_options options = options_for(KINHOP_METRIC_L2);
-    options.gpu_bytes = on->fibres ? 50000 : 200000;
+    options.gpu_bytes = on->is_slow ? 50000 : 200000;
     check_search(on, &vectors, NULL, &options, 4, false);
 }
 

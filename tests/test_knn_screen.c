@@ -89,7 +89,7 @@ static void any_rows_suit_any_queries(void **state) {
         kinhop_metric metric = (kinhop_metric)(round % 3);
         layout rows_are = (layout)(round / 3 % LAYOUT_COUNT);
         layout queries_are = (layout)(round / 3 / LAYOUT_COUNT);
-        if (on->fibres && queries_are != rows_are && queries_are != EVERY_SIZE)
+        if (on->is_slow && queries_are != rows_are && queries_are != EVERY_SIZE)
             continue;
         uint32_t columns = (uint32_t[]){2, 1, 19, 3, 8}[round % 5];
         kinhop_array vectors = make_vectors(on, rows_are, ROWS, columns, round);

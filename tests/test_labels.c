@@ -82,7 +82,7 @@ static void labels_follow_their_items(void **state) {
     kinhop_context *on_cpu = open_context(KINHOP_DEVICE_CPU, 2);
     for (uint64_t round = 0; round < 16; round++) {
         uint64_t seed = round;
-        uint64_t count = round == 5 && !on->fibres ? 150000 : round * 60;
+        uint64_t count = round == 5 && !on->is_slow ? 150000 : round * 60;
         sample edges = make_sample(on, round == 5 ? UNIFORM : (shape)(round % SHAPE_COUNT),
                                    20 + (uint32_t)count / 8, count, seed);
         edges.directed = round % 2;

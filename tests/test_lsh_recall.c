@@ -130,7 +130,7 @@ static double check_knn(const exam *paper, uint32_t k, double recall) {
 /* The fibres are too slow to build one, and search the CPU's. `sample` may be NULL. */
 static kinhop_index *build_index(const exam *paper, double recall, const kinhop_array *sample) {
     kinhop_context *context =
-        open_context(paper->on->fibres ? KINHOP_DEVICE_CPU : paper->on->device, 0);
+        open_context(paper->on->is_slow ? KINHOP_DEVICE_CPU : paper->on->device, 0);
     kinhop_index_options options;
     kinhop_index_options_init(&options, sizeof options);
     options.metric = paper->set.metric;
@@ -160,7 +160,7 @@ static lists by_index(const exam *paper, const kinhop_index *index, kinhop_knn_m
 /* One index serves every k. */
 static void check_index(const exam *paper, double recall, const kinhop_array *sample) {
     kinhop_index *index = build_index(paper, recall, sample);
-    for (int i = 0; i < (paper->on->fibres ? ASKED - 1 : ASKED); i++) {
+    for (int i = 0; i < (paper->on->is_slow ? ASKED - 1 : ASKED); i++) {
         lists got = by_index(paper, index, KINHOP_KNN_LSH, KS[i], recall);
         assert_int_equal(got.result.method, KINHOP_KNN_LSH);
         grade(paper, &got, recall);
@@ -170,7 +170,7 @@ static void check_index(const exam *paper, double recall, const kinhop_array *sa
 
 /* A real GPU has time for every recall, and the others take them in turn. */
 static bool is_due(const backend *on, int recall, int turn) {
-    return is_real_gpu(on) || recall == turn % ASKED;
+    return is_quick_gpu(on) || recall == turn % ASKED;
 }
 
 static void check_each_k(const exam *paper, int turn) {
@@ -196,7 +196,7 @@ static void an_index_of_a_real_set_reaches_the_recall(void **state) {
         vector_set set = read_part_of(on, which, sized(on, FIBRE_ROWS, ALL, ALL), ALL);
         kinhop_array sample = rows_of(set.queries, 0, which == SIFT5K ? set.queries.rows / 2 : 0);
         set.queries = rows_of(set.queries, sample.rows,
-                              on->fibres ? FIBRE_QUERIES : set.queries.rows - sample.rows);
+                              on->is_slow ? FIBRE_QUERIES : set.queries.rows - sample.rows);
         exam paper = set_exam(on, set, false);
         for (int i = 0; i < ASKED; i++)
             if (is_due(on, i, which + 1))
@@ -215,7 +215,7 @@ static void queries_of_another_kind_are_warned_of_and_answered(void **state) {
     if (on->location == KINHOP_HOST) /* so many probes would cost more */
         assert_int_equal(got.result.method, KINHOP_KNN_EXACT);
     on->warnings = 0;
-    if (!on->fibres) {
+    if (!on->is_slow) {
         by_index(&paper, index, KINHOP_KNN_AUTO, MOST_K + 1, 0.9); /* past the last curve */
         assert_true(on->warnings > 0);
     }
@@ -224,13 +224,13 @@ static void queries_of_another_kind_are_warned_of_and_answered(void **state) {
 
 static void knn_reaches_the_recall_on_a_real_set(void **state) {
     backend *on = backend_of(state);
-    if (on->fibres)
+    if (on->is_slow)
         skip(); /* they are too slow to build */
     for (int which = 0; which < REAL_SET_COUNT; which++) {
         vector_set set = read_part_of(on, which, sized(on, 0, 400, ALL), ALL);
         exam paper = set_exam(on, set, true);
         check_each_k(&paper, which);
-        if (which == SIFT5K || is_real_gpu(on)) {
+        if (which == SIFT5K || is_quick_gpu(on)) {
             paper = set_exam(on, set, false);
             check_each_k(&paper, which + 1);
         }
@@ -253,15 +253,15 @@ static void clouds_reach_the_recall_without_reading_every_row(void **state) {
         for (int i = 0; i < ASKED; i++)
             if (is_due(on, i, 1 + (int)metric))
                 check_index(&paper, RECALLS[i], NULL);
-        assert_true(on->fibres || check_knn(&paper, 10, 0.8) < 0.95);
+        assert_true(on->is_slow || check_knn(&paper, 10, 0.8) < 0.95);
     }
 }
 
 static void check_hard_data(void **state, const char *name, cloud from, kinhop_metric metric) {
     backend *on = backend_of(state);
     vector_set set = draw_set(on, name, from, metric, sized(on, FIBRE_ROWS, 600, 30000));
-    exam paper = set_exam(on, set, !on->fibres);
-    if (on->fibres)
+    exam paper = set_exam(on, set, !on->is_slow);
+    if (on->is_slow)
         check_index(&paper, 0.9, NULL);
     else
         check_knn(&paper, 10, 0.9);
@@ -305,7 +305,7 @@ static void rows_that_are_all_the_same(void **state) {
             ((float *)set.rows.data)[i] = 3;
         exam paper = set_exam(on, set, false);
         check_index(&paper, 0.9, NULL);
-        if (!on->fibres) {
+        if (!on->is_slow) {
             paper = set_exam(on, set, true);
             check_knn(&paper, MOST_K, 0.9);
         }
@@ -409,7 +409,7 @@ static void check_crowds(backend *on, crowding how) {
             assert_true(((double *)got.distances.data)[query * 10 + 9] < 1e-14 + 10 * how.noise);
     }
     assert_int_equal(on->warnings > 0, got.result.recall < 0.9);
-    if (!on->fibres) {
+    if (!on->is_slow) {
         assert_true(recall[false] > 0.85 * (5 - how.fifths) / 5);
         assert_true(how.noise > 0 ? fabs(recall[false] + recall[true] - got.result.recall) < 0.1
                                   : on->warnings == 0);
@@ -424,7 +424,7 @@ static void crowds_of_near_copies_are_not_read_whole(void **state) {
                                      {KINHOP_METRIC_COSINE, 4, 1, 0},
                                      {KINHOP_METRIC_L2, 3, 2, 1e-3}};
     backend *on = backend_of(state);
-    for (size_t i = 0; i < (on->fibres ? 1 : KH_COUNT_OF(cases)); i++)
+    for (size_t i = 0; i < (on->is_slow ? 1 : KH_COUNT_OF(cases)); i++)
         check_crowds(on, cases[i]);
 }
 

@@ -134,9 +134,9 @@ static void finds_each_row_in_its_first_probes_and_as_the_portable_code_does(voi
 /* A real GPU gets enough for several chunks, sorts and slices. */
 static void gives_many_rows_the_same_buckets_with_any_threads(void **state) {
     backend *on = backend_of(state);
-    if (on->fibres && on->location == KINHOP_GPU)
+    if (on->is_slow && on->location == KINHOP_GPU)
         skip();
-    uint32_t rows = is_real_gpu(on) ? 600000 : 9000;
+    uint32_t rows = is_quick_gpu(on) ? 600000 : 9000;
     hashing_trial test = {{NOISE, KINHOP_FLOAT32, 24}, rows, KINHOP_METRIC_COSINE, 11, 20, 70, 1};
     probing job = job_of(on, &test);
     kinhop_context *threaded = open_context(on->device, 3);

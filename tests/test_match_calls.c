@@ -16,7 +16,7 @@ static bool next_method(match_trial *run) {
 
 /* The same for long searches. Both methods share the GPU's rounds, so the fibres take only one. */
 static bool next_slow_method(match_trial *run) {
-    if (run->on->fibres && run->options.method == KINHOP_MATCH_JOIN)
+    if (run->on->is_slow && run->options.method == KINHOP_MATCH_JOIN)
         next_method(run);
     return next_method(run);
 }
@@ -178,7 +178,7 @@ static void the_start_of_a_trillion_matches_is_listed_in_little_memory(void **st
         assert_int_equal(result.ending, KINHOP_MATCH_STOPPED);
         assert_int_equal(result.count, watcher.taken);
         assert_true(watcher.taken >= watcher.wanted && watcher.batches_too_many == 0);
-        if (!on->fibres)
+        if (!on->is_slow)
             assert_in_range(watcher.peak_bytes, 1, watcher.taken * 5 * sizeof(uint32_t) / 2);
         kinhop_context_free(listing.context);
     }
@@ -199,7 +199,7 @@ static void a_timeout_ends_a_search_with_or_without_matches(void **state) {
     sketch graph = sketch_parts(on), query = sketch_clique(on, 12);
     match_trial run = open_match_trial(&graph, &query, 1);
     run.options.unique = true;
-    for (int variant = 0; variant < (on->fibres ? 2 : 3); variant++) {
+    for (int variant = 0; variant < (on->is_slow ? 2 : 3); variant++) {
         run.options.timeout = variant == 0 ? 0 : 0.03;
         query = sketch_clique(on, variant < 2 ? 12 : 11);
         change_query(&run, &query);
@@ -218,7 +218,7 @@ static void a_timeout_ends_a_search_with_or_without_matches(void **state) {
 /* It is seen between rounds, and the fibres take seconds over a full one. */
 static void a_limit_ends_a_search(void **state) {
     backend *on = backend_of(state);
-    sketch graph = on->fibres ? sketch_clique(on, 9) : sketch_parts(on);
+    sketch graph = on->is_slow ? sketch_clique(on, 9) : sketch_parts(on);
     sketch query = sketch_clique(on, 6);
     match_trial run = open_match_trial(&graph, &query, 1);
     run.options.limit = effort(on, 1003, 100003, 1000003);
@@ -276,7 +276,7 @@ static void every_fault_is_survived(void **state) {
         match_list right = solve(&run, 1000);
         while (next_method(&run))
             for (int lists = 0; lists < 2; lists++)
-                for (saboteur fault = {.on = on, .thinning = 8 * on->fibres}; next_fault(&fault);)
+                for (saboteur fault = {.on = on, .thinning = 8 * on->is_slow}; next_fault(&fault);)
                     match_despite(&fault, run, &right, lists);
         close_match_trial(&run);
     }
@@ -324,7 +324,7 @@ static void contexts_share_a_graph_and_a_query(void **state) {
     uint64_t seed = 1;
     uint32_t count = effort(on, 100, 1000, 4000);
     sketch graph = draw_graph(on, &seed, (palette){0}, count, 6 * count, 6);
-    sketch query = sketch_clique(on, on->fibres ? 3 : 4);
+    sketch query = sketch_clique(on, on->is_slow ? 3 : 4);
     match_trial run = open_match_trial(&graph, &query, 1);
     run.options.unique = true;
     match_list right = solve(&run, 500000);

@@ -61,7 +61,7 @@ static void stars_count_up_to_64_bits(void **state) {
     check_star(on, 67, 33);
     check_star(on, 68, 34);
     check_star(on, 70, KINHOP_MAX_QUERY_VERTICES - 1);
-    if (on->fibres)
+    if (on->is_slow)
         return;
     check_star(on, 65537, 4);
     check_star(on, 65538, 4);
@@ -106,10 +106,10 @@ static void rings_and_paths_of_64_vertices(void **state) {
     backend *on = backend_of(state);
     uint32_t most = KINHOP_MAX_QUERY_VERTICES;
     sketch ring = sketch_cycle(on, most), path = sketch_path(on, most);
-    for (uint32_t count = most; count <= most + !on->fibres; count++) {
+    for (uint32_t count = most; count <= most + !on->is_slow; count++) {
         sketch graph = sketch_cycle(on, count);
         match_trial run = open_match_trial(&graph, &ring, count);
-        for (int variant = 0; variant < (on->fibres ? 1 : 8); variant++) {
+        for (int variant = 0; variant < (on->is_slow ? 1 : 8); variant++) {
             run.options.method = variant & 1 ? KINHOP_MATCH_REGIONS : KINHOP_MATCH_JOIN;
             run.options.induced = variant & 2;
             bool unique = variant & 4;
@@ -126,7 +126,7 @@ static void rings_and_paths_of_64_vertices(void **state) {
 /* Breaking the symmetry alone would leave 2^64 falling chains to try. */
 static void a_clique_of_64_vertices(void **state) {
     backend *on = backend_of(state);
-    uint32_t most = KINHOP_MAX_QUERY_VERTICES, count = most + !on->fibres;
+    uint32_t most = KINHOP_MAX_QUERY_VERTICES, count = most + !on->is_slow;
     check_totals(sketch_clique(on, count), sketch_clique(on, most), UINT64_MAX,
                  choose(count, count - most));
 }
@@ -180,7 +180,7 @@ static void check_copies(match_trial *run, sketch query, uint32_t symmetries, wi
     assert_true(copies > 0);
     change_query(run, &query);
     check_total(run, true, copies);
-    if (!run->on->fibres)
+    if (!run->on->is_slow)
         check_total(run, false, copies * symmetries);
 }
 

@@ -339,7 +339,7 @@ static void each_match_is_found_in_one_batch(void **state) {
 
     const sketch *queries[] = {&triangle, &square, &pieces};
     uint64_t matches[] = {6 * count, 8 * count, 4 * (6 * count)};
-    for (size_t i = 0; i < (on->fibres ? 1 : KH_COUNT_OF(queries)); i++) {
+    for (size_t i = 0; i < (on->is_slow ? 1 : KH_COUNT_OF(queries)); i++) {
         match_trial run = open_match_trial(&graph, queries[i], i);
         run.options.method = KINHOP_MATCH_REGIONS;
         check_count(&run, matches[i]);

@@ -19,7 +19,7 @@ static void a_symmetric_query_soon_has_its_first_matches(void **state) {
     match_trial run = open_match_trial(&graph, &queries[0], 1);
     run.options.unique = true;
     run.options.limit = 3;
-    for (size_t i = 0; i < 2 * KH_COUNT_OF(queries); i += on->fibres ? 3 : 1) {
+    for (size_t i = 0; i < 2 * KH_COUNT_OF(queries); i += on->is_slow ? 3 : 1) {
         change_query(&run, &queries[i / 2]);
         run.options.method = i % 2 ? KINHOP_MATCH_REGIONS : KINHOP_MATCH_JOIN;
         match_list found = blank_match_list(on, queries[i / 2].vertex_count, 0);

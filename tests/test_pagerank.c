@@ -70,7 +70,7 @@ static kinhop_array sparse_vector(backend *on, uint32_t count, uint64_t *seed) {
 
 static void random_options_match_the_textbook(void **state) {
     backend *on = backend_of(state);
-    for (uint64_t round = 0; round < (on->fibres ? 40 : 200); round++) {
+    for (uint64_t round = 0; round < (on->is_slow ? 40 : 200); round++) {
         uint64_t seed = round;
         uint32_t count = 1 + (uint32_t)(next_random(&seed) % (round % 3 ? 600 : 5));
         sample edges = make_sample(on, (shape)(round % SHAPE_COUNT), count,
@@ -98,7 +98,7 @@ static void random_options_match_the_textbook(void **state) {
 /* Large enough for several segments, tasks and waves of bands on the GPU at hand. */
 static void large_graphs_match_the_textbook(void **state) {
     backend *on = backend_of(state);
-    uint32_t count = on->location == KINHOP_GPU && !on->fibres ? 400009 : 9001;
+    uint32_t count = on->location == KINHOP_GPU && !on->is_slow ? 400009 : 9001;
     for (shape kind = UNIFORM; kind < SHAPE_COUNT; kind++) {
         sample edges =
             make_sample(on, kind, count, (kind == SKEWED ? 9 : 3) * (uint64_t)count, kind);
@@ -119,7 +119,7 @@ static void large_graphs_match_the_textbook(void **state) {
 /* A race that loses no update still changes the order of a sum, and so its last bits. */
 static void a_second_run_gives_the_same_bits(void **state) {
     backend *on = backend_of(state);
-    uint32_t count = on->fibres ? 9001 : 400009;
+    uint32_t count = on->is_slow ? 9001 : 400009;
     sample edges = make_sample(on, SKEWED, count, 5 * (uint64_t)count, 1);
     kinhop_graph *graph = build_sample(on, &edges);
     kinhop_pagerank_options options = default_options();
@@ -163,7 +163,7 @@ static void bands_of_many_batches(void **state) {
 
 static void many_ids_with_few_links(void **state) {
     backend *on = backend_of(state);
-    sample edges = make_sample(on, UNIFORM, on->fibres ? 150001 : 4000037, 3000, 1);
+    sample edges = make_sample(on, UNIFORM, on->is_slow ? 150001 : 4000037, 3000, 1);
     kinhop_graph *graph = build_sample(on, &edges);
     kinhop_pagerank_options options = default_options();
     options.iterations = 2;
@@ -353,7 +353,7 @@ static void *rank_in_own_context(void *argument) {
 /* The threads race to prepare one graph, with different thread counts and on both devices. */
 static void contexts_share_a_graph_and_agree(void **state) {
     backend *on = backend_of(state);
-    uint32_t count = on->fibres ? 3000 : 100000;
+    uint32_t count = on->is_slow ? 3000 : 100000;
     sample edges = make_sample(on, SKEWED, count, 4 * (uint64_t)count, 1);
     kinhop_graph *graph = build_sample(on, &edges);
     rival rivals[3];

@@ -19,7 +19,7 @@ static kinhop_status check_round(backend *on, uint32_t round) {
     uint64_t seed = round;
     terrain shape_kind = (terrain)(round / WEIGHTING_COUNT % TERRAIN_COUNT);
     weighting weight_kind = (weighting)(round % WEIGHTING_COUNT);
-    uint32_t count = 1 + draw(&seed, draw(&seed, 5) == 0 ? 6 : on->fibres ? 48 : 400);
+    uint32_t count = 1 + draw(&seed, draw(&seed, 5) == 0 ? 6 : on->is_slow ? 48 : 400);
     network net = make_network(on, shape_kind, count, seed);
     net.edges.directed = draw(&seed, weight_kind < NEGATIVE ? 2 : 8) != 0;
     weigh_network(on, &net, weight_kind, seed);
@@ -43,9 +43,9 @@ static kinhop_status check_round(backend *on, uint32_t round) {
 static void random_questions_match_the_textbook(void **state) {
     backend *on = backend_of(state);
     uint32_t outcomes[KINHOP_NEGATIVE_CYCLE + 1] = {0};
-    uint32_t rounds = (on->fibres ? 1 : 6) * TERRAIN_COUNT * WEIGHTING_COUNT / 2;
+    uint32_t rounds = (on->is_slow ? 1 : 6) * TERRAIN_COUNT * WEIGHTING_COUNT / 2;
     uint32_t stride =
-        on->fibres ? 5 : 1; /* which still meets every weighting on half the terrains */
+        on->is_slow ? 5 : 1; /* which still meets every weighting on half the terrains */
     for (uint32_t round = 0; round < rounds; round++) {
         outcomes[check_round(on, round * stride)]++;
         kh_pool_release(&on->memory);
@@ -96,7 +96,7 @@ static void large_graphs_match_the_textbook(void **state) {
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         large_case scaled = cases[i];
-        scaled.vertex_count /= is_real_gpu(on) ? 1 : on->fibres ? 300 : 8;
+        scaled.vertex_count /= is_quick_gpu(on) ? 1 : on->is_slow ? 300 : 8;
         check_large(on, scaled, true);
     }
 }
@@ -105,20 +105,20 @@ static void large_graphs_match_the_textbook(void **state) {
  * would walk a chain of zeros again for its parents. */
 static void a_million_in_a_chain(void **state) {
     backend *on = backend_of(state);
-    weighting kind = is_real_gpu(on) ? SMALL : ALL_ZERO;
-    check_large(on, (large_case){CHAIN, kind, true, on->fibres ? 200 : 1000000}, false);
+    weighting kind = is_quick_gpu(on) ? SMALL : ALL_ZERO;
+    check_large(on, (large_case){CHAIN, kind, true, on->is_slow ? 200 : 1000000}, false);
 }
 
 static void chains_may_be_shuffled_or_weigh_nothing(void **state) {
     backend *on = backend_of(state);
-    uint32_t count = on->fibres ? 100 : 30000;
+    uint32_t count = on->is_slow ? 100 : 30000;
     check_large(on, (large_case){CHAIN, ALL_ZERO, false, count}, false);
     check_large(on, (large_case){SHUFFLED_CHAIN, SMALL, true, count}, false);
 }
 
 static void hops_along_a_million(void **state) {
     backend *on = backend_of(state);
-    network net = make_network(on, CHAIN, on->fibres ? 300 : 1000000, 1);
+    network net = make_network(on, CHAIN, on->is_slow ? 300 : 1000000, 1);
     kinhop_graph *graph = build_network(on, &net);
     question asked = question_about(&net);
     asked.hops = true;
@@ -130,7 +130,7 @@ static void hops_along_a_million(void **state) {
 
 static void a_million_in_a_star(void **state) {
     backend *on = backend_of(state);
-    check_large(on, (large_case){STAR, SPREAD, true, on->fibres ? 3000 : 1000002}, false);
+    check_large(on, (large_case){STAR, SPREAD, true, on->is_slow ? 3000 : 1000002}, false);
 }
 
 /* ---- Chosen cases ---- */

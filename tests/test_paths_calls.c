@@ -180,7 +180,7 @@ static void every_fault_is_survived(void **state) {
         {NEGATIVE_CYCLES, KINHOP_PATHS_AUTO},
     };
     /* Fibres take too long to suspect a cycle, time after time. */
-    for (size_t i = 0; i < sizeof cases / sizeof *cases - on->fibres; i++) {
+    for (size_t i = 0; i < sizeof cases / sizeof *cases - on->is_slow; i++) {
         network net = make_network(on, DENSE, 16, i);
         weigh_network(on, &net, cases[i].kind, i);
         kinhop_graph *graph = build_network(on, &net);
@@ -232,7 +232,7 @@ static void *search_in_own_context(void *argument) {
 /* The threads race to build one graph's forms, with different thread counts and on both devices. */
 static void contexts_share_a_graph(void **state) {
     backend *on = backend_of(state);
-    uint32_t count = on->fibres ? 300 : 20000;
+    uint32_t count = on->is_slow ? 300 : 20000;
     network net = make_network(on, HUBS, count, 1);
     weigh_network(on, &net, SMALL, 1);
     kinhop_graph *graph = build_network(on, &net);

@@ -37,7 +37,7 @@ static void gives_the_portable_bits_for_any_type_and_place(void **state) {
     kinhop_context *serial = open_context(KINHOP_DEVICE_CPU, 1);
     for (uint32_t i = 0; i < 12; i++) {
         cloud from = {i % 4 ? NOISE : EXTREME_LENGTHS, types[i % 4], 1 + 3 * i};
-        kinhop_array vectors = draw_vectors(on, from, is_real_gpu(on) && i < 3 ? 200000 : 131, i);
+        kinhop_array vectors = draw_vectors(on, from, is_quick_gpu(on) && i < 3 ? 200000 : 131, i);
         kinhop_projection_options options = options_for(i % 3);
         options.metric = i / 6;
         options.width = 0.3;

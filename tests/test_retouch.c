@@ -38,7 +38,7 @@ static double drift(const kinhop_pixels *image, bool across) {
 
 static void lines_in_perspective_come_out_straight(void **state) {
     backend *on = backend_of(state);
-    if (on->fibres) /* retouching is the host's work */
+    if (on->is_slow) /* retouching is the host's work */
         skip();
     for (int across = 0; across < 2; across++) {
         kinhop_pixels sample = fence(on, 0.06, across ? -0.006 : 0.006, across);
@@ -93,7 +93,7 @@ static kinhop_pixels leaning_strip(backend *on, double tilt) {
 
 static void a_straightened_strip_keeps_its_length(void **state) {
     backend *on = backend_of(state);
-    if (on->fibres) /* retouching is the host's work */
+    if (on->is_slow) /* retouching is the host's work */
         skip();
     kinhop_pixels sample = leaning_strip(on, 0.06);
     grown out = grow(on, &sample, 128, 32);
@@ -106,7 +106,7 @@ static void a_straightened_strip_keeps_its_length(void **state) {
 
 static void what_is_meant_is_not_retouched(void **state) {
     backend *on = backend_of(state);
-    if (on->fibres) /* retouching is the host's work */
+    if (on->is_slow) /* retouching is the host's work */
         skip();
     kinhop_pixels lit = lit_noise(on, 1.5, 0, 39);
     kinhop_pixels heights = blank(on, 40, 40, 1, 16);
@@ -142,7 +142,7 @@ static kinhop_pixels photograph(backend *on, uint32_t width, uint32_t height, ui
 
 static void any_shape_is_retouched_alike_on_any_threads(void **state) {
     backend *on = backend_of(state);
-    if (on->fibres) /* retouching is the host's work */
+    if (on->is_slow) /* retouching is the host's work */
         skip();
     kinhop_context *other = open_context(KINHOP_DEVICE_CPU, 3);
     const uint32_t sizes[][2] = {{48, 48}, {200, 49}, {49, 200}, {97, 81}};

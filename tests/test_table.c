@@ -33,7 +33,7 @@ static void test_random_steps_agree_with_the_model(void **state) {
                                  .pool_size = is_tiny ? 4 : 600,
                                  .seed = 100 * (uint64_t)kind + seed++ % 100,
                                  .mixes_arrays = true};
-            wander(&model, on->fibres ? 12 : 60, 300);
+            wander(&model, on->is_slow ? 12 : 60, 300);
         }
     }
 }
@@ -51,7 +51,7 @@ static void test_forced_collisions_lose_nothing(void **state) {
                                  .pool_size = 200,
                                  .seed = 10 * (uint64_t)kind + i,
                                  .hash_bits_lost = ~masks[i]};
-            wander(&model, on->fibres ? 12 : 40, 150);
+            wander(&model, on->is_slow ? 12 : 40, 150);
         }
     }
 }
@@ -81,8 +81,8 @@ static void test_a_table_holds_its_capacity(void **state) {
  * keys. On a real GPU that takes the model seconds, so only one table of each key kind goes so far.
  */
 static uint32_t large_batch(const backend *on, const kinhop_table_options *options) {
-    if (!is_real_gpu(on))
-        return on->fibres ? 5500 : 70000;
+    if (!is_quick_gpu(on))
+        return on->is_slow ? 5500 : 70000;
     kinhop_probing chosen[] = {KINHOP_PROBING_LINEAR, KINHOP_PROBING_DOUBLE, KINHOP_PROBING_AUTO};
     bool goes_far =
         options->scheme == KINHOP_SCHEME_OPEN && options->probing == chosen[options->key_kind];
@@ -119,7 +119,7 @@ static void test_large_batches_agree_with_the_model(void **state) {
 
 static void test_one_key_repeated_takes_the_room_of_one(void **state) {
     backend *on = backend_of(state);
-    uint32_t n = on->fibres ? 6000 : is_real_gpu(on) ? 6000000 : 120000;
+    uint32_t n = on->is_slow ? 6000 : is_quick_gpu(on) ? 6000000 : 120000;
     kinhop_table_options options;
     for (int kind = 0; next_table_kind(&kind, &options);) {
         if (options.probing > KINHOP_PROBING_LINEAR)
@@ -144,7 +144,7 @@ static void test_churn_does_not_grow_a_table(void **state) {
         WARM_UP = 8 /* rounds */
     };
     backend *on = backend_of(state);
-    uint32_t rounds = on->fibres ? 40 : 120;
+    uint32_t rounds = on->is_slow ? 40 : 120;
     kinhop_table_options options;
     for (int kind = 0; next_table_kind(&kind, &options);) {
         if (options.scheme != KINHOP_SCHEME_OPEN)

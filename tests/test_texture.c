@@ -26,8 +26,8 @@ static void devices_threads_and_instructions_agree(void **state) {
     for (size_t i = 0; i < 2 * KH_COUNT_OF(methods); i++) {
         kinhop_texture_options options = options_for(methods[i / 2], i);
         bool is_slow = options.method == KINHOP_TEXTURE_EXACT;
-        kinhop_pixels sample = hills(on, is_real_gpu(on) ? 90 : is_slow ? 10 : 28, i % 2 ? 3 : 1);
-        uint32_t width = is_real_gpu(on) ? 301 : is_slow ? 7 : 25;
+        kinhop_pixels sample = hills(on, is_quick_gpu(on) ? 90 : is_slow ? 10 : 28, i % 2 ? 3 : 1);
+        uint32_t width = is_quick_gpu(on) ? 301 : is_slow ? 7 : 25;
         grown here = grow_with(on, on->context, &sample, options, width, width - 2);
         assert_int_equal(here.result.method, options.method);
         assert_int_equal(here.result.location, on->location);
@@ -237,7 +237,7 @@ static void the_error_is_as_defined(void **state) {
 
 static void searches_come_close_to_exact(void **state) {
     backend *on = backend_of(state);
-    if (on->fibres)
+    if (on->is_slow)
         skip();
     kinhop_pixels sample = noise(on, 16, 16, 1, 8);
     double errors[KH_COUNT_OF(methods)];
@@ -328,7 +328,7 @@ static void faults_are_survived(void **state) {
         kinhop_pixels expected = grow_with(on, on->context, &sample, options, 4, 2).image;
         for (saboteur fault = {.on = on}; next_fault(&fault);) {
             bool tries_all = !fault.cancels && options.method == KINHOP_TEXTURE_TSVQ;
-            fault.thinning = tries_all ? 0 : on->fibres ? 1 : 16;
+            fault.thinning = tries_all ? 0 : on->is_slow ? 1 : 16;
             grow_despite(&fault, &sample, &options, &expected);
         }
     }

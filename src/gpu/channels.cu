@@ -1,5 +1,7 @@
 #include "gpu/channels.cuh"
 
+#include "core/shortage.h"
+
 #include <stdlib.h>
 
 struct kept_block {
@@ -35,8 +37,8 @@ static kinhop_status pin(kinhop_context *context, kept_block *block, size_t byte
     if (cudaMallocHost((void **)&block->memory, bytes) != cudaSuccess) {
         cudaGetLastError();
         return KH_FAIL(context, KINHOP_NO_MEMORY,
-                       "Out of memory: %.1f MiB could not be pinned for the GPU.",
-                       (double)bytes / (1 << 20));
+                       "Out of memory: %s could not be pinned for the GPU.",
+                       kh_spell_bytes((double)bytes).text);
     }
     block->bytes = bytes;
     return KINHOP_OK;

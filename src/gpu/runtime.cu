@@ -224,13 +224,24 @@ static void settle(const void *memory) {
         cudaDeviceSynchronize();
 }
 
+/* An earlier kernel's fault fails every later allocation too, and is then the news. */
+static void explain_refusal(kinhop_context *context) {
+    uint64_t free_bytes = 0;
+    cudaError_t fault = cudaStreamSynchronize(context->gpu->stream);
+    if (fault != cudaSuccess) {
+        kh_recover(context);
+        kh_check_cuda(context, fault);
+    } else if (kh_gpu_free_bytes(context, &free_bytes) == KINHOP_OK) {
+        kh_tell_free_gpu_bytes(context, free_bytes);
+    }
+}
+
 void *kh_gpu_allocate(kinhop_context *context, kh_pool *pool, uint64_t count, size_t size) {
     static const kh_heap heap = {KINHOP_GPU, allocate, release, settle};
     bool had_failed = context->status != KINHOP_OK;
     void *memory = kh_allocate_from(context, pool, &heap, count, size);
-    uint64_t free_bytes = 0;
-    if (!memory && !had_failed && kh_gpu_free_bytes(context, &free_bytes) == KINHOP_OK)
-        kh_tell_free_gpu_bytes(context, free_bytes);
+    if (!memory && !had_failed)
+        explain_refusal(context);
     return memory;
 }
 

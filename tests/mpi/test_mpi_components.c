@@ -78,7 +78,7 @@ static kinhop_mpi_component_result check_components(party *on, pair graph) {
 static void random_graphs_give_what_one_process_does(party *on) {
     static const uint32_t shapes[][2] = {{2, 1},   {300, 200}, {0, 0},       {1, 0},      {9, 0},
                                          {40, 20}, {60, 400},  {3000, 1400}, {3000, 2000}};
-    for (size_t i = 0; i < (on->fibres ? 2 : KH_COUNT_OF(shapes)); i++) {
+    for (size_t i = 0; i < (on->is_slow ? 2 : KH_COUNT_OF(shapes)); i++) {
         pair graph = random_pair(on, i, shapes[i][0], shapes[i][1]);
         check_components(on, graph);
         free_pair(graph);
@@ -224,7 +224,7 @@ static void graphs_and_subgraphs_are_written_as_by_one_process(party *on) {
         graphs[2] = subgraphs_of(on, graphs[1], kind < 3 ? 100 : 3);
         check_components(on, graphs[1]);
         for (int i = 0; i < 3; i++) {
-            for (int format = (i + kind) % 2; format < 6; format += on->fibres ? 6 : 2)
+            for (int format = (i + kind) % 2; format < 6; format += on->is_slow ? 6 : 2)
                 check_writing(on, graphs[i], formats[format]);
             free_pair(graphs[i]);
         }

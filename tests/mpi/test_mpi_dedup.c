@@ -85,9 +85,9 @@ static const char *random_file(party *on, uint64_t *seed, const char *name, size
 
 static void random_inputs_give_what_one_process_does(party *on) {
     static const char *const names[] = {"a", "b", "c"};
-    for (uint64_t round = 0; round < (on->fibres ? 2 : 12); round++) {
+    for (uint64_t round = 0; round < (on->is_slow ? 2 : 12); round++) {
         uint64_t seed = round * 8 + on->size;
-        trial it = trial_of(on, NULL, on->fibres ? 100 : 16 + draw(&seed, 100));
+        trial it = trial_of(on, NULL, on->is_slow ? 100 : 16 + draw(&seed, 100));
         it.input_count = 1 + draw(&seed, 3);
         for (size_t i = 0; i < it.input_count; i++)
             it.inputs[i] = random_file(on, &seed, names[i], draw(&seed, draw(&seed, 4) ? 400 : 4));
@@ -96,7 +96,7 @@ static void random_inputs_give_what_one_process_does(party *on) {
         it.options.field = draw(&seed, 3);
         it.options.separator = draw(&seed, 2) ? ',' : 0;
         it.options.zero_terminated = draw(&seed, 3) == 0;
-        it.tuning.hasher.mask = on->fibres || draw(&seed, 3) ? UINT64_MAX : 0xF;
+        it.tuning.hasher.mask = on->is_slow || draw(&seed, 3) ? UINT64_MAX : 0xF;
         if (draw(&seed, 3) == 0)
             it.output = draw(&seed, 2) ? shared_file(on, "out.gz", NULL, 0) : it.inputs[0];
         check_against_one_process(on, &it, 1 << 13);
@@ -104,7 +104,7 @@ static void random_inputs_give_what_one_process_does(party *on) {
 }
 
 static void threads_share_large_windows(party *on) {
-    size_t size = on->fibres ? 1 << 10 : 1 << 19;
+    size_t size = on->is_slow ? 1 << 10 : 1 << 19;
     uint64_t seed = 1;
     trial it = trial_of(on, random_file(on, &seed, "in", size), 100000);
     for (int count = 0; count <= 1; count++) {

@@ -123,7 +123,7 @@ static kinhop_array draw_amounts(party *on, uint64_t *seed, uint32_t count) {
 }
 
 static void any_options_give_the_ranks_of_one_process(party *on) {
-    for (uint64_t trial = 0; trial < (on->fibres ? 8 : 32); trial++) {
+    for (uint64_t trial = 0; trial < (on->is_slow ? 8 : 32); trial++) {
         uint64_t seed = trial;
         uint32_t vertices = trial < 3 ? trial + 1 : 2 + draw(&seed, 150);
         pair graph =
@@ -135,7 +135,7 @@ static void any_options_give_the_ranks_of_one_process(party *on) {
         options.precision = trial % 8 >= 6 ? KINHOP_FLOAT32 : KINHOP_FLOAT64;
         options.alpha = draw(&seed, 2) ? 0.85 : 0.5;
         options.tol = 1e-5;
-        if (on->fibres || options.precision == KINHOP_FLOAT32 || draw(&seed, 4) == 0)
+        if (on->is_slow || options.precision == KINHOP_FLOAT32 || draw(&seed, 4) == 0)
             options.iterations = draw(&seed, 5) + (trial != 4);
         options.classic = draw(&seed, 5) == 0;
         options.dangling = (kinhop_dangling)draw(&seed, 2);
@@ -149,7 +149,7 @@ static void any_options_give_the_ranks_of_one_process(party *on) {
 
 /* On the CPU, of several blocks and chunks a rank; on the GPU, of segments. */
 static void large_graphs_give_the_same_bits_every_time(party *on) {
-    uint32_t vertices = on->fibres ? 600 : 70000;
+    uint32_t vertices = on->is_slow ? 600 : 70000;
     edge_list edges = draw_edges(on, 1, vertices, 3 * vertices, true);
     for (uint32_t i = 0; i < 2 * vertices; i++)
         edges.sources[i] = vertices / 2;
@@ -294,9 +294,9 @@ static void a_failure_anywhere_ends_all_ranks(party *on) {
     uint64_t seed = 5;
     kinhop_array amounts = draw_amounts(on, &seed, 20);
     attempt job = {build(on, draw_edges(on, seed, 20, 60, true)), defaults(), new_values(on, 20)};
-    job.options.iterations = on->fibres ? 1 : 3;
+    job.options.iterations = on->is_slow ? 1 : 3;
     job.options.personalize = &amounts;
-    for (int weighted = on->fibres; weighted <= 1; weighted++) {
+    for (int weighted = on->is_slow; weighted <= 1; weighted++) {
         job.options.weighted = weighted;
         sabotage_in_turn(on, try_ranking, &job);
     }

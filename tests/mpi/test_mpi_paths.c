@@ -121,7 +121,7 @@ static kinhop_status compare(party *on, trial *run, question asked, kinhop_type 
 static kinhop_status compare_at_random(party *on, uint32_t round) {
     uint64_t seed = round;
     weighting weight_kind = (weighting)(round % WEIGHTING_COUNT);
-    uint32_t count = 1 + draw(&seed, draw(&seed, 5) == 0 ? 6 : on->fibres ? 24 : 200);
+    uint32_t count = 1 + draw(&seed, draw(&seed, 5) == 0 ? 6 : on->is_slow ? 24 : 200);
     bool directed = draw(&seed, weight_kind < NEGATIVE ? 2 : 8) != 0;
     trial run;
     open_network(on, &run, (terrain)draw(&seed, TERRAIN_COUNT), weight_kind, count, directed, seed);
@@ -142,11 +142,11 @@ static kinhop_status compare_at_random(party *on, uint32_t round) {
 
 static void random_questions_get_the_answers_of_one_process(party *on) {
     uint32_t outcomes[KINHOP_NEGATIVE_CYCLE + 1] = {0};
-    uint32_t rounds = on->fibres ? NEGATIVE : 3 * WEIGHTING_COUNT;
+    uint32_t rounds = on->is_slow ? NEGATIVE : 3 * WEIGHTING_COUNT;
     for (uint32_t round = 0; round < rounds; round++)
         outcomes[compare_at_random(on, 1000 * WEIGHTING_COUNT * on->size + round)]++;
     CHECK(outcomes[KINHOP_OK] > rounds / 2);
-    CHECK(on->fibres || (outcomes[KINHOP_TOO_LARGE] > 0 && outcomes[KINHOP_NEGATIVE_CYCLE] > 0));
+    CHECK(on->is_slow || (outcomes[KINHOP_TOO_LARGE] > 0 && outcomes[KINHOP_NEGATIVE_CYCLE] > 0));
 }
 
 /* Large enough for bitmaps, for freight, for threads, and for legs that run out of budget. */
@@ -158,10 +158,10 @@ static void larger_graphs_get_the_answers_of_one_process(party *on) {
     } cases[] = {{HUBS, SMALL, 20000},     {RANDOM, NO_WEIGHTS, 10000},
                  {GRID, FRACTIONS, 4000},  {STAR, MOSTLY_ZERO, 10000},
                  {RANDOM, NEGATIVE, 5000}, {RANDOM, NEGATIVE_CYCLES, 3000}};
-    for (size_t i = 0; i < (on->fibres ? 2 : KH_COUNT_OF(cases)); i++) {
+    for (size_t i = 0; i < (on->is_slow ? 2 : KH_COUNT_OF(cases)); i++) {
         trial run;
         open_network(on, &run, cases[i].shape_kind, cases[i].weight_kind,
-                     cases[i].vertex_count / (on->fibres ? 10 : 1), i > 0, i);
+                     cases[i].vertex_count / (on->is_slow ? 10 : 1), i > 0, i);
         CHECK((compare(on, &run, question_about(&run.net), exact_type(&run)) == KINHOP_OK) ==
               (cases[i].weight_kind != NEGATIVE_CYCLES));
         close_trial(&run);
@@ -292,9 +292,9 @@ static kinhop_status try_searching(party *on, void *user) {
 
 static void a_failure_anywhere_ends_all_ranks(party *on) {
     static const weighting kinds[] = {MOSTLY_ZERO, NEGATIVE_CYCLES, NO_WEIGHTS};
-    for (size_t i = 0; i < (on->fibres ? on->size == 2 : KH_COUNT_OF(kinds)); i++) {
+    for (size_t i = 0; i < (on->is_slow ? on->size == 2 : KH_COUNT_OF(kinds)); i++) {
         trial run;
-        open_network(on, &run, DENSE, kinds[i], on->fibres ? 4 : 60, true, 3);
+        open_network(on, &run, DENSE, kinds[i], on->is_slow ? 4 : 60, true, 3);
         sabotage_in_turn(on, try_searching, &run);
         close_trial(&run);
     }

@@ -49,7 +49,7 @@ static void exact_search_gives_the_bits_of_one_process(party *on) {
     static const struct {
         uint32_t rows, queries, k;
     } shapes[] = {{1, 3, 2}, {3, 1, 5}, {40, 9, 7}, {23, 4, 30}};
-    for (unsigned i = 0; i < (on->fibres && on->device == KINHOP_DEVICE_GPU ? 3 : 12); i++) {
+    for (unsigned i = 0; i < (on->is_slow && on->device == KINHOP_DEVICE_GPU ? 3 : 12); i++) {
         kinhop_metric metric = (kinhop_metric)(i % 3);
         kinhop_array rows = draw(on, shapes[i % 4].rows, 3, 3, i);
         kinhop_array queries = draw(on, shapes[i % 4].queries, 3, 3, i + 100);

@@ -11,7 +11,8 @@ enum cudaError_t {
     cudaSuccess,
     cudaErrorInvalidValue,
     cudaErrorMemoryAllocation,
-    cudaErrorNoDevice
+    cudaErrorNoDevice,
+    cudaErrorIllegalAddress
 };
 
 enum cudaMemoryType {

@@ -24,6 +24,11 @@ size_t bytes_left() {
     return most > held_bytes ? most - held_bytes : 0;
 }
 
+/* While KINHOP_FIBRE_FAULT is set, it is as if a kernel had crashed. */
+cudaError_t lasting_fault() {
+    return getenv("KINHOP_FIBRE_FAULT") ? cudaErrorIllegalAddress : cudaSuccess;
+}
+
 } // namespace
 
 cudaError_t cudaGetLastError() {
@@ -81,6 +86,8 @@ cudaError_t cudaMemGetInfo(size_t *free_bytes, size_t *total_bytes) {
 }
 
 cudaError_t cudaMalloc(void **memory, size_t bytes) {
+    if (lasting_fault() != cudaSuccess)
+        return lasting_fault();
     std::lock_guard<std::mutex> guard(lock);
     if (bytes > bytes_left() || posix_memalign(memory, 256, bytes) != 0)
         return cudaErrorMemoryAllocation;
@@ -148,7 +155,7 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) {
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t) {
-    return cudaSuccess;
+    return lasting_fault();
 }
 
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned) {

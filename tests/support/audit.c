@@ -128,7 +128,7 @@ void audit_answers(const trial *run, const kinhop_array *queries, findings *got)
     double sum = 0;
     double squares = 0;
     for (uint64_t query = 0; query < queries->rows; query++) {
-#pragma omp parallel for if (is_real_gpu(on))
+#pragma omp parallel for if (is_quick_gpu(on))
         for (uint64_t i = 0; i < rows; i++)
             if (is_eligible(run, i))
                 measures[i] =

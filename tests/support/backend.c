@@ -3,6 +3,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+static bool is_gpu_sanitized(void) {
+    return getenv("KINHOP_GPU_SANITIZED") != NULL;
+}
+
+/* compute-sanitizer has nothing to see in them. */
+__attribute__((constructor)) static void skip_cpu_cases_if_sanitized(void) {
+    if (is_gpu_sanitized())
+        cmocka_set_skip_filter("* on the CPU");
+}
+
 static void count_warning(void *user, const char *sentence) {
     (void)sentence;
     ((backend *)user)->warnings++;
@@ -62,7 +72,8 @@ backend *backend_of(void **state) {
                 fail();
             skip();
         }
-        on->fibres = strstr(info.name, "fibres") != NULL;
+        on->is_pretended = strstr(info.name, "fibres") != NULL;
+        on->is_slow = on->is_pretended || is_gpu_sanitized();
         ASSERT_OK(on->context, kh_gpu_start(on->context));
     }
     return on;

@@ -14,7 +14,8 @@
 typedef struct backend {
     kinhop_device device;
     kinhop_location location;
-    bool fibres; /* the GPU is pretended, and slow */
+    bool is_pretended; /* the GPU, by fibres */
+    bool is_slow;      /* the GPU, being pretended or sanitized, so it gets small cases */
     kinhop_context *context;
     kh_pool memory; /* released when the test ends */
     int warnings;
@@ -33,8 +34,8 @@ int close_backend(void **state);
  * KINHOP_REQUIRE_GPU. */
 backend *backend_of(void **state);
 
-static inline bool is_real_gpu(const backend *on) {
-    return on->location == KINHOP_GPU && !on->fibres;
+static inline bool is_quick_gpu(const backend *on) {
+    return on->location == KINHOP_GPU && !on->is_slow;
 }
 
 /* The default options, for the back end's device. */

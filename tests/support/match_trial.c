@@ -14,7 +14,7 @@ uint32_t effort(const backend *on, uint32_t fibres, uint32_t sanitized, uint32_t
     fast = sanitized;
 #endif
     (void)sanitized;
-    return on->fibres ? fibres : fast;
+    return on->is_slow ? fibres : fast;
 }
 
 match_trial open_match_trial(const sketch *graph, const sketch *query, uint64_t seed) {

@@ -73,7 +73,8 @@ bool disarm_saboteur(saboteur *fault, kinhop_status status) {
 /* CUDA's driver opens files whenever it likes. */
 static int count_descriptors(const backend *on) {
     int count = 0;
-    for (int descriptor = 0; descriptor < WATCHED_DESCRIPTORS && !is_real_gpu(on); descriptor++)
+    bool has_driver = on->location == KINHOP_GPU && !on->is_pretended;
+    for (int descriptor = 0; descriptor < WATCHED_DESCRIPTORS && !has_driver; descriptor++)
         count += fcntl(descriptor, F_GETFD) >= 0;
     return count;
 }

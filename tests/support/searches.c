@@ -99,7 +99,7 @@ static bool repeats_auto(const question *asked, const answer *right) {
 
 kinhop_status check_every_method(backend *on, const kinhop_graph *graph, question asked,
                                  kinhop_type type, const char *label) {
-    bool thorough = !on->fibres && asked.net->edges.vertex_count < 20000;
+    bool thorough = !on->is_slow && asked.net->edges.vertex_count < 20000;
     answer right = textbook_paths(on, &asked);
     kinhop_status status = KINHOP_OK;
     char first_error[1024] = "";

@@ -11,7 +11,7 @@ trial open_trial(backend *on, cloud from, kinhop_metric metric, uint32_t rows) {
                  .arrivals = ALLOCATE(on, uint32_t, rows)};
     kinhop_index_options_init(&run.options, sizeof run.options);
     run.options.metric = metric;
-    run.options.beam = on->fibres ? 16 : 0;
+    run.options.beam = on->is_slow ? 16 : 0;
     kinhop_search_options_init(&run.search, sizeof run.search);
     run.search.method = KINHOP_KNN_GRAPH;
     on->warnings = 0;

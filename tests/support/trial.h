@@ -29,7 +29,7 @@ typedef struct trial {
 
 /* A size that suits the back end. */
 static inline uint32_t sized(const backend *on, uint32_t fibres, uint32_t cpu, uint32_t gpu) {
-    return on->fibres ? fibres : on->location == KINHOP_HOST ? cpu : gpu;
+    return on->is_slow ? fibres : on->location == KINHOP_HOST ? cpu : gpu;
 }
 
 trial open_trial(backend *on, cloud from, kinhop_metric metric, uint32_t rows);

@@ -6,6 +6,7 @@
  *
  * Queries go in batches and rows in chunks, to fit the memory. A large k is found in passes, each
  * after the last neighbour of the one before. */
+#include "core/shortage.h"
 #include "gpu/channels.cuh"
 #include "vector/exact/gpu/search.cuh"
 
@@ -96,8 +97,8 @@ static kinhop_status allocate_block(kinhop_context *context, kh_pool *scratch, s
     uint64_t bytes = divide_memory(run, NULL, queries, rows);
     if (bytes > budget)
         return KH_FAIL(context, KINHOP_NO_MEMORY,
-                       "The search needs at least %.2f MiB of GPU memory, and may have %.2f MiB.",
-                       (double)bytes / (1 << 20), (double)budget / (1 << 20));
+                       "The search needs at least %s of GPU memory, and may have %s.",
+                       kh_spell_bytes((double)bytes).text, kh_spell_bytes((double)budget).text);
     return kh_gpu_new(context, scratch, bytes, block);
 }
 

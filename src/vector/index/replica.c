@@ -1,5 +1,6 @@
 #include "vector/index/replica.h"
 
+#include "core/shortage.h"
 #include "gpu/runtime.h"
 
 static uint64_t layer_bytes(const kinhop_index *index, uint64_t rows, uint32_t layer) {
@@ -45,8 +46,8 @@ kinhop_status kh_require_gpu_bytes(kinhop_context *context, uint64_t bytes, uint
     if (bytes <= budget)
         return KINHOP_OK;
     return KH_FAIL(context, KINHOP_NO_MEMORY,
-                   "The index needs at least %.2f MiB of GPU memory, and may have %.2f MiB.",
-                   (double)bytes / (1 << 20), (double)budget / (1 << 20));
+                   "The index needs at least %s of GPU memory, and may have %s.",
+                   kh_spell_bytes((double)bytes).text, kh_spell_bytes((double)budget).text);
 }
 
 uint64_t kh_gpu_bytes_left(const kinhop_index *index, const kh_replica *replica,

@@ -193,7 +193,7 @@ static bool find_gpu(party *on) {
     bool is_usable = kinhop_gpu_describe(context, 0, &info) == KINHOP_OK;
     CHECK_THAT(is_usable || !getenv("KINHOP_REQUIRE_GPU"), "%s", kinhop_error(context));
     kinhop_context_free(context);
-    on->fibres = strstr(info.name, "fibres") != NULL;
+    on->is_slow = strstr(info.name, "fibres") != NULL;
     return is_usable;
 }
 
