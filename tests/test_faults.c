@@ -245,10 +245,14 @@ static kinhop_status reserve(scene *stage) {
     return kinhop_table_reserve(stage->context, stage->table, 20 * (uint64_t)KEYS);
 }
 
+/* The one value goes to the host, so that a GPU needs room for it. */
 static kinhop_status export_entries(scene *stage) {
     kinhop_keys keys = {.data = *OUTPUT(stage, 0, KINHOP_UINT64, 1, 1)};
-    return kinhop_table_export(stage->context, stage->table, &keys,
-                               OUTPUT(stage, 1, KINHOP_UINT64, 1, 1));
+    uint64_t value = 0;
+    kinhop_array values = kinhop_vector(&value, KINHOP_UINT64, 1, KINHOP_HOST);
+    KH_TRY(kinhop_table_export(stage->context, stage->table, &keys, &values));
+    assert_int_equal(value, 25);
+    return KINHOP_OK;
 }
 
 /* ---- Tests ---- */
