@@ -67,7 +67,7 @@ static __device__ inline double kh_team_key_of_quads(const float4 *query, const 
     kh_distance_sums sums[KH_SUMS_A_LANE] = {};
 #pragma unroll 4
     for (uint32_t quad = kh_lane() % KH_TEAM; quad < quads; quad += KH_TEAM) {
-        float4 one = __ldg(query + quad);
+        float4 one = query[quad];
         float4 other = __ldcs(row + quad);
         kh_add_coordinate(&sums[0], metric, one.x, other.x);
         kh_add_coordinate(&sums[1], metric, one.y, other.y);

@@ -14,12 +14,22 @@ struct kh_search_part {
     kh_walk_layout layout;
     kh_matrix vectors;
     kh_matrix queries;
+    const uint4
+        *posted; /* if not NULL, each query is first fetched from here, at the same stride */
     uint32_t first_query;
     kh_answers answers;
     uint32_t *shortlists; /* if not NULL, written in place of answers: a count, and `depth` rows */
     uint8_t *outcomes;    /* which start as KH_ANSWERED */
     kh_bucket_lookup lookup; /* for all of the job's queries */
 };
+
+static __device__ inline void kh_fetch_query(const kh_search_part &part, uint32_t query) {
+    uint32_t pieces = (uint32_t)(part.queries.stride / sizeof(uint4));
+    uint64_t first = (uint64_t)query * pieces;
+    for (uint32_t piece = kh_lane(); piece < pieces; piece += KH_WARP)
+        ((uint4 *)part.queries.data)[first + piece] = part.posted[first + piece];
+    __syncwarp();
+}
 
 /* Lists the first rows of the beam that pass, and returns how many do in all. */
 static __device__ inline uint32_t kh_shortlist(const kh_search_plan &plan, const kh_walker &walker,
@@ -83,6 +93,8 @@ static __device__ inline kh_outcome kh_answer(const kh_search_part &part, uint32
     const kh_net &net = part.net;
     const kh_search_plan &plan = part.plan;
     kh_walker walker = kh_make_walker(part.layout);
+    if (part.posted)
+        kh_fetch_query(part, query);
     kh_outcome outcome =
         kh_probe_vector(net.coding, kh_point_at(&part.queries, query), true, walker.probe);
     if (outcome != KH_ANSWERED)

@@ -1,7 +1,7 @@
 /* Searching an index on the GPU. Where queries or answers are on the host, they go in parts
- * through several channels, so that the copies of some overlap the walks of others. Kernels write
- * straight into pinned memory. If the vectors are on the host too, each channel's thread ranks its
- * shortlists there. */
+ * through several channels, so that the copies of some overlap the walks of others. Kernels read
+ * and write pinned memory themselves, so a walk starts as soon as its own query has come. If the
+ * vectors are on the host too, each channel's thread ranks its shortlists there. */
 #include "gpu/channels.cuh"
 #include "vector/index/cpu/rerank.h"
 #include "vector/index/gpu/answer.cuh"
@@ -10,7 +10,7 @@
 
 enum {
     PART_BYTES = 2 << 20,
-    CHANNEL_BYTES = 512 << 10, /* less is copied before another thread would have woken */
+    CHANNEL_BYTES = 384 << 10, /* less is copied before another thread would have woken */
     STEPS_A_LOOK = 1 << 25     /* between reports of progress */
 };
 
@@ -36,11 +36,15 @@ static bool is_staged(const searcher *run, const kinhop_array *output) {
            run->job->vectors.location == KINHOP_GPU;
 }
 
+static uint64_t posted_stride(const kh_matrix *queries) {
+    return kh_round_up(kh_point_bytes(queries), sizeof(uint4));
+}
+
 static parcel carve_parcel(const searcher *run, uint64_t queries, kh_carver *carver) {
     const kh_search_job *job = run->job;
     parcel carved = {};
     if (job->queries.location == KINHOP_HOST)
-        carved.queries = kh_carve<char>(carver, queries * kh_point_bytes(&job->queries));
+        carved.queries = kh_carve<char>(carver, queries * posted_stride(&job->queries));
     for (int i = 0; i < 2; i++)
         if (is_staged(run, run->outputs[i]))
             carved.outputs[i] = kh_carve<char>(carver, queries * kh_row_bytes(run->outputs[i]));
@@ -70,7 +74,7 @@ static kinhop_status plan_parts(kinhop_context *context, searcher *run) {
     run->part_queries = kh_min(kh_divide_up(queries, parts), STEPS_A_LOOK / job->plan.width.least);
     /* A walk reads its query once, but ranking on the GPU reads it again and again. */
     uint64_t gpu_bytes = job->queries.location == KINHOP_HOST && !ranks_on_host
-                             ? kh_round_up(run->part_queries * kh_point_bytes(&job->queries), 256)
+                             ? kh_round_up(run->part_queries * posted_stride(&job->queries), 256)
                              : 0;
     return kh_open_channels(context, run->channel_count, parcel_bytes(run, run->part_queries),
                             gpu_bytes, run->channels);
@@ -85,17 +89,14 @@ static void copy_rows(char *to, uint64_t to_stride, const char *from, uint64_t f
             memcpy(to + row * to_stride, from + row * from_stride, row_bytes);
 }
 
-static kinhop_status send_queries(kinhop_context *context, const kh_channel &channel,
-                                  const parcel &pinned, kh_matrix *queries) {
-    uint64_t row_bytes = kh_point_bytes(queries);
-    copy_rows(pinned.queries, row_bytes, queries->data, queries->stride, row_bytes, queries->rows);
-    queries->stride = row_bytes;
+static void post_queries(const kh_channel &channel, const parcel &pinned, kh_search_part *part) {
+    kh_matrix *queries = &part->queries;
+    uint64_t stride = posted_stride(queries);
+    copy_rows(pinned.queries, stride, queries->data, queries->stride, kh_point_bytes(queries),
+              queries->rows);
+    queries->stride = stride;
     queries->data = pinned.shortlists ? pinned.queries : channel.on_gpu;
-    if (pinned.shortlists)
-        return KINHOP_OK;
-    return kh_check_cuda(context,
-                         cudaMemcpyAsync(channel.on_gpu, pinned.queries, queries->rows * row_bytes,
-                                         cudaMemcpyDefault, channel.stream));
+    part->posted = pinned.shortlists ? NULL : (const uint4 *)pinned.queries;
 }
 
 static char *output_row(const kinhop_array *output, uint64_t query) {
@@ -117,6 +118,7 @@ static kh_search_part describe_part(const searcher *run, const parcel &pinned, u
             kh_lay_out_walk(job->net, job->plan.width.most, job->plan.depth),
             job->vectors,
             kh_matrix_rows(&job->queries, first, count),
+            NULL,
             first,
             kh_answers_in(&outputs[0], &outputs[1], job->plan.labels),
             pinned.shortlists,
@@ -145,7 +147,7 @@ static kinhop_status search_part(kinhop_context *context, const searcher *run, i
     parcel pinned = carve_parcel(run, count, &carver);
     kh_search_part part = describe_part(run, pinned, first, count);
     if (pinned.queries)
-        KH_TRY(send_queries(context, channel, pinned, &part.queries));
+        post_queries(channel, pinned, &part);
     memset(pinned.outcomes, KH_ANSWERED, count);
     KH_TRY(kh_launch_on(context, channel.stream, kernel_for(job),
                         kh_grid_of_walks(part.layout, count), part));
