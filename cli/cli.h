@@ -98,6 +98,7 @@ typedef struct command {
     bool last_is_optional;                      /* otherwise all operands are required */
     bool lists_operands; /* it takes any number of its one operand, or none, in `list` */
     bool prefers_cpu;    /* --device auto means the CPU */
+    bool is_one_pass;    /* over its graph, as in kinhop_read_options */
     int (*run)(kinhop_context *context, const settings *given); /* returns the exit status */
 } command;
 

@@ -162,6 +162,7 @@ const command scc_command = {.name = "scc",
                              .example = "kinhop scc links.txt.gz --largest | kinhop pagerank -",
                              .groups = {&strong_options, &output_options, &graph_format_option,
                                         &table_options, &graph_options, &common_options},
+                             .is_one_pass = true,
                              .run = run_strong};
 
 const command wcc_command = {.name = "wcc",
@@ -171,4 +172,5 @@ const command wcc_command = {.name = "wcc",
                              .example = "kinhop wcc follows.csv --sizes",
                              .groups = {&weak_options, &output_options, &graph_format_option,
                                         &table_options, &graph_options, &common_options},
+                             .is_one_pass = true,
                              .run = run_weak};

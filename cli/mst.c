@@ -128,4 +128,5 @@ const command mst_command = {
     .example = "kinhop knn points.npy -k 10 | kinhop mst - --clusters 8",
     .groups = {&forest_options, &graph_format_option, &table_options, &graph_options,
                &common_options},
+    .is_one_pass = true,
     .run = run};

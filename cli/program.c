@@ -35,6 +35,7 @@ bool is_offered(const command *chosen) {
 static int run_command(const command *chosen, settings *given) {
     if (chosen->prefers_cpu && given->context.device == KINHOP_DEVICE_AUTO)
         given->context.device = KINHOP_DEVICE_CPU;
+    given->read.one_pass = chosen->is_one_pass;
     open_console(given);
     kinhop_context *context = NULL;
     kinhop_status status = this_program.create_context(&given->context, &context);

@@ -177,6 +177,7 @@ const command bfs_command = {.name = "bfs",
                              .example = "kinhop bfs follows.csv --source alice --cutoff 2",
                              .groups = {&search_options, &graph_format_option, &table_options,
                                         &graph_options, &common_options},
+                             .is_one_pass = true,
                              .run = run_bfs};
 
 const command sssp_command = {.name = "sssp",
@@ -186,4 +187,5 @@ const command sssp_command = {.name = "sssp",
                               .example = "kinhop sssp roads.gr --source 1 --target 500",
                               .groups = {&search_options, &graph_format_option, &table_options,
                                          &graph_options, &common_options},
+                              .is_one_pass = true,
                               .run = run_sssp};

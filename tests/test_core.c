@@ -1,6 +1,8 @@
 /* Contexts, pools and copies. */
+#include "graph/graph.h"
 #include "support/backend.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -67,6 +69,37 @@ static void auto_takes_the_gpu_only_when_it_pays(void **state) {
     kinhop_context_free(context);
 }
 
+static kinhop_location home_of_edges(kinhop_context *context, bool in_order, bool one_pass) {
+    enum {
+        EDGES = 200000 /* the GPU's fixed cost is between those of copying and of sorting them */
+    };
+    char path[] = "/tmp/kinhop-test-XXXXXX";
+    FILE *file = fdopen(mkstemp(path), "w");
+    assert_non_null(file);
+    for (int edge = 0; edge < EDGES; edge++)
+        assert_true(fprintf(file, "%d %d\n", in_order ? edge / 2000 : edge % 100, edge % 7) > 0);
+    assert_int_equal(fclose(file), 0);
+    kinhop_read_options options;
+    kinhop_read_options_init(&options, sizeof options);
+    options.one_pass = one_pass;
+    kinhop_graph *graph = NULL;
+    ASSERT_OK(context, kinhop_graph_read(context, path, &options, &graph));
+    assert_int_equal(remove(path), 0);
+    kinhop_location home = kh_graph_location(graph);
+    kinhop_graph_free(graph);
+    return home;
+}
+
+static void one_pass_over_ordered_edges_is_not_worth_the_gpu(void **state) {
+    backend_of(state);
+    kinhop_context *context = open_context(KINHOP_DEVICE_AUTO, 1);
+    ASSERT_OK(context, kh_gpu_start(context));
+    assert_int_equal(home_of_edges(context, true, true), KINHOP_HOST);
+    assert_int_equal(home_of_edges(context, false, true), KINHOP_GPU);
+    assert_int_equal(home_of_edges(context, true, false), KINHOP_GPU);
+    kinhop_context_free(context);
+}
+
 static void host_memory_is_not_taken_for_the_gpus(void **state) {
     backend *on = backend_of(state);
     kinhop_array ids = kinhop_vector((uint32_t[]){0}, KINHOP_UINT32, 1, KINHOP_GPU);
@@ -111,6 +144,8 @@ int main(void) {
         cmocka_unit_test(shorter_options_get_defaults),
         cmocka_unit_test(a_missing_gpu_is_never_replaced),
         cmocka_unit_test_setup_teardown(auto_takes_the_gpu_only_when_it_pays, open_gpu,
+                                        close_backend),
+        cmocka_unit_test_setup_teardown(one_pass_over_ordered_edges_is_not_worth_the_gpu, open_gpu,
                                         close_backend),
         cmocka_unit_test_setup_teardown(host_memory_is_not_taken_for_the_gpus, open_gpu,
                                         close_backend),

@@ -51,6 +51,9 @@ typedef struct kinhop_read_options {
      * headed. Default: NULL, which skips a table's and keeps those of a format that declares them.
      */
     const char *edge_labels;
+    /* The graph is for one search, labelling or forest, so KINHOP_DEVICE_AUTO starts the GPU only
+     * if that pays for the sort alone. Default: false, which counts on a job like PageRank too. */
+    bool one_pass;
 } kinhop_read_options;
 
 KINHOP_API void kinhop_read_options_init(kinhop_read_options *options, size_t size);

@@ -186,6 +186,7 @@ kinhop_status kh_progress(kinhop_context *context, uint64_t done, uint64_t total
 
 void kh_enter(kinhop_context *context) {
     context->expected_on_gpu = 0;
+    context->expects_one_pass = false;
     kh_recover(context);
 }
 

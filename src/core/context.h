@@ -18,6 +18,7 @@ struct kinhop_context {
     int threads; /* give it to every parallel region, as num_threads(context->threads) */
     struct kh_ledger *ledger;
     uint64_t expected_on_gpu; /* bytes at the peak of the call under way; 0 if that is not known */
+    bool expects_one_pass;    /* over the graph that the call under way reads */
 
     pthread_mutex_t failure_lock;
     kinhop_status status;

@@ -5,22 +5,41 @@
 
 #include <inttypes.h>
 
-/* The graph stays where it is built, so the choice counts a typical job too: PageRank. The
- * times are those of one Xeon thread and of an H100, on R-MAT graphs. */
+/* The graph stays where it is built, so the choice counts the job too: PageRank, unless a reader
+ * was told of one pass. The times are those of one Xeon thread and of an H100, on R-MAT graphs. */
 #define CPU_SECONDS_AN_ARC 55e-9
+#define CPU_SECONDS_AN_ARC_FOR_ONE_PASS 30e-9
+#define CPU_SECONDS_AN_ARC_IN_ORDER 8e-9 /* likewise for one pass */
 #define GPU_SECONDS_AN_ARC 1.3e-9
 #define GPU_SECONDS_AT_LEAST 5e-3
+enum {
+    EDGES_THAT_SHOW_ORDER = 4096
+};
 
-static kh_job_cost cost_of_graph(uint64_t arc_count, uint32_t vertex_count, bool weighted) {
-    return (kh_job_cost){
-        .cpu_seconds = CPU_SECONDS_AN_ARC * (double)arc_count,
-        .gpu_seconds = GPU_SECONDS_AN_ARC * (double)arc_count + GPU_SECONDS_AT_LEAST,
-        .gpu_bytes = (weighted ? 48 : 24) * arc_count + 48 * (uint64_t)vertex_count};
+static kh_job_cost cost_of_graph(const kinhop_context *context, uint64_t arc_count,
+                                 bool is_in_order) {
+    double seconds = !context->expects_one_pass ? CPU_SECONDS_AN_ARC
+                     : is_in_order              ? CPU_SECONDS_AN_ARC_IN_ORDER
+                                                : CPU_SECONDS_AN_ARC_FOR_ONE_PASS;
+    return (kh_job_cost){.cpu_seconds = seconds * (double)arc_count,
+                         .gpu_seconds =
+                             GPU_SECONDS_AN_ARC * (double)arc_count + GPU_SECONDS_AT_LEAST};
 }
 
+/* The order is not known yet, and a start in vain costs more than a late one. */
 void kh_graph_anticipate(kinhop_context *context, uint64_t edge_count) {
-    kh_job_cost cost = cost_of_graph(edge_count, 0, false);
+    kh_job_cost cost = cost_of_graph(context, edge_count, true);
     kh_anticipate_job(context, &cost);
+}
+
+static bool seems_in_order(const kh_edges *edges) {
+    if (!edges->directed || edges->location != KINHOP_HOST || edges->run_count == 0)
+        return false;
+    const kh_edge_run *run = edges->runs;
+    for (uint64_t edge = 1; edge < kh_min(run->count, EDGES_THAT_SHOW_ORDER); edge++)
+        if (run->sources[edge] < run->sources[edge - 1])
+            return false;
+    return true;
 }
 
 /* Stores the weights in 32 bits if that changes none of them. */
@@ -77,8 +96,9 @@ static kinhop_status sort_edges(kinhop_context *context, kh_pool *scratch, const
     KH_TRY(kh_check_edge_count(context, graph->edge_count, edges->directed));
 
     bool weighted = edges->weight_type != KINHOP_NO_TYPE;
-    kh_job_cost cost =
-        cost_of_graph(graph->edge_count * (edges->directed ? 1 : 2), edges->vertex_count, weighted);
+    uint64_t arc_count = graph->edge_count * (edges->directed ? 1 : 2);
+    kh_job_cost cost = cost_of_graph(context, arc_count, seems_in_order(edges));
+    cost.gpu_bytes = (weighted ? 48 : 24) * arc_count + 48 * (uint64_t)edges->vertex_count;
     cost.input_on_gpu = edges->location == KINHOP_GPU;
     kinhop_location location = KINHOP_HOST;
     KH_TRY(kh_choose_location(context, &cost, &location));

@@ -242,6 +242,7 @@ static kinhop_status read_for(kh_reading *reading, kh_pool *scratch, const char 
     if (!path || !may_be_any(&may_be))
         return KH_FAIL(reading->context, KINHOP_BAD_ARGUMENT,
                        "The path and the place for the result must not be NULL.");
+    reading->context->expects_one_pass = reading->options->one_pass;
     return read_input(reading, scratch, path, may_be);
 }
 
