@@ -10,7 +10,7 @@
 enum {
     /* A batch is at most 1 / GROWTH of the turns before it, and 1 / SHARE of all. */
     GROWTH = 4,
-    SHARE = 16,
+    SHARE = 24,
     MOST_TURNS = 1 << 17,
     UPPER_BEAM = 32, /* the layers above only lead the way, and their small batches wait on walks */
     NOTE_BYTES = 32, /* with the room to sort it */

@@ -184,8 +184,14 @@ kinhop_status kh_walk_index(kinhop_context *context, const kinhop_index *index,
 
 uint32_t kh_count_outcomes(const kh_inquiry *inquiry, const uint8_t *outcomes, kh_outcome least) {
     uint32_t count = 0;
-    for (size_t query = 0; query < inquiry->queries.rows; query++)
-        count += outcomes[query] >= (uint8_t)least;
+    const size_t run_length = 128; /* counted in a byte, so that vectors need no widening */
+    for (size_t first = 0; first < inquiry->queries.rows; first += run_length) {
+        uint8_t in_run = 0;
+        size_t end = kh_min(first + run_length, inquiry->queries.rows);
+        for (size_t query = first; query < end; query++)
+            in_run += outcomes[query] >= (uint8_t)least;
+        count += in_run;
+    }
     return count;
 }
 

@@ -64,7 +64,7 @@ struct kh_walker {
     kh_candidate *tray;
     kh_candidate *beam;
     uint32_t *probe;
-    uint32_t *visited; /* the last row seen of each residue; forgetting one only costs time */
+    uint32_t *visited; /* tags of the last two rows of each residue; forgetting only costs time */
     uint32_t visited_mask;
     uint32_t places;
     uint32_t count;

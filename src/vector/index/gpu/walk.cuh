@@ -46,6 +46,12 @@ static __device__ inline bool kh_pick_rows(const kh_walker &walker, uint32_t &cu
     return false;
 }
 
+/* Tells apart the rows of one slot of the filter, and is never an empty slot's. Past 33 million
+ * rows, one link in 30,000 is taken for another. */
+static __device__ inline uint32_t kh_tag_of(uint32_t row) {
+    return min(row / KH_SMALLEST_FILTER & 0xffff, 0xfffeu);
+}
+
 /* Lists the links, from slot `base` on, that are not known to have been seen. They are loaded so as
  * to leave the cache to the codes. */
 static __device__ inline uint32_t kh_list_fresh(const kh_net &net, const kh_walker &walker,
@@ -63,7 +69,9 @@ static __device__ inline uint32_t kh_list_fresh(const kh_net &net, const kh_walk
     uint32_t count = 0;
     for (uint32_t link : links) {
         uint32_t *slot = &walker.visited[link & walker.visited_mask];
-        bool is_fresh = link != KINHOP_NONE && *slot != link;
+        uint32_t tags = *slot;
+        uint32_t tag = kh_tag_of(link);
+        bool is_fresh = link != KINHOP_NONE && tags >> 16 != tag && (tags & 0xffff) != tag;
         count = kh_append(walker.list, count, is_fresh, link);
         /* Of links that collide the least stays, whatever order the lanes write in. */
         __syncwarp();
@@ -71,7 +79,7 @@ static __device__ inline uint32_t kh_list_fresh(const kh_net &net, const kh_walk
             *slot = KINHOP_NONE;
         __syncwarp();
         if (is_fresh)
-            atomicMin(slot, link);
+            atomicMin(slot, tag << 16 | tags >> 16);
         __syncwarp();
     }
     return count;
