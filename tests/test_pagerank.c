@@ -172,9 +172,10 @@ static void many_ids_with_few_links(void **state) {
 }
 
 /* The steps of the method auto, over those of plain ones. */
-static double share_of_plain_steps(backend *on, const sample *edges) {
+static double share_of_plain_steps(backend *on, const sample *edges, double alpha) {
     kinhop_graph *graph = build_sample(on, edges);
     kinhop_pagerank_options options = default_options();
+    options.alpha = alpha;
     double accelerated = check_ranks(on, edges, graph, options);
     options.method = KINHOP_PAGERANK_POWER;
     double plain = check_ranks(on, edges, graph, options);
@@ -186,7 +187,7 @@ static void momentum_halves_the_steps_on_a_slow_graph(void **state) {
     backend *on = backend_of(state);
     sample edges = make_sample(on, LOCAL, 500, 700, 1);
     edges.directed = false;
-    assert_true(share_of_plain_steps(on, &edges) <= 0.5);
+    assert_true(share_of_plain_steps(on, &edges, 0.85) <= 0.5);
 }
 
 /* Plain steps are too quick here for the full momentum to be tried. */
@@ -194,7 +195,7 @@ static void gentle_momentum_saves_steps_on_a_quick_graph(void **state) {
     backend *on = backend_of(state);
     sample edges = make_sample(on, UNIFORM, 200, 800, 1);
     edges.directed = false;
-    assert_true(share_of_plain_steps(on, &edges) < 0.9);
+    assert_true(share_of_plain_steps(on, &edges, 0.85) < 0.9);
 }
 
 /* Their eigenvalues fill a disc, so momentum seldom gains. */
@@ -202,7 +203,19 @@ static void momentum_costs_little_on_random_directed_graphs(void **state) {
     backend *on = backend_of(state);
     for (uint64_t degree = 2; degree <= 5; degree++) {
         sample edges = make_sample(on, UNIFORM, 100, 100 * degree, degree);
-        assert_true(share_of_plain_steps(on, &edges) < 1.15);
+        assert_true(share_of_plain_steps(on, &edges, 0.85) < 1.15);
+    }
+}
+
+/* Few links make closed sets of vertices. Rank that strays between those takes hundreds of steps
+ * to come back at such an alpha. */
+static void momentum_leaves_the_slowest_errors_asleep(void **state) {
+    backend *on = backend_of(state);
+    for (uint64_t seed = 0; seed < (on->is_slow ? 2 : 300); seed++) {
+        sample edges = make_sample(on, UNIFORM, 10, 14, seed);
+        for (uint32_t vertex = 0; vertex < edges.vertex_count; vertex++)
+            edges.sources[vertex] = vertex;
+        assert_true(share_of_plain_steps(on, &edges, 0.99) < 2);
     }
 }
 
@@ -224,7 +237,7 @@ static void momentum_leaves_no_rank_negative(void **state) {
 static void momentum_is_given_up_on_a_cycle(void **state) {
     backend *on = backend_of(state);
     sample edges = {5, 5, true, (uint32_t[]){0, 1, 2, 3, 4}, (uint32_t[]){1, 2, 3, 0, 0}, NULL};
-    assert_true(share_of_plain_steps(on, &edges) <= 1.25);
+    assert_true(share_of_plain_steps(on, &edges, 0.85) <= 1.25);
 }
 
 static void a_tolerance_below_the_noise_ends_with_a_warning(void **state) {
@@ -392,6 +405,7 @@ int main(void) {
         ON_EVERY_BACKEND(momentum_halves_the_steps_on_a_slow_graph),
         ON_EVERY_BACKEND(gentle_momentum_saves_steps_on_a_quick_graph),
         ON_EVERY_BACKEND(momentum_costs_little_on_random_directed_graphs),
+        ON_EVERY_BACKEND(momentum_leaves_the_slowest_errors_asleep),
         ON_EVERY_BACKEND(momentum_leaves_no_rank_negative),
         ON_EVERY_BACKEND(momentum_is_given_up_on_a_cycle),
         ON_EVERY_BACKEND(a_tolerance_below_the_noise_ends_with_a_warning),

@@ -6,7 +6,10 @@
  * eigenvalues, as an undirected graph's does and many directed ones' nearly do. So momentum starts
  * when plain steps are seen to be slower than that, and is given up if it does not beat them. Where
  * they settle at about that rate, as among hubs, a *gentle* momentum that suits it is tried once.
- * Only a plain step may be the last, so the tolerance means what it does without momentum. */
+ * Only a plain step may be the last, so the tolerance means what it does without momentum.
+ *
+ * Momentum can carry a rank below zero, and only the result is cut off there. A cut between steps
+ * would move rank between closed sets of vertices, which then takes the slowest steps to undo. */
 #ifndef KH_GRAPH_PAGERANK_CONTROL_H
 #define KH_GRAPH_PAGERANK_CONTROL_H
 
@@ -58,12 +61,14 @@ enum {
 
 /* With momentum the change wavers. This much over its best course is not yet a setback. */
 #define KH_PACE_SLACK 1.5
-/* Gentle momentum is this share of the full one. It is for a trend between these multiples of the
- * full one's rate, which rose by less than so much in the last step, and may then rise so much. */
+/* A trend has settled if it rises by less than this in a step, at a change under that. */
+#define KH_SETTLED_RISE 1.15
+#define KH_SETTLED_CHANGE 0.01
+/* Gentle momentum is this share of the full one. It is for a settled trend between these multiples
+ * of the full one's rate, and ends if the trend then rises so much. */
 #define KH_GENTLE_SHARE 0.45
 #define KH_GENTLE_FROM 0.8
 #define KH_GENTLE_TO 1.1
-#define KH_SETTLED_RISE 1.15
 #define KH_GENTLE_RISE 1.05
 
 /* `linked` is the starting rank of the vertices that have links. */
@@ -124,12 +129,13 @@ KH_SHARED void kh_consider_momentum(kh_control *control, double last_trend) {
         return;
     double rate = control->alpha / (1 + sqrt(1 - control->alpha * control->alpha));
     double trend = control->trend;
+    bool has_settled =
+        trend < KH_SETTLED_RISE * last_trend && control->change < KH_SETTLED_CHANGE * control->mass;
     if (control->shrink > (rate + control->alpha) / 2 && kh_is_far(control, control->shrink)) {
         /* Less momentum tolerates eigenvalues that lie further off the real line. */
         kh_set_momentum(control, rate * rate / (1 + control->setbacks));
-    } else if (!control->has_pushed && trend < KH_SETTLED_RISE * last_trend &&
-               trend > KH_GENTLE_FROM * rate && trend < KH_GENTLE_TO * rate &&
-               kh_is_far(control, trend)) {
+    } else if (!control->has_pushed && has_settled && trend > KH_GENTLE_FROM * rate &&
+               trend < KH_GENTLE_TO * rate && kh_is_far(control, trend)) {
         kh_set_momentum(control, KH_GENTLE_SHARE * rate * rate);
         control->trend_to_beat = KH_GENTLE_RISE * trend;
     }

@@ -59,8 +59,7 @@ void kh_update_shares(const kh_update *update, uint32_t first, kh_totals *totals
         double next = plain;
         if (block.momentum != 0) {
             double older = kh_share_at(block.next_shares, block.narrow, vertex) * divisor;
-            double pushed = plain + block.momentum * (plain - older);
-            next = pushed < 0 ? plain : pushed;
+            next += block.momentum * (plain - older);
         }
         double current = kh_share_at(block.shares, block.narrow, vertex) * divisor;
         totals->change[vertex % KH_LANES] += fabs(plain - current);
@@ -92,9 +91,10 @@ kh_totals kh_start_shares(const double *start, double even_rank, const uint32_t 
 void kh_restore_ranks(const void *shares, const uint32_t *degrees, bool narrow, uint32_t count,
                       int threads, void *ranks) {
 #pragma omp parallel for num_threads(threads)
-    for (uint32_t vertex = 0; vertex < count; vertex++)
-        kh_set_share(ranks, narrow, vertex,
-                     kh_share_at(shares, narrow, vertex) * kh_divisor(degrees[vertex]));
+    for (uint32_t vertex = 0; vertex < count; vertex++) {
+        double share = kh_share_at(shares, narrow, vertex);
+        kh_set_share(ranks, narrow, vertex, share > 0 ? share * kh_divisor(degrees[vertex]) : 0);
+    }
 }
 
 void kh_add_totals(const kh_totals *totals, uint32_t count, double *change, double *linked) {

@@ -75,8 +75,7 @@ void kh_update_shares_avx2(const kh_update *update, uint32_t first, kh_totals *t
         __m256d next = plain;
         if (block.momentum != 0) {
             __m256d older = load_shares(block.next_shares, block.narrow, vertex) * divisor;
-            __m256d pushed = plain + block.momentum * (plain - older);
-            next = _mm256_blendv_pd(pushed, plain, _mm256_cmp_pd(pushed, zero, _CMP_LT_OQ));
+            next += block.momentum * (plain - older);
         }
         __m256d current = load_shares(block.shares, block.narrow, vertex) * divisor;
         change += _mm256_andnot_pd(_mm256_set1_pd(-0.0), plain - current);

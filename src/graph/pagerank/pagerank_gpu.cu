@@ -34,7 +34,8 @@ static __global__ void restore_ranks(kh_layout links, uint32_t vertex_count, con
                                      Real *ranks) {
     KH_FOR_EACH (vertex, vertex_count) {
         uint64_t position = kh_position_of(links, vertex);
-        ranks[vertex] = divided[position] * (Real)max(links.degrees[position], 1u);
+        Real share = divided[position];
+        ranks[vertex] = share > 0 ? share * (Real)max(links.degrees[position], 1u) : 0;
     }
 }
 

@@ -68,8 +68,7 @@ static __device__ void kh_update_vertex(const kh_step<Real> &step, kh_updater<Re
                                         uint32_t degree, Real pulled) {
     Real divisor = (Real)(degree > 0 ? degree : 1);
     Real plain = (updater.jump_mass * state.jump + updater.alpha * pulled) / divisor;
-    Real pushed = plain + updater.momentum * (plain - state.previous);
-    Real next = pushed < 0 ? plain : pushed;
+    Real next = plain + updater.momentum * (plain - state.previous);
     step.next[vertex] = next;
     updater.change += fabs(plain - state.current) * divisor;
     updater.linked += next * (Real)degree;
