@@ -297,6 +297,11 @@ def test_the_vertices_may_be_a_column_of_a_table(kinhop, saved, text):
     assert set(ranks) == {"a", "b", "name", "c, d"}
 
 
+def test_an_empty_id_among_the_vertices_is_named(kinhop, saved):
+    run = kinhop("info", saved("a b\n"), "--vertices", "-", stdin="id,x\na,1\n,2\nb,3\n", status=1)
+    assert "line 3: the vertex is empty." in run.stderr
+
+
 def test_text_above_numbered_vertices_is_a_heading(kinhop, saved):
     ranks = kinhop.ranks(saved("1 2\n"), "--vertices", "-", stdin="user\n1\n2\n5\n")
     assert set(ranks) == {"1", "2", "5"}

@@ -1,5 +1,6 @@
 /* Every kind of save, under every fault of the system. The calls by which a file is made are
  * replaced here, so that each in turn can fail, or be the one at which the process is killed. */
+#include "io/placing.h"
 #include "support/saves.h"
 
 #include <dirent.h>
@@ -308,13 +309,23 @@ static int mend_host(void **state) {
 
 #define TEST(name) cmocka_unit_test_teardown(name, mend_host)
 
+/* Without an exchange, a swap keeps the old file under a name that it derives from the hidden one,
+ * which another thread's save must then not be given. */
+static void no_hidden_name_is_given_twice(void **state) {
+    backend *on = backend_of(state);
+    const char *first = kh_hidden_path(on->context, &on->memory, "out/a");
+    assert_string_not_equal(first, kh_hidden_path(on->context, &on->memory, "out/b"));
+}
+
 /* The forks come first, before a sanitizer's store of freed memory makes them slow. */
 int main(void) {
-    const struct CMUnitTest tests[] = {TEST(a_kill_at_any_step_leaves_the_old_file),
-                                       TEST(a_full_disk_at_any_step_leaves_the_old_files),
-                                       TEST(files_are_synced_before_renaming_and_the_folder_after),
-                                       TEST(short_and_interrupted_writes_are_finished),
-                                       TEST(another_group_does_not_get_the_old_ones_rights),
-                                       TEST(a_size_limit_and_a_closed_pipe_raise_no_signal)};
+    const struct CMUnitTest tests[] = {
+        TEST(a_kill_at_any_step_leaves_the_old_file),
+        TEST(a_full_disk_at_any_step_leaves_the_old_files),
+        TEST(files_are_synced_before_renaming_and_the_folder_after),
+        cmocka_unit_test_setup_teardown(no_hidden_name_is_given_twice, open_cpu, close_backend),
+        TEST(short_and_interrupted_writes_are_finished),
+        TEST(another_group_does_not_get_the_old_ones_rights),
+        TEST(a_size_limit_and_a_closed_pipe_raise_no_signal)};
     return cmocka_run_group_tests(tests, make_things_to_save, free_things_to_save);
 }

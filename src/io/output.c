@@ -36,8 +36,8 @@ static bool create_or_link(kh_output *output, const char *path, mode_t mode) {
 
 /* For the unnamed file, or else for a new one. mkstemp would ignore the umask. */
 static kinhop_status take_hidden_name(kh_output *output, mode_t mode) {
-    for (unsigned attempt = 0;; attempt++) {
-        char *path = kh_hidden_path(output->context, output->scratch, output->destination, attempt);
+    for (;;) {
+        char *path = kh_hidden_path(output->context, output->scratch, output->destination);
         if (!path)
             return KINHOP_NO_MEMORY;
         if (create_or_link(output, path, mode)) {

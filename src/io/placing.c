@@ -27,9 +27,10 @@ char *kh_path_beside(kinhop_context *context, kh_pool *pool, const char *path, c
     return joined;
 }
 
-char *kh_hidden_path(kinhop_context *context, kh_pool *pool, const char *path, unsigned attempt) {
+char *kh_hidden_path(kinhop_context *context, kh_pool *pool, const char *path) {
+    static _Atomic unsigned names_given; /* none twice, since a swap uses one that it has vacated */
     char name[HIDDEN_NAME_BYTES];
-    snprintf(name, sizeof name, ".kinhop-%d-%u.tmp", (int)getpid(), attempt);
+    snprintf(name, sizeof name, ".kinhop-%d-%u.tmp", (int)getpid(), names_given++);
     return kh_path_beside(context, pool, path, name);
 }
 

@@ -8,8 +8,8 @@
 /* The path of `name` in the folder that holds `path`; NULL without memory. */
 char *kh_path_beside(kinhop_context *context, kh_pool *pool, const char *path, const char *name);
 
-/* The same for a hidden name. If it is taken, make another attempt. */
-char *kh_hidden_path(kinhop_context *context, kh_pool *pool, const char *path, unsigned attempt);
+/* The same for a new hidden name. If it is taken, ask again. */
+char *kh_hidden_path(kinhop_context *context, kh_pool *pool, const char *path);
 
 /* Unlike realpath, this also follows a link to something that is yet to be made. */
 kinhop_status kh_follow_links(kinhop_context *context, kh_pool *pool, const char **path);

@@ -74,7 +74,9 @@ kinhop_status kh_declare_vertices(kh_naming *naming, const kinhop_read_options *
     if (!options->vertex_file)
         return KINHOP_OK;
     kh_pool scratch = {0};
+    naming->is_listing = true;
     kinhop_status status = read_list(naming, &scratch, options->vertex_file, graph);
+    naming->is_listing = false;
     kh_pool_release(&scratch);
     kh_pool_release(&naming->tables);
     KH_TRY(status);

@@ -53,7 +53,9 @@ static size_t parse_wholes(const kh_batch *batch, kh_role role, uint64_t *number
 
 void kh_remark_on_stranger(const kh_naming *naming, const kh_text *text, int thread,
                            kh_stranger stranger) {
-    if (stranger.name.text[0] == '\0')
+    if (naming->is_listing)
+        kh_remark(text, thread, KH_FAULT, stranger.line, "the vertex is empty.");
+    else if (stranger.name.text[0] == '\0')
         kh_remark(text, thread, KH_FAULT, stranger.line,
                   "the %s is empty; check the row, or give --columns or --separator.",
                   stranger.role == KH_SOURCE ? "source" : "target");

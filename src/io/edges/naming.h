@@ -14,6 +14,7 @@ typedef struct kh_naming {
     kh_pool tables; /* apart from other working space, so that it can go before the sort */
     kh_strings *numbers, *strings; /* behind wide ids and text ids */
 
+    bool is_listing; /* the rows are those of a list of vertices */
     bool is_declared;
     const kh_strings *index; /* of declared names, unless they are a range */
     kh_names names;

@@ -113,9 +113,9 @@ static void take_after_old(const saving *job) {
 
 static kinhop_status make_draft(saving *job) {
     KH_TRY(inspect_destination(job));
-    for (unsigned attempt = 0;; attempt++) {
+    for (;;) {
         const char *path =
-            kh_hidden_path(job->world->context, &job->world->scratch, job->destination, attempt);
+            kh_hidden_path(job->world->context, &job->world->scratch, job->destination);
         if (!path)
             return KINHOP_NO_MEMORY;
         if (mkdir(path, mode_of_draft(job)) == 0) {
