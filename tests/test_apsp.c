@@ -62,7 +62,7 @@ static void rows_come_in_batches_and_widen_midway(void **state) {
     backend *on = backend_of(state);
     sample edges = make_chain(on, 5);
     const long double weights[] = {INT32_MAX, INT32_MAX - 1, INT32_MAX, 2, 1};
-    uint32_t rows = is_quick_gpu(on) ? 40000 : on->is_slow ? 300 : 1500;
+    uint32_t rows = on->is_pretended ? 300 : on->location == KINHOP_GPU ? 40000 : 1500;
     uint32_t *sources = ALLOCATE(on, uint32_t, rows);
     for (uint32_t row = 0; row < rows; row++)
         sources[row] = row < rows - 9 ? 3 + row % 3 : row % 6;
