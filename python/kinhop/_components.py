@@ -120,7 +120,8 @@ def scc(graph: Any, *, method: str = "auto", **run: Unpack[Run]) -> Components:
 
 
 def find_components(given: Any, strong: bool, method: str, run: Run) -> Components:
-    graph = as_graph(given, run, warns_of_weights=False)  # which only `largest` passes on
+    # Only `largest` passes the weights on.
+    graph = as_graph(given, run, warns_of_weights=False, one_pass=True)
     place, count = graph._place, graph.vertex_count
     labels = place.ids(count, count)
     found = native.find_components(start(place, run), graph._handle, strong, method, labels)

@@ -39,6 +39,7 @@ class Reading(NamedTuple):
     header: Flag | None = None
     verify: Flag = True
     warns_of_weights: bool = True  # that are not numbers
+    one_pass: bool = False  # as in kinhop_read_options
 
 
 def csv_row(fields: Iterable[bytes]) -> bytes:
@@ -96,6 +97,7 @@ def read_file(call: native.Call, path: FilePath, how: Reading) -> native.Graph:
         bool(how.verify),
         b"" if how.labels is None else path_bytes(how.labels),
         edge_labels_option(how.edge_labels),
+        how.one_pass,
     )
 
 

@@ -92,7 +92,7 @@ def mst(
     >>> sources.tolist(), targets.tolist(), weights.tolist()
     ([1, 0], [2, 2], [2, 3])
     """
-    graph = as_graph(graph, run, weights=not unweighted, labels=False)
+    graph = as_graph(graph, run, weights=not unweighted, labels=False, one_pass=True)
     place, vertices = graph._place, graph.vertex_count
     most = max(vertices - 1, 0)
     sources, targets = place.ids(most, vertices), place.ids(most, vertices)

@@ -327,9 +327,12 @@ def as_graph(
     weights: bool = True,
     labels: bool = True,
     warns_of_weights: bool = True,
+    one_pass: bool = False,
 ) -> Graph:
     """A job that uses no weights or no labels says so, and those are not read."""
     if isinstance(graph, Graph):
         return graph
-    how = Reading(weights=weights, edge_labels=labels, warns_of_weights=warns_of_weights)
+    how = Reading(
+        weights=weights, edge_labels=labels, warns_of_weights=warns_of_weights, one_pass=one_pass
+    )
     return Graph._wrap(*load(graph, how, None, False, run))

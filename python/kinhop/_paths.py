@@ -153,7 +153,7 @@ def find_paths(
     dtype: Any,
     run: Run,
 ) -> Paths:
-    graph = as_graph(given, run, weights=weighted, labels=False)
+    graph = as_graph(given, run, weights=weighted, labels=False, one_pass=True)
     place, count = graph._place, graph.vertex_count
     distances = place.empty(count, length_type(dtype))
     parents = place.ids(count, count) if with_parents else None

@@ -12,7 +12,7 @@ static std::unique_ptr<Graph> read_graph(Call &call, const nb::bytes &path, cons
                                          uint32_t vertex_count, nb::handle directed,
                                          nb::handle header, const nb::bytes &separator,
                                          bool weights, bool verify, const nb::bytes &label_file,
-                                         const nb::bytes &edge_labels) {
+                                         const nb::bytes &edge_labels, bool one_pass) {
     auto options = defaults(kinhop_read_options_init);
     options.format = or_null(format);
     options.columns = or_null(columns);
@@ -25,6 +25,7 @@ static std::unique_ptr<Graph> read_graph(Call &call, const nb::bytes &path, cons
     options.verify = verify;
     options.label_file = or_null(label_file);
     options.edge_labels = or_null(edge_labels);
+    options.one_pass = one_pass;
     const char *file = path.c_str();
     auto graph = std::make_unique<Graph>();
     call.run([&](kinhop_context *context) {
@@ -79,7 +80,8 @@ static nb::object read_vertex_list(Call &call, const Graph &graph, const nb::byt
 static Binder binder([](nb::module_ &module) {
     module.def("graph_read", read_graph, "call"_a, "path"_a, "format"_a, "columns"_a,
                "vertex_file"_a, "vertex_count"_a, "directed"_a.none(), "header"_a.none(),
-               "separator"_a, "weights"_a, "verify"_a, "label_file"_a, "edge_labels"_a);
+               "separator"_a, "weights"_a, "verify"_a, "label_file"_a, "edge_labels"_a,
+               "one_pass"_a);
     module.def("graph_write", write_graph);
     module.def("graph_origin", origin_of);
     module.def("graph_read_vertex_weights", read_vertex_weights);

@@ -9,6 +9,8 @@ import numpy as np
 import pytest
 from graph_views import contents, edge_labels_of, edges_of
 
+import kinhop
+from _kinhop import native
 from kinhop import Graph, GraphOrigin, KinhopWarning
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -159,3 +161,16 @@ def test_a_trimmed_graph_builds_its_forms_again(rich):
     assert rich.find("b") == 3
     rich.trim()
     assert rich.find("b") == 3
+
+
+def test_a_job_of_one_pass_tells_the_reader(tmp_path, monkeypatch):
+    """The reader picks the graph's device, and one pass does not repay the GPU's start."""
+    path = tmp_path / "edges.txt"
+    path.write_text("0 1\n")
+    read, told = native.graph_read, []
+    monkeypatch.setattr(native, "graph_read", lambda *args: told.append(args[-1]) or read(*args))
+    for job in kinhop.bfs, kinhop.sssp:
+        job(path, 0)
+    for job in kinhop.wcc, kinhop.scc, kinhop.mst, kinhop.pagerank, Graph:
+        job(path)
+    assert told == [True] * 5 + [False] * 2

@@ -156,6 +156,7 @@ def test_options_for_reading_have_the_same_names(kinhop):
     # A member of C holds only one of the forms that the option has elsewhere.
     wider = {"vertex_file": "vertices", "vertex_count": "vertices", "label_file": "labels"}
     in_c = {wider.get(name, name) for name in members("read_options")} - ONLY_IN_C
+    in_c.remove("one_pass")  # a job that is given a file sets it
     assert in_command - {"as"} == in_c - {"weights", "keep_type", "gpu_bytes"}  # a job decides
     assert not in_c - in_python
 
