@@ -22,8 +22,8 @@ build/lint/python/%.passed: FLAGS = -std=c++17 -Iinclude $(PYTHON_HEADERS:%=-isy
 PYTHON_HEADERS = $(shell $(VENV)/python -c \
     'import nanobind, sysconfig; print(nanobind.include_dir(), sysconfig.get_path("include"))')
 
-# The analyser's default of 225,000 steps a function would take half of CI's time.
-ANALYSIS := -Xclang -analyzer-config -Xclang max-nodes=40000
+# The analyser's default of 225,000 steps a function would take longer than all the rest of CI.
+ANALYSIS := -Xclang -analyzer-config -Xclang max-nodes=20000
 
 .PHONY: all layout python scripts format
 all: layout python scripts $(STAMPS)

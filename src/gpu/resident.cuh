@@ -6,6 +6,8 @@
 #include "gpu/warp.cuh"
 
 #ifdef __CUDACC__
+/* The barrier needs none of libcu++, which takes longer to parse than our kernels to compile. */
+#define _CG_LIMIT_INCLUDED_DEPENDENCIES
 #include <cooperative_groups.h>
 #endif
 

@@ -42,6 +42,8 @@ struct Scheduler {
     Fibre fibres[MAX_THREADS]{};
     Warp warps[MAX_THREADS / WARP]{};
     std::vector<unsigned> ready;
+    bool warp_by_warp = false;
+    unsigned created = 0;
     unsigned at_barrier = 0;
     unsigned at_grid_barrier = 0; /* some of those */
     unsigned alive = 0;
@@ -77,8 +79,27 @@ __attribute__((noinline)) void switch_fibres(Fibre &from, Fibre &to, const ucont
         __sanitizer_finish_switch_fiber(from.sanitizer_state, nullptr, nullptr);
 }
 
+/* The next fibre that is ready, or else the host. */
+Fibre &pick_successor() {
+    Scheduler &state = *scheduler;
+    std::vector<unsigned> &ready = state.ready;
+    if (ready.empty())
+        return state.host;
+    if (!state.warp_by_warp)
+        std::swap(ready[state.random() % ready.size()], ready.back());
+    threadIdx = {ready.back(), 0, 0};
+    ready.pop_back();
+    return state.fibres[threadIdx.x];
+}
+
+void hand_over(Fibre &from) {
+    Fibre &to = pick_successor();
+    if (&to != &from)
+        switch_fibres(from, to, nullptr);
+}
+
 void suspend() {
-    switch_fibres(scheduler->fibres[threadIdx.x], scheduler->host, nullptr);
+    hand_over(scheduler->fibres[threadIdx.x]);
 }
 
 /* A fibre lives as long as its thread, and plays the same CUDA thread in block after block. */
@@ -87,19 +108,16 @@ void serve() {
         __sanitizer_finish_switch_fiber(nullptr, &scheduler->host.stack,
                                         &scheduler->host.stack_bytes);
     while (true) {
+        suspend();
         scheduler->kernel(scheduler->arguments);
         scheduler->alive--;
-        suspend();
     }
 }
 
-void resume(unsigned thread) {
+/* None is ready yet, so the new fibre comes straight back. */
+void create_fibre(unsigned thread) {
     threadIdx = {thread, 0, 0};
     Fibre &fibre = scheduler->fibres[thread];
-    if (fibre.stack) {
-        switch_fibres(scheduler->host, fibre, nullptr);
-        return;
-    }
     ucontext_t start;
     getcontext(&start);
     fibre.stack = start.uc_stack.ss_sp = mmap(nullptr, STACK_BYTES, PROT_READ | PROT_WRITE,
@@ -115,19 +133,12 @@ void resume(unsigned thread) {
  * before another starts. Chance alone would hardly ever put a warp several exchanges ahead. */
 void run_to_barrier() {
     Scheduler &state = *scheduler;
-    std::vector<unsigned> &ready = state.ready;
-    bool warp_by_warp = state.random() % 2;
+    state.warp_by_warp = state.random() % 2;
     unsigned flipped = state.random() % MAX_THREADS;
     for (unsigned place = 0; place < MAX_THREADS; place++)
         if ((place ^ flipped) < blockDim.x)
-            ready.push_back(place ^ flipped);
-    while (!ready.empty()) {
-        if (!warp_by_warp)
-            std::swap(ready[state.random() % ready.size()], ready.back());
-        unsigned thread = ready.back();
-        ready.pop_back();
-        resume(thread);
-    }
+            state.ready.push_back(place ^ flipped);
+    hand_over(state.host);
 }
 
 Scheduler &own_scheduler() {
@@ -155,6 +166,8 @@ void run_block(const Launch &launch, unsigned block, const std::function<void()>
     Scheduler &state = own_scheduler();
     if (launch.threads == 0 || launch.threads > MAX_THREADS || launch.threads % WARP != 0)
         fail("the threads are not 1 to 32 whole warps");
+    while (state.created < launch.threads)
+        create_fibre(state.created++);
     gridDim = {launch.blocks, 1, 1};
     blockDim = {launch.threads, 1, 1};
     blockIdx = {block, 0, 0};
