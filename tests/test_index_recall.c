@@ -61,6 +61,34 @@ static void calibration_follows_queries_of_another_kind(void **state) {
     close_trial(&run);
 }
 
+/* The CPU judges a large batch by a few of its queries, and a small one by all. */
+static void strange_queries_get_a_wider_beam(void **state) {
+    backend *on = backend_of(state);
+    if (on->is_slow)
+        skip();
+    cloud smooth = {SMOOTH, KINHOP_FLOAT32, 16};
+    trial run = open_trial(on, smooth, KINHOP_METRIC_L2, 1500);
+    run.options.degree = 8;
+    ASSERT_OK(on->context, build_rows(&run, 1500));
+    uint32_t usual_beam = kinhop_index_beam(run.index, 10, run.search.recall);
+    for (uint32_t count = 4200; count >= 420; count /= 10) {
+        kinhop_array queries = draw_vectors(on, smooth, count, 1);
+        on->warnings = 0;
+        assert_int_equal(search_for(&run, &queries, 10).result.beam, usual_beam);
+        assert_int_equal(on->warnings, 0);
+
+        /* Only the later half is strange, so that the first queries say nothing of the rest. */
+        const float *noise = draw_vectors(on, (cloud){NOISE, KINHOP_FLOAT32, 16}, count, 2).data;
+        for (uint32_t i = 8 * count; i < 16 * count; i++)
+            ((float *)queries.data)[i] += noise[i];
+        findings got = search_for(&run, &queries, 10);
+        assert_true(got.result.beam > usual_beam);
+        assert_int_equal(on->warnings, 1);
+        assert_recall(&got, run.search.recall);
+    }
+    close_trial(&run);
+}
+
 /* No sample can show that a walk of part of the graph misses nothing. */
 static void a_recall_out_of_reach_is_warned_of(void **state) {
     backend *on = backend_of(state);
@@ -177,6 +205,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         ON_EVERY_BACKEND(the_asked_recall_is_reached_and_estimated),
         ON_EVERY_BACKEND(calibration_follows_queries_of_another_kind),
+        ON_EVERY_BACKEND(strange_queries_get_a_wider_beam),
         ON_EVERY_BACKEND(a_walk_of_all_the_rows_misses_none),
         ON_EVERY_BACKEND(a_recall_out_of_reach_is_warned_of),
         ON_EVERY_BACKEND(masses_of_copies),
