@@ -51,6 +51,11 @@ class MpiReport(Records):
         program = f"kinhop {row.job} {row.device} {ranks}"
         return self.peer(f"mpi-{row.device}", row.graph, program)
 
+    def timed_beside(self, row: Row, ranks: int) -> Figures:
+        """A ratio of times from two kinds of machine would say nothing."""
+        other = self.beside(row, ranks) if row.ranks else {}
+        return other if other and self.machine(other) == self.machine(row.own) else {}
+
     def target_seconds(self, row: Row) -> float | None:
         if row[:4] != (JUDGED_GRAPH, row.job, "cpu", JUDGED_RANKS):
             return None
@@ -58,7 +63,7 @@ class MpiReport(Records):
         bounds = [
             other["seconds"] * factor
             for ranks, factor in factors.items()
-            if (other := self.beside(row, ranks))
+            if (other := self.timed_beside(row, ranks))
         ]
         return min(bounds, default=None)
 
@@ -69,7 +74,7 @@ class MpiReport(Records):
         ]
         for row in self.rows():
             seconds = row.own["seconds"]
-            alone, one = (self.beside(row, ranks) if row.ranks else {} for ranks in (ALONE, 1))
+            alone, one = (self.timed_beside(row, ranks) for ranks in (ALONE, 1))
             yield [
                 *(row.graph, row.job, row.device.upper(), str(row.ranks or "one process")),
                 f"**{number(seconds)}**",
