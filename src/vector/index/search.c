@@ -11,8 +11,9 @@
 #include <inttypes.h>
 
 enum {
-    QUERIES_A_SCOUT = 64,
-    FEWEST_SCOUTS = 64,
+    /* Scouts cost a usual batch under 2%, and spare one of unlike SIFT descriptors a quarter. */
+    QUERIES_A_SCOUT = 61, /* a prime, which batches are unlikely to have as their period */
+    FEWEST_SCOUTS = 64,   /* fewer judge the share of far queries too roughly */
     MOST_SCOUTS = 512
 };
 
@@ -42,14 +43,16 @@ static double strangeness_of(const kinhop_index *index, const kinhop_search_opti
 static kinhop_status scout(kinhop_context *context, kh_pool *scratch, const kinhop_index *index,
                            const kh_replica *replica, const kinhop_search_options *options,
                            const kh_inquiry *inquiry, double *strangeness) {
-    uint32_t count = (uint32_t)kh_min(inquiry->queries.rows / QUERIES_A_SCOUT, MOST_SCOUTS);
+    uint32_t spacing =
+        QUERIES_A_SCOUT * (1 + inquiry->queries.rows / (QUERIES_A_SCOUT * MOST_SCOUTS));
+    uint32_t count = inquiry->queries.rows / spacing;
     if (count < FEWEST_SCOUTS || replica->device != KH_ON_HOST || !is_judged(options, inquiry))
         return KINHOP_OK;
     uint32_t *rows = KH_NEW(context, scratch, uint32_t, (uint64_t)count * inquiry->found);
     if (!rows)
         return KINHOP_NO_MEMORY;
     kh_inquiry scouts = *inquiry;
-    scouts.queries.stride *= inquiry->queries.rows / count;
+    scouts.queries.stride *= spacing;
     scouts.queries.rows = count;
     scouts.gives_labels = false;
     scouts.neighbours = kinhop_matrix(rows, KINHOP_UINT32, count, inquiry->found, KINHOP_HOST);
