@@ -57,6 +57,11 @@ static uint32_t check_ranks(backend *on, const sample *edges, const kinhop_graph
     if (options.iterations == KINHOP_NONE && options.precision == KINHOP_FLOAT64)
         assert_true(result.residual < options.tol);
     assert_ranks_near(ranks, textbook_pagerank(on, edges, &options), edges->vertex_count, bound);
+    long double sum = 0;
+    for (uint32_t vertex = 0; vertex < edges->vertex_count; vertex++)
+        sum += ranks[vertex];
+    if (options.dangling == KINHOP_DANGLING_SPREAD && !options.classic)
+        assert_true(fabsl(sum - 1) <= (options.precision == KINHOP_FLOAT32 ? 4e-6 : 1e-12));
     return result.iterations;
 }
 
@@ -229,6 +234,26 @@ static void momentum_leaves_no_rank_negative(void **state) {
     kinhop_graph *graph = build_sample(on, &edges);
     kinhop_pagerank_options options = default_options();
     options.personalize = &jump;
+    check_ranks(on, &edges, graph, options);
+    kinhop_graph_free(graph);
+}
+
+/* A chain drains into a pair, where all jumps land. A loose tolerance ends it far below zero. */
+static void ranks_that_were_cut_off_sum_to_one(void **state) {
+    backend *on = backend_of(state);
+    uint32_t sources[50], targets[50];
+    for (uint32_t edge = 0; edge < 50; edge++) {
+        sources[edge] = edge;
+        targets[edge] = edge > 0 ? edge - 1 : 1;
+    }
+    sample edges = {50, 50, true, sources, targets, NULL};
+    kinhop_array jump = kinhop_vector((double[50]){1}, KINHOP_FLOAT64, 50, KINHOP_HOST);
+    kinhop_graph *graph = build_sample(on, &edges);
+    kinhop_pagerank_options options = default_options();
+    options.personalize = &jump;
+    options.tol = 1e-3;
+    check_ranks(on, &edges, graph, options);
+    options.precision = KINHOP_FLOAT32;
     check_ranks(on, &edges, graph, options);
     kinhop_graph_free(graph);
 }
@@ -407,6 +432,7 @@ int main(void) {
         ON_EVERY_BACKEND(momentum_costs_little_on_random_directed_graphs),
         ON_EVERY_BACKEND(momentum_leaves_the_slowest_errors_asleep),
         ON_EVERY_BACKEND(momentum_leaves_no_rank_negative),
+        ON_EVERY_BACKEND(ranks_that_were_cut_off_sum_to_one),
         ON_EVERY_BACKEND(momentum_is_given_up_on_a_cycle),
         ON_EVERY_BACKEND(a_tolerance_below_the_noise_ends_with_a_warning),
         ON_EVERY_BACKEND(rounding_never_uses_up_the_steps),

@@ -183,6 +183,20 @@ static void momentum_saves_as_many_steps(party *on) {
     free_pair(graph);
 }
 
+/* A chain drains into a pair, and momentum carries its ranks below zero. */
+static void all_ranks_make_up_for_what_any_cuts_off(party *on) {
+    edge_list chain = draw_edges(on, 0, 50, 50, true);
+    for (uint32_t i = 0; i < chain.count; i++)
+        chain.targets[i] = (chain.sources[i] = i) > 0 ? i - 1 : 1;
+    pair graph = build(on, chain);
+    kinhop_array jump = kinhop_vector((double[50]){1}, KINHOP_FLOAT64, 50, KINHOP_HOST);
+    kinhop_pagerank_options options = defaults();
+    options.personalize = &jump;
+    options.tol = 1e-3;
+    CHECK_OK(on->context, compare(on, &graph, options));
+    free_pair(graph);
+}
+
 static void a_row_s_weights_may_add_up_past_any_double(party *on) {
     edge_list edges = draw_edges(on, 2, 40, 400, true);
     for (uint32_t i = 0; i < edges.count; i++)
@@ -306,6 +320,7 @@ static void a_failure_anywhere_ends_all_ranks(party *on) {
 PARTY_MAIN(ON_MIXED_DEVICES_TOO(any_options_give_the_ranks_of_one_process),
            ON_EACH_DEVICE(large_graphs_give_the_same_bits_every_time),
            ON_THE_CPU(momentum_saves_as_many_steps),
+           ON_THE_CPU(all_ranks_make_up_for_what_any_cuts_off),
            ON_EACH_DEVICE(a_row_s_weights_may_add_up_past_any_double),
            ON_EACH_DEVICE(values_go_only_where_links_need_them),
            ON_EACH_DEVICE(refusals_are_those_of_one_process),

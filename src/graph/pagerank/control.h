@@ -8,8 +8,9 @@
  * they settle at about that rate, as among hubs, a *gentle* momentum that suits it is tried once.
  * Only a plain step may be the last, so the tolerance means what it does without momentum.
  *
- * Momentum can carry a rank below zero, and only the result is cut off there. A cut between steps
- * would move rank between closed sets of vertices, which then takes the slowest steps to undo. */
+ * Momentum can carry a rank below zero. Only the result is cut off there, and then scaled back to a
+ * sum of 1, which adds no more error than the cut took away. A cut between steps would move rank
+ * between closed sets of vertices, which then takes the slowest steps to undo. */
 #ifndef KH_GRAPH_PAGERANK_CONTROL_H
 #define KH_GRAPH_PAGERANK_CONTROL_H
 
@@ -52,6 +53,7 @@ typedef struct kh_control {
     double pace;          /* the change that plain steps would be sure to have reached by now */
     double trend_to_beat; /* while the momentum is gentle; else 0 */
     bool has_pushed;
+    unsigned long long cut; /* units below zero in the result; only the GPU counts them here */
 } kh_control;
 
 enum {
@@ -168,6 +170,21 @@ KH_SHARED uint32_t kh_control_expected_steps(const kh_control *control) {
     double goal = fmax(control->tolerance, control->noise / 100);
     double left = fmax(ceil(log(goal / control->change) / log(control->shrink)), 1.0);
     return (uint32_t)fmin(control->steps + left, (double)control->limit);
+}
+
+/* What is cut off is counted in whole units, so that its sum has the same bits in any order. */
+#define KH_CUT_UNIT 0x1p-56
+
+KH_SHARED uint64_t kh_units_below_zero(double rank) {
+    return rank < 0 ? (uint64_t)(fmin(-rank, 1.0) / KH_CUT_UNIT + 0.5) : 0;
+}
+
+KH_SHARED bool kh_may_need_scaling(const kh_control *control) {
+    return control->spread && control->has_pushed;
+}
+
+KH_SHARED double kh_scale_after_cut(double units) {
+    return 1 / (1 + units * KH_CUT_UNIT);
 }
 
 #endif

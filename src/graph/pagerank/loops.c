@@ -2,6 +2,7 @@
 #include "graph/pagerank/loops.h"
 
 #include "core/cpu.h"
+#include "graph/pagerank/control.h"
 
 #include <math.h>
 
@@ -88,13 +89,25 @@ kh_totals kh_start_shares(const double *start, double even_rank, const uint32_t 
     return (kh_totals){.linked = {linked}};
 }
 
-void kh_restore_ranks(const void *shares, const uint32_t *degrees, bool narrow, uint32_t count,
-                      int threads, void *ranks) {
-#pragma omp parallel for num_threads(threads)
+double kh_restore_ranks(const void *shares, const uint32_t *degrees, bool narrow, uint32_t count,
+                        int threads, void *ranks) {
+    uint64_t units = 0;
+#pragma omp parallel for num_threads(threads) reduction(+ : units)
     for (uint32_t vertex = 0; vertex < count; vertex++) {
-        double share = kh_share_at(shares, narrow, vertex);
-        kh_set_share(ranks, narrow, vertex, share > 0 ? share * kh_divisor(degrees[vertex]) : 0);
+        double rank = kh_share_at(shares, narrow, vertex) * kh_divisor(degrees[vertex]);
+        kh_set_share(ranks, narrow, vertex, rank <= 0 ? 0 : rank);
+        units += kh_units_below_zero(rank);
     }
+    return (double)units;
+}
+
+void kh_rescale_ranks(double units, bool narrow, uint32_t count, int threads, void *ranks) {
+    double scale = kh_scale_after_cut(units);
+    if (scale == 1)
+        return;
+#pragma omp parallel for num_threads(threads)
+    for (uint32_t vertex = 0; vertex < count; vertex++)
+        kh_set_share(ranks, narrow, vertex, scale * kh_share_at(ranks, narrow, vertex));
 }
 
 void kh_add_totals(const kh_totals *totals, uint32_t count, double *change, double *linked) {

@@ -84,8 +84,12 @@ kh_update_loop *kh_choose_update_loop(void);
 kh_totals kh_start_shares(const double *start, double even_rank, const uint32_t *degrees,
                           bool narrow, uint32_t first, uint32_t end, void *shares);
 
-void kh_restore_ranks(const void *shares, const uint32_t *degrees, bool narrow, uint32_t count,
-                      int threads, void *ranks);
+/* Returns the units that it cut off below zero; see control.h. */
+double kh_restore_ranks(const void *shares, const uint32_t *degrees, bool narrow, uint32_t count,
+                        int threads, void *ranks);
+
+/* Makes up for so many units, cut off anywhere in the graph. */
+void kh_rescale_ranks(double units, bool narrow, uint32_t count, int threads, void *ranks);
 
 /* Adds up blocks' totals, in order. */
 void kh_add_totals(const kh_totals *totals, uint32_t count, double *change, double *linked);

@@ -111,8 +111,12 @@ kinhop_status kh_pagerank_cpu(kinhop_context *context, kh_pool *scratch, const k
         kh_add_totals(run.totals, run.tiles->block_count, &change, &linked);
         kh_control_advance(control, change, linked);
     }
-    if (control->outcome != KH_EXHAUSTED)
-        kh_restore_ranks(run.shares, run.tiles->degrees, run.narrow, job->graph->rows.vertex_count,
-                         run.courier.threads, job->ranks);
+    if (control->outcome == KH_EXHAUSTED)
+        return KINHOP_OK;
+    uint32_t count = job->graph->rows.vertex_count;
+    double cut = kh_restore_ranks(run.shares, run.tiles->degrees, run.narrow, count,
+                                  run.courier.threads, job->ranks);
+    if (kh_may_need_scaling(control))
+        kh_rescale_ranks(cut, run.narrow, count, run.courier.threads, job->ranks);
     return KINHOP_OK;
 }

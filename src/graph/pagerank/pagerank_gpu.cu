@@ -31,12 +31,26 @@ static __global__ void start_ranks(kh_layout links, kh_pagerank_job job, kh_step
 
 template <typename Real>
 static __global__ void restore_ranks(kh_layout links, uint32_t vertex_count, const Real *divided,
-                                     Real *ranks) {
+                                     Real *ranks, kh_control *control) {
+    unsigned long long cut = 0;
     KH_FOR_EACH (vertex, vertex_count) {
         uint64_t position = kh_position_of(links, vertex);
-        Real share = divided[position];
-        ranks[vertex] = share > 0 ? share * (Real)max(links.degrees[position], 1u) : 0;
+        Real rank = divided[position] * (Real)max(links.degrees[position], 1u);
+        ranks[vertex] = rank <= 0 ? 0 : rank;
+        cut += kh_units_below_zero(rank);
     }
+    if (cut > 0)
+        atomicAdd(&control->cut, cut);
+}
+
+template <typename Real>
+static __global__ void rescale_ranks(const kh_control *control, uint32_t vertex_count,
+                                     Real *ranks) {
+    double scale = kh_scale_after_cut((double)control->cut);
+    if (scale == 1)
+        return;
+    KH_FOR_EACH (vertex, vertex_count)
+        ranks[vertex] = (Real)(scale * ranks[vertex]);
 }
 
 template <typename Real>
@@ -60,8 +74,12 @@ static kinhop_status iterate(kinhop_context *context, kh_pool *scratch, const kh
     }
     if (control->outcome == KH_EXHAUSTED)
         return KINHOP_OK;
-    return kh_launch(context, restore_ranks<Real>, grid, *links, vertex_count,
-                     space.vectors[control->steps % 2], (Real *)job->ranks);
+    KH_TRY(kh_launch(context, restore_ranks<Real>, grid, *links, vertex_count,
+                     space.vectors[control->steps % 2], (Real *)job->ranks, space.step.control));
+    if (!kh_may_need_scaling(control))
+        return KINHOP_OK;
+    return kh_launch(context, rescale_ranks<Real>, grid, space.step.control, vertex_count,
+                     (Real *)job->ranks);
 }
 
 kinhop_status kh_pagerank_gpu(kinhop_context *context, kh_pool *scratch, const kh_pagerank_job *job,

@@ -263,8 +263,14 @@ kinhop_status kh_pagerank_steps(kh_world *world, const kinhop_mpi_graph *graph,
         KH_TRY(add_totals(&run, &change, &linked));
         kh_control_advance(control, change, linked);
     }
-    if (control->outcome != KH_EXHAUSTED)
-        kh_restore_ranks(run.shares, run.routes.degrees, run.narrow, run.own_count,
-                         world->context->threads, job->ranks);
+    if (control->outcome == KH_EXHAUSTED)
+        return KINHOP_OK;
+    int threads = world->context->threads;
+    double cut = kh_restore_ranks(run.shares, run.routes.degrees, run.narrow, run.own_count,
+                                  threads, job->ranks);
+    if (!kh_may_need_scaling(control))
+        return KINHOP_OK;
+    KH_TRY(kh_add_reals(world, &cut, 1));
+    kh_rescale_ranks(cut, run.narrow, run.own_count, threads, job->ranks);
     return KINHOP_OK;
 }
