@@ -381,6 +381,15 @@ def test_quoted_tables_keep_every_byte(kinhop, edges, separator, line_end):
     assert edges_of(kinhop, "-", stdin=text.getvalue())[0] == sorted(edges)
 
 
+@pytest.mark.parametrize("separator", ",;\t|")
+@pytest.mark.parametrize(
+    "edge", [("Ann Lee", "Bob {the builder}"), ("a b", "c {d}"), ("a b", "{c}")]
+)
+def test_a_header_outweighs_braces_that_look_like_a_dictionary(kinhop, separator, edge):
+    text = f"source{separator}target\n{separator.join(edge)}\n"
+    assert edges_of(kinhop, "-", stdin=text)[0] == [edge]
+
+
 @pytest.mark.parametrize("rows", ["1.0,2\n2.0,3\n", "1,2.0\n2,3.0\n"])
 def test_one_column_of_floats_gets_a_warning(kinhop, rows):
     """pandas writes that for a column that once held NaN."""

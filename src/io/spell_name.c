@@ -55,9 +55,8 @@ kinhop_status kh_survey_names_from(kinhop_context *context, const kh_names *name
 }
 
 static bool needs_quotes(const char *name, size_t length, char separator) {
-    /* Readers skip comments and trim blanks. */
-    if (length == 0 || name[0] == '#' || name[0] == '%' || name[0] == ' ' ||
-        name[length - 1] == ' ')
+    /* Readers skip comments, trim blanks, and take a brace for NetworkX's dictionary. */
+    if (length == 0 || strchr("#%{ ", name[0]) || name[length - 1] == ' ')
         return true;
     /* Under a header, they skip a row of dashes. */
     if (strchr("-+:|,;", name[0]) && strstr(name, "---"))

@@ -50,6 +50,13 @@ def test_reading_options(file):
     assert Graph(file("2 1\n2\n1\n"), format="metis").edge_count == 1
 
 
+@pytest.mark.parametrize("name", ["edges.csv", "edges.tsv", "edges.txt"])
+def test_braces_in_names_and_labels_read_back(tmp_path, name):
+    graph = Graph([("a b", "{c}"), ("d", "e {f}")], edge_labels=["{x}", "{y, z}"])
+    graph.save(tmp_path / name)
+    assert contents(Graph(tmp_path / name)) == contents(graph)
+
+
 def test_origin(file):
     graph = Graph(file('weight,"to, really",from\n5,a,b\n'), columns=("from", "to, really"))
     assert graph.origin == GraphOrigin(

@@ -1,5 +1,5 @@
-/* The separator is the one under which a row has the usual headings, or else the one that gives the
- * most rows one number of fields. */
+/* The separator is the one under which a row has the usual headings, or else ends in NetworkX's
+ * dictionary, or else the one that gives the most rows one number of fields. */
 #include "io/layout/sample.h"
 
 #include "io/text/number.h"
@@ -225,13 +225,13 @@ static bool is_misread(const kh_sample *sample, uint32_t row, uint32_t names) {
 }
 
 static uint32_t score(const kh_sample *sample, uint32_t names) {
-    if (sample->dialect.dictionaries)
-        return 3 * KH_SAMPLE_ROWS;
     uint32_t columns[2];
     for (uint32_t row = 0; row < sample->count && row < KH_MAX_TITLE_ROWS; row++)
         if (kh_find_headings(sample, row, columns) >= KH_USUAL_HEADING &&
             kh_usual_row(sample, row)->fields > 1)
-            return 2 * KH_SAMPLE_ROWS;
+            return 3 * KH_SAMPLE_ROWS;
+    if (sample->dialect.dictionaries)
+        return 2 * KH_SAMPLE_ROWS;
     /* Blanks are common in names, so they win only by giving rows one width. */
     uint32_t usual = sample->count > 0 ? kh_usual_row(sample, 0)->fields : 0;
     uint32_t fitting = 0;
