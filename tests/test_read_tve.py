@@ -89,6 +89,13 @@ def test_vertices_may_be_called_t_v_and_e(kinhop, text):
     assert (info["format"], info["edges"]) == ("edgelist", str(text.count("\n")))
 
 
+@pytest.mark.parametrize(
+    "text", ["source target weight\nt 1 2\nv 0 5\n", 'source,target\na,"b\nt 6 6\nv 0 c"\n']
+)
+def test_a_header_is_not_taken_for_a_title(kinhop, text):
+    assert kinhop.info("-", stdin=text)["header"] == "yes"
+
+
 def test_the_ending_graph_is_shared_with_metis(kinhop, tmp_path):
     for text, expected in ("v 0 A\n", "tve"), ("t 0 0\n", "tve"), ("2 1\n2\n1\n", "metis"):
         (tmp_path / "g.graph").write_text(text)

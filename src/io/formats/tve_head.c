@@ -116,12 +116,25 @@ static bool lists_neighbours(const kh_text *text, const kh_tve_head *head) {
            numbers[0] == 0 && numbers[2] > 0 && numbers[2] == row.width - TVE_FIELDS;
 }
 
+/* A table's header is no title, whatever its names, or the lines within its quotes, look like. */
+static bool is_under_header(const kh_text *text, const kh_tve_head *head) {
+    if (!head->title)
+        return false;
+    kh_sample sample;
+    uint32_t columns[2];
+    kh_take_sample(head->title, kh_next_line(head->title, text->head_end), 0, 2, &sample);
+    return sample.count > 0 && kh_find_headings(&sample, 0, columns) == KH_CERTAIN_HEADING &&
+           columns[0] == 0 && columns[1] == 1;
+}
+
 bool kh_looks_like_tve(const kh_text *text) {
     kh_tve_head head = kh_read_tve_head(text);
     tve_tally tally = tally_body(text, &head);
     uint32_t lettered = tally.vertices + tally.edges;
     if (kh_has_ending(text->source->name, ".tve|.lg|.graph"))
         return head.has_opening || tally.vertices > 0;
+    if (is_under_header(text, &head))
+        return false;
     if (!head.has_opening)
         return tally.leading_vertices >= 2 && lettered == tally.rows &&
                (tally.edges > 0 || tally.rows == KH_SAMPLE_ROWS);
