@@ -1,5 +1,5 @@
-/* The front end of searching an index: checks the call, takes the route that is chosen, and widens
- * the beam if the queries prove unlike those that recall was measured on. */
+/* The front end of searching an index: checks the call, takes the route that is chosen, and walks
+ * again if the queries prove unlike those that recall was measured on. */
 #include "vector/index/search.h"
 
 #include "vector/index/curves.h"
@@ -10,13 +10,6 @@
 
 #include <inttypes.h>
 
-enum {
-    /* Scouts cost a usual batch under 2%, and spare one of unlike SIFT descriptors a quarter. */
-    QUERIES_A_SCOUT = 61, /* a prime, which batches are unlikely to have as their period */
-    FEWEST_SCOUTS = 64,   /* fewer judge the share of far queries too roughly */
-    MOST_SCOUTS = 512
-};
-
 void kinhop_search_options_init(kinhop_search_options *options, size_t size) {
     kinhop_search_options defaults = {.recall = 0.95};
     kh_export_struct(options, size, &defaults, sizeof defaults);
@@ -24,56 +17,23 @@ void kinhop_search_options_init(kinhop_search_options *options, size_t size) {
 
 /* ---- Searching ---- */
 
-static bool is_judged(const kinhop_search_options *options, const kh_inquiry *inquiry) {
-    return options->beam == 0 && !inquiry->skip_self;
-}
-
 /* The curves hold for queries like those that they were measured on. This is 0 for such. */
 static double strangeness_of(const kinhop_index *index, const kinhop_search_options *options,
                              const kh_inquiry *inquiry, const uint8_t *outcomes) {
-    if (!is_judged(options, inquiry))
+    if (options->beam > 0 || inquiry->skip_self)
         return 0;
     uint32_t far = kh_count_outcomes(inquiry, outcomes, KH_FAR) -
                    kh_count_outcomes(inquiry, outcomes, KH_UNSURE);
     return kh_strangeness(index, inquiry->found, far, inquiry->queries.rows);
 }
 
-/* Walks a few of a large batch's queries first, since a strange batch would walk in vain. On a GPU
- * a few take nearly as long as thousands. */
-static kinhop_status scout(kinhop_context *context, kh_pool *scratch, const kinhop_index *index,
-                           const kh_replica *replica, const kinhop_search_options *options,
-                           const kh_inquiry *inquiry, double *strangeness) {
-    uint32_t spacing =
-        QUERIES_A_SCOUT * (1 + inquiry->queries.rows / (QUERIES_A_SCOUT * MOST_SCOUTS));
-    uint32_t count = inquiry->queries.rows / spacing;
-    if (count < FEWEST_SCOUTS || replica->device != KH_ON_HOST || !is_judged(options, inquiry))
-        return KINHOP_OK;
-    uint32_t *rows = KH_NEW(context, scratch, uint32_t, (uint64_t)count * inquiry->found);
-    if (!rows)
-        return KINHOP_NO_MEMORY;
-    kh_inquiry scouts = *inquiry;
-    scouts.queries.stride *= spacing;
-    scouts.queries.rows = count;
-    scouts.gives_labels = false;
-    scouts.neighbours = kinhop_matrix(rows, KINHOP_UINT32, count, inquiry->found, KINHOP_HOST);
-    scouts.distances = (kinhop_array){0};
-    uint8_t outcomes[MOST_SCOUTS];
-    KH_TRY(kh_walk_index(context, index, replica, &scouts, outcomes));
-    *strangeness = strangeness_of(index, options, &scouts, outcomes);
-    return KINHOP_OK;
-}
-
-/* Queries that lie farther out walk with a wider beam. */
-static kinhop_status walk(kinhop_context *context, kh_pool *scratch, const kinhop_index *index,
+/* Queries that lie farther out walk again with a wider beam. */
+static kinhop_status walk(kinhop_context *context, const kinhop_index *index,
                           const kh_replica *replica, const kinhop_search_options *options,
                           kh_inquiry *inquiry, uint8_t *outcomes) {
     inquiry->recall = kh_estimate_recall(index, inquiry->found, inquiry->beam);
-    double strangeness = 0;
-    KH_TRY(scout(context, scratch, index, replica, options, inquiry, &strangeness));
-    if (strangeness == 0) {
-        KH_TRY(kh_walk_index(context, index, replica, inquiry, outcomes));
-        strangeness = strangeness_of(index, options, inquiry, outcomes);
-    }
+    KH_TRY(kh_walk_index(context, index, replica, inquiry, outcomes));
+    double strangeness = strangeness_of(index, options, inquiry, outcomes);
     if (strangeness == 0)
         return KINHOP_OK;
     if (!inquiry->are_rows)
@@ -146,7 +106,7 @@ kinhop_status kh_search_index(kinhop_context *context, kh_pool *scratch, const k
             return KINHOP_NO_MEMORY;
         KH_TRY(kh_is_hashed(index)
                    ? probe(context, scratch, index, replica, options, inquiry, outcomes)
-                   : walk(context, scratch, index, replica, options, inquiry, outcomes));
+                   : walk(context, index, replica, options, inquiry, outcomes));
     }
     if (!outcomes || inquiry->beam == 0)
         return kh_answer_exactly(context, scratch, index, replica, inquiry, options->gpu_bytes);
