@@ -1,6 +1,8 @@
 /* The kinhop-mpi command: starts MPI, and gives the commands that it has their run functions. */
 #include "ranks.h"
 
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 static const struct {
@@ -40,8 +42,21 @@ const program this_program = {.name = "kinhop-mpi",
                               .create_context = create_context,
                               .run = run};
 
+/* Open MPI looks for fast networks for 0.2 s or more, though ranks on one machine need none. Its
+ * launcher passes both the layout and the user's own choices through the environment. */
+static void prefer_shared_memory(void) {
+    const char *ranks = getenv("OMPI_COMM_WORLD_SIZE");
+    const char *ranks_here = getenv("OMPI_COMM_WORLD_LOCAL_SIZE");
+    bool is_chosen = getenv("OMPI_MCA_pml") || getenv("OMPI_MCA_btl") || getenv("OMPI_MCA_mtl");
+    if (is_chosen || !ranks || !ranks_here || strcmp(ranks, ranks_here) != 0)
+        return;
+    setenv("OMPI_MCA_pml", "ob1", true);
+    setenv("OMPI_MCA_btl", "self,vader", true);
+}
+
 int main(int argc, char **argv) {
     int threading = 0;
+    prefer_shared_memory();
     MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &threading);
     join_voices();
     int exit_status = end_voices(run_program(argc, argv));

@@ -58,6 +58,15 @@ def test_it_runs_without_a_launcher(mpi, graph):
     assert re.fullmatch(r"Ranked 3 vertices .* on the CPU of 1 rank, in [\d.]+ s.\n", done.stderr)
 
 
+@pytest.mark.parametrize(
+    ("choice", "transports"), [("", {"self", "vader"}), ("--mca btl self,tcp", {"self", "tcp"})]
+)
+def test_one_machine_opens_no_network_unless_told_to(mpi, choice, transports):
+    launcher = f"mpirun --allow-run-as-root --oversubscribe --mca btl_base_verbose 10 {choice}"
+    told = mpi(2)("devices", env=os.environ | {"KINHOP_LAUNCHER": launcher}).stderr
+    assert set(re.findall(r"found loaded component (\w+)", told)) == transports
+
+
 def test_devices_lists_each_rank(kinhop, mpi):
     _, cpu, gpu, *_ = parse_table(kinhop("devices", "--threads", 5).stdout)
     header, *rows = parse_table(mpi(2)("devices", "--threads", 5).stdout)

@@ -61,8 +61,7 @@ def test_two_machines_over_tcp(kinhop, mpi, machines, tmp_path):
     agent.chmod(0o755)
     launcher = f"""{CONTAIN} {near.enter} mpirun --allow-run-as-root --host {",".join(ADDRESSES)}
         --bind-to none --mca plm_rsh_agent {agent} --mca orte_tmpdir_base {tmp_path}
-        --mca pml ob1 --mca btl self,tcp --mca btl_tcp_if_include {NETWORK}
-        --mca mpi_yield_when_idle 1"""
+        --mca btl_tcp_if_include {NETWORK} --mca mpi_yield_when_idle 1"""
     environment = {name: value for name, value in os.environ.items() if name != "OMP_NUM_THREADS"}
     pick = random.Random(1).randrange
     (tmp_path / "g.txt").write_text(
