@@ -1,6 +1,5 @@
 """Checks of plain arguments, so that a wrong one is named in its error."""
 
-import contextlib
 import functools
 import operator
 import os
@@ -64,10 +63,13 @@ def spell_type(given: object) -> str:
 
 
 def type_name(given: object, name: str, allowed: Collection[str]) -> str:
-    with contextlib.suppress(TypeError, ValueError, SyntaxError):  # it is no type at all
-        if (found := spell_type(given)) in allowed:
-            return found
-    raise ValueError(f"{name} must be one of {', '.join(allowed)}; not {given!r}.")
+    try:
+        found = spell_type(given)
+    except (TypeError, ValueError, SyntaxError):
+        found = "no type at all"
+    if found not in allowed:
+        raise ValueError(f"{name} must be one of {', '.join(allowed)}; not {given!r}.")
+    return found
 
 
 def separator_byte(separator: object) -> bytes:

@@ -103,8 +103,9 @@ def vectors(value: Any, name: str, most_rows: int = MAX_ROWS) -> Array:
 
 def as_rows(array: Array, place: Place, name: str, most_rows: int = MAX_ROWS) -> Array:
     if array.ndim == 2:
-        check_count(array.shape[0], name, most_rows)
-        check_count(array.shape[1], f"dimensions in the {name}", native.MAX_DIMENSIONS)
+        rows, dimensions = array.shape
+        check_count(rows, name, most_rows)
+        check_count(dimensions, f"dimensions in the {name}", native.MAX_DIMENSIONS)
     dtype = dtype_name(array.dtype)
     if dtype in NUMBERS and dtype not in COORDINATES:
         array = narrow(array, place, name)

@@ -21,6 +21,7 @@ RANGES = {
 # The library's kind of key, for each type.
 KEY_KINDS = {name: f"{name[-2:]}-bit" for name in RANGES} | {"str": "bytes", "bytes": "bytes"}
 
+Scalar = int | float | str | bytes
 # Integers and None, or strings end to end and their offsets; then their count and their place.
 Keys = tuple[Array, Array | None, int, Place]
 
@@ -36,11 +37,11 @@ def table_types(keys: Any, values: Any) -> tuple[str, str]:
 
 def is_single(value: object) -> bool:
     """Whether it is one key or value, and not a batch."""
-    return isinstance(value, int | float | str | bytes) or getattr(value, "ndim", None) == 0
+    return isinstance(value, Scalar) or getattr(value, "ndim", None) == 0
 
 
 def batch_of(single: Any) -> list[Any]:
-    return [single if isinstance(single, int | float | str | bytes) else single.item()]
+    return [single if isinstance(single, Scalar) else single.item()]
 
 
 def as_arrow(value: Any, name: str) -> Any:
