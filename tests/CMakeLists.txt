@@ -9,6 +9,11 @@ target_compile_definitions(test_support PUBLIC $<TARGET_PROPERTY:kinhop_objects,
 set_source_files_properties(support/real_sets.c PROPERTIES
   COMPILE_DEFINITIONS DEFAULT_DATA="${PROJECT_SOURCE_DIR}/../shared/data")
 target_link_libraries(test_support PUBLIC kinhop_static ${cmocka} OpenMP::OpenMP_C m)
+if(gpu STREQUAL cuda)
+  target_sources(test_support PRIVATE support/small_gpu.cu)
+  target_link_options(test_support PUBLIC
+    LINKER:--wrap=cudaDeviceGetAttribute,--undefined=__wrap_cudaDeviceGetAttribute)
+endif()
 # For support/shortage.c, and so that support/saboteur.c can name the call that it fails.
 if(KINHOP_SANITIZE AND NOT gpu STREQUAL cuda)
   foreach(call malloc calloc mmap pthread_create pthread_join)

@@ -186,7 +186,7 @@ static void check_same_rows(match_trial *run, kinhop_context *other, uint64_t co
  * and then finds the few rings beside it. */
 static void auto_moves_a_listing_to_the_gpu_midway(void **state) {
     backend *on = backend_of(state);
-    uint32_t side = effort(on, 12, 60, 60), rings = 5;
+    uint32_t side = effort(on, 24, 60, 60), rings = 5;
     sketch graph = blank_sketch(on, 2 * side + 5 * rings, false), query = sketch_cycle(on, 5);
     join_ranges(&graph, 0, side, side, side);
     for (uint32_t vertex = 0; vertex < 5 * rings; vertex++)

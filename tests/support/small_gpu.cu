@@ -1,0 +1,27 @@
+/* Under compute-sanitizer the GPU passes for a small one. Small cases then reach every path, as on
+ * fibres, and racecheck need not follow a block on each of a hundred processors. */
+#include <cuda_runtime.h>
+
+#include <cstdlib>
+
+enum {
+    MULTIPROCESSORS = 2,
+    CACHE_BYTES = 32 << 10,
+    SHARED_BYTES = 64 << 10 /* Turing's, the least of any GPU that kinhop runs on */
+};
+
+extern "C" decltype(cudaDeviceGetAttribute) __real_cudaDeviceGetAttribute;
+
+extern "C" cudaError_t __wrap_cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute,
+                                                     int device) {
+    cudaError_t error = __real_cudaDeviceGetAttribute(value, attribute, device);
+    if (error != cudaSuccess || !getenv("KINHOP_GPU_SANITIZED"))
+        return error;
+    if (attribute == cudaDevAttrMultiProcessorCount)
+        *value = MULTIPROCESSORS;
+    if (attribute == cudaDevAttrL2CacheSize)
+        *value = CACHE_BYTES;
+    if (attribute == cudaDevAttrMaxSharedMemoryPerBlockOptin)
+        *value = SHARED_BYTES;
+    return cudaSuccess;
+}
