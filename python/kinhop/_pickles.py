@@ -4,6 +4,8 @@ import os
 from collections.abc import Callable
 from typing import TypeVar
 
+from _kinhop import native
+
 Loaded = TypeVar("Loaded")
 
 # How a sentence about a file in memory begins. The dot tells it from a path that a shell gave.
@@ -23,7 +25,7 @@ def file_bytes(write: Callable[[str], object]) -> bytes:
 
 def from_file_bytes(contents: bytes, read: Callable[[str], Loaded]) -> Loaded:
     """What `read` makes of a file in memory, which lasts as long as it is mapped."""
-    with open(os.memfd_create("pickled"), "wb") as file:
+    with open(native.open_memory_file(), "wb") as file:
         file.write(contents)
         file.flush()
         return read(f"/proc/self/./fd/{file.fileno()}")

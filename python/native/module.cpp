@@ -4,6 +4,7 @@
 #include <nanobind/stl/string_view.h>
 
 #include <algorithm>
+#include <sys/mman.h>
 
 static std::vector<void (*)(nb::module_ &)> &binders() {
     static std::vector<void (*)(nb::module_ &)> all;
@@ -56,6 +57,16 @@ static int count_threads(Call &call) {
     return threads;
 }
 
+// conda's Python has no os.memfd_create.
+static int open_memory_file() {
+    int descriptor = memfd_create("kinhop", MFD_CLOEXEC);
+    if (descriptor < 0) {
+        PyErr_SetFromErrno(PyExc_OSError);
+        throw nb::python_error();
+    }
+    return descriptor;
+}
+
 static void bind_calls(nb::module_ &module) {
     nb::enum_<kinhop_status>(module, "Status")
         .value("OK", KINHOP_OK)
@@ -100,6 +111,7 @@ NB_MODULE(native, module) {
     nb::set_leak_warnings(false);
     bind_calls(module);
     bind_devices(module);
+    module.def("open_memory_file", open_memory_file);
     nb::class_<Graph>(module, "Graph");
     nb::class_<Index>(module, "Index");
     nb::class_<Table>(module, "Table");

@@ -114,6 +114,11 @@ def test_copies_hold_everything(rich, duplicate):
     assert "NaN" in duplicate(Graph([(0, 1, np.nan)])).summary().weight_fault
 
 
+def test_unpickling_needs_nothing_that_condas_python_lacks(rich, monkeypatch):
+    monkeypatch.delattr("os.memfd_create", raising=False)
+    assert contents(pickle.loads(pickle.dumps(rich))) == contents(rich)
+
+
 def test_a_graph_from_a_graph():
     graph = Graph([("b", "a", 1), ("a", "c", 2)])
     changed = Graph(graph, directed=False, weights=False, labels={"c": 7})
