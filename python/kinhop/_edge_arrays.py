@@ -1,5 +1,6 @@
 """Edges from an array with a row each, from a tuple of columns, or from a list."""
 
+import sys
 from collections.abc import Iterable, Mapping, Set
 from operator import itemgetter
 from typing import Any
@@ -88,6 +89,14 @@ def columns_of_tuple(parts: tuple[Any, ...], columns: Any) -> list[Any]:
             f"{parts} may be edges or columns. Give a list of edges, or a tuple of lists."
         )
     return [parts[column] for column in pick(columns, len(parts))]
+
+
+def is_undirected_view(value: Any) -> bool:
+    """Whether it is `G.edges`, in any form, of an undirected NetworkX graph."""
+    views = sys.modules.get("networkx.classes.reportviews")
+    return views is not None and isinstance(
+        value, (views.EdgeView, views.EdgeDataView, views.MultiEdgeView, views.MultiEdgeDataView)
+    )
 
 
 def split(value: Any, columns: Any) -> list[Any]:

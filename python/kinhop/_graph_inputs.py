@@ -9,7 +9,7 @@ from _kinhop import native
 from ._arguments import Flag, choice, is_path
 from ._calls import Run, start
 from ._columns import as_column, as_weights, spell, spell_vertex
-from ._edge_arrays import array_edges
+from ._edge_arrays import array_edges, is_undirected_view
 from ._edge_files import Reading, csv_row, read_bytes, read_file, written
 from ._edge_matrices import matrix_edges
 from ._edge_tables import Table, as_table, is_automatic, is_values, open_parquet, table_edges
@@ -32,7 +32,8 @@ def edges_in_memory(value: Any, how: Reading, named: bool, run: Run) -> Edges:
     for name, option in (("weights", how.weights), ("edge_labels", how.edge_labels)):
         if isinstance(option, str) or type(option) is int:
             raise TypeError(f"Without a table, {name} must be one an edge, not {option!r}.")
-    directed, keeps_weights = how.directed is not False, is_automatic(how.weights)
+    directed = not is_undirected_view(value) if how.directed is None else bool(how.directed)
+    keeps_weights = is_automatic(how.weights)
     if hasattr(value, "tocsr"):
         if is_values(how.weights) or is_values(how.edge_labels) or how.columns is not None:
             raise TypeError("A matrix has no columns to pick, nor an order for weights or labels.")

@@ -231,6 +231,14 @@ def test_networkx_views():
         Graph(G.edges(data=True))
 
 
+@pytest.mark.parametrize("kind", [nx.Graph, nx.MultiGraph, nx.DiGraph, nx.MultiDiGraph])
+def test_a_networkx_view_has_its_graphs_direction(kind):
+    G = kind([("a", "b", {"weight": 2})])
+    for view in (G.edges, G.edges(), G.edges(data="weight"), G.edges(["a"])):
+        assert Graph(view).directed == G.is_directed()
+        assert Graph(view, directed=not G.is_directed()).directed != G.is_directed()
+
+
 def test_three_edges_that_look_like_a_matrix():
     with pytest.warns(KinhopWarning, match="adjacency matrix"):
         Graph(np.array([[0, 1, 0], [1, 0, 1], [0, 1, 0]]))
