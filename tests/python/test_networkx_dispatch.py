@@ -72,6 +72,14 @@ def test_text_is_not_taken_for_a_weight():
             job(weighted_path("2", 3).to_undirected(), backend="kinhop")
 
 
+@pytest.mark.parametrize("names", [("G1", "G2"), ("FG", "SG")], ids=["3.6", "3.7"])
+def test_two_graphs_may_be_named_as_in_any_release(names):
+    graphs = dict.fromkeys(names, Backend.convert_from_nx(nx.path_graph(3)))
+    assert Backend.vf2pp_is_isomorphic(**graphs)
+    assert Backend.vf2pp_isomorphism(**graphs)[1] == 1
+    assert len(list(Backend.vf2pp_all_isomorphisms(**graphs))) == 2
+
+
 @pytest.mark.parametrize("name", sorted(get_info()["functions"]))
 def test_the_null_graph(name):
     function = getattr(nx, name)
@@ -79,7 +87,7 @@ def test_the_null_graph(name):
     required = [p.name for p in parameters.values() if p.default is p.empty][:-1]
 
     def outcome(G, backend):
-        arguments = [G if name[0] == "G" else [0] if name == "sources" else 0 for name in required]
+        arguments = [G if "G" in name else [0] if name == "sources" else 0 for name in required]
         try:
             result = function(*arguments, backend=backend)
         except (nx.NetworkXException, KeyError) as error:

@@ -175,7 +175,13 @@ def test_bellman_ford(weights):
     assert cycles
 
 
-@pytest.mark.parametrize("weights", [NEGATIVE, [0.25, 1.5, MISSING], [MISSING]])
+def test_floyd_warshall_with_some_floats():
+    for G, _ in graphs([0.25, 1.5, 2, MISSING]):
+        ours, theirs = both("floyd_warshall", G)
+        assert ours == theirs
+
+
+@pytest.mark.parametrize("weights", [NEGATIVE, [0.25, 1.5], [MISSING]])
 def test_floyd_warshall(weights):
     for G, rng in graphs(weights):
         if nx.negative_edge_cycle(G.copy()):

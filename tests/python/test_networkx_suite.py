@@ -13,6 +13,7 @@ import pytest
 
 from _kinhop.networkx_info import get_info
 from kinhop.networkx import Backend
+from kinhop.networkx._isomorphism import RENAMED
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
@@ -25,6 +26,10 @@ SUITES = {
     "shortest_paths": ["dense", "dense_numpy", "generic", "unweighted", "weighted"],
     "tree": ["mst"],
 }
+
+as_in_the_docs = pytest.mark.skipif(
+    not nx.__version__.startswith("3.6"), reason="the lists are of NetworkX 3.6's tests"
+)
 
 
 def rows_under(heading):
@@ -77,11 +82,13 @@ def test_only_the_excused_tests_fail(record):
     assert len(record["passed"]) > 300
 
 
+@as_in_the_docs
 def test_only_the_excused_tests_fall_back(record):
     listed = {reason: names_in(tests) for reason, tests in rows_under("Excused: declined")}
     assert {reason: set(tests) for reason, tests in record["declined"].items()} == listed
 
 
+@as_in_the_docs
 def test_the_backend_answered_calls_of_every_function(record):
     assert set(record["answered"]) == COVERED
 
@@ -93,7 +100,8 @@ def test_the_docs_list_the_functions_covered():
 @pytest.mark.parametrize("name", sorted(COVERED))
 def test_parameters_are_those_of_networkx(name):
     def parameters(function):
-        return [(p.name, p.default) for p in inspect.signature(function).parameters.values()]
+        listed = inspect.signature(function).parameters.values()
+        return [(RENAMED.get(p.name, p.name), p.default) for p in listed]
 
     assert parameters(getattr(Backend, name)) == parameters(getattr(nx, name).orig_func)
 

@@ -15,11 +15,12 @@ from ._bellman_ford import has_negative_cycle
 from ._convert import Converted, Node
 from ._search import Distances, Lengths, Network
 
+MISSING_WEIGHT = 1.0 if nx.__version__.startswith("3.6") else 1
+
 
 def dense_network(G: Converted, weight: Hashable) -> Network:
-    """In this family a missing weight is a float."""
     network = G.form(
-        ("dense", weight), lambda: Network(G.arcs(), G.weights(weight, min, default=1.0))
+        ("dense", weight), lambda: Network(G.arcs(), G.weights(weight, min, default=MISSING_WEIGHT))
     )
     if network.has_hidden:
         raise NotImplementedError("a weight is None")

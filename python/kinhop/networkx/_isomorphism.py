@@ -1,7 +1,8 @@
 """Isomorphism, as an induced match of one graph in another of its size."""
 
+import functools
 from collections.abc import Callable, Hashable, Iterator
-from typing import Any
+from typing import Any, TypeVar
 
 import networkx as nx
 import numpy as np
@@ -11,8 +12,10 @@ import kinhop
 from ._convert import Converted, Node
 
 Mapping = dict[Node, Node]
+Answer = TypeVar("Answer")
 
 MOST_NODES = 64  # KINHOP_MAX_QUERY_VERTICES
+RENAMED = {"FG": "G1", "SG": "G2"}  # by NetworkX 3.7
 
 
 class Coloured:
@@ -57,6 +60,15 @@ def mappings(first: Coloured, second: Coloured) -> Iterator[Mapping]:
         limit, complete = 8 * limit, matches.complete
 
 
+def by_either_name(function: Callable[..., Answer]) -> Callable[..., Answer]:
+    @functools.wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Answer:
+        return function(*args, **{RENAMED.get(name, name): kwargs[name] for name in kwargs})
+
+    return call
+
+
+@by_either_name
 def vf2pp_all_isomorphisms(
     G1: Converted, G2: Converted, node_label: Hashable = None, default_label: Hashable = None
 ) -> Iterator[Mapping]:
@@ -71,12 +83,14 @@ def vf2pp_all_isomorphisms(
     return mappings(first, second) if first.census() == second.census() else iter(())
 
 
+@by_either_name
 def vf2pp_isomorphism(
     G1: Converted, G2: Converted, node_label: Hashable = None, default_label: Hashable = None
 ) -> Mapping | None:
     return next(vf2pp_all_isomorphisms(G1, G2, node_label, default_label), None)
 
 
+@by_either_name
 def vf2pp_is_isomorphic(
     G1: Converted, G2: Converted, node_label: Hashable = None, default_label: Hashable = None
 ) -> bool:
