@@ -38,7 +38,16 @@ static int span(kinhop_context *context, const settings *given, job *work) {
     return conclude(context, status);
 }
 
+static void doubt_weights(const settings *given, const job *work, const char *fate) {
+    if (!given->forest.unweighted && kinhop_graph_weight_type(work->graph) == KINHOP_NO_TYPE)
+        caution("The graph has no weights, so only the order of the vertices decides which edges "
+                "are %s. In a table, --columns S,T,W picks them.",
+                fate);
+}
+
 static int write_forest(kinhop_context *context, const settings *given, job *work) {
+    if (work->result.edges < kinhop_graph_edge_count(work->graph))
+        doubt_weights(given, work, "kept");
     const kinhop_column columns[] = {{"source", work->sources, work->graph},
                                      {"target", work->targets, work->graph},
                                      {"weight", work->weights, NULL}};
@@ -52,10 +61,8 @@ static void doubt_clusters(const settings *given, const job *work) {
                 "graph of neighbours, a larger -k joins them.",
                 count_of(trees, "component", "components").text,
                 count_of(given->clusters, "cluster", "clusters").text);
-    if (trees < given->clusters && !given->forest.unweighted &&
-        kinhop_graph_weight_type(work->graph) == KINHOP_NO_TYPE)
-        caution("The graph has no weights, so only the order of the vertices decides which edges "
-                "are cut. In a table, --columns S,T,W picks them.");
+    if (trees < given->clusters)
+        doubt_weights(given, work, "cut");
 }
 
 static int write_clusters(kinhop_context *context, const settings *given, job *work) {

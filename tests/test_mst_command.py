@@ -127,6 +127,16 @@ def test_a_forest_may_have_no_edges(kinhop):
     assert span(kinhop, "-", "--vertices", 0, stdin="source,target\n") == ([], 0, "0")
 
 
+def test_costs_are_not_dropped_in_silence(kinhop):
+    rows = "A,B,$10\nB,C,$5\nA,C,$1\n"
+    for heading in ("weight", "Cost", "distance"):
+        done = kinhop("mst", "-", stdin=f"from,to,{heading}\n{rows}", status=1)
+        assert 'line 2: the weight "$10" is not a number' in done.stderr
+    other = f"from,to,fare\n{rows}"
+    assert "no weights" in kinhop("mst", "-", stdin=other).stderr
+    assert "warning" not in kinhop("mst", "-", "--unweighted", stdin=other).stderr
+
+
 def test_clusters_have_sizes_and_limits(kinhop):
     text = path_of([1, 9, 2, 3])
     sizes = table(kinhop, "cluster size", "mst", "-", "--clusters", 2, "--sizes", stdin=text)

@@ -28,7 +28,7 @@ JOBS = [
     "apsp g.txt --summary -o r.tsv",
     "scc g.txt -o r.tsv",
     "wcc g.txt --largest -o r.tsv",
-    "mst g.txt -o r.tsv",
+    "mst g.txt --unweighted -o r.tsv",
     "match g.txt --pattern a->b -o r.tsv",
     "knn v.txt -k 1 -o r.tsv",
     "index v.txt -o x.khi",

@@ -228,10 +228,11 @@ static void give_warnings(const list_reader *reader) {
                 reading->name, edges, stated);
 }
 
-/* A third column that nothing calls a weight, with no number in it, holds labels. */
+/* A third column that nothing calls a weight or a length, with no number in it, holds labels. */
 static void forget_text_weights(const list_reader *reader) {
     kinhop_graph *graph = reader->reading->graph;
-    if (reader->first.weight_is_named || reader->reading->store.forms != 1U << KH_NOT_A_NUMBER)
+    if (reader->first.weight_is_named || reader->first.weight_is_length ||
+        reader->reading->store.forms != 1U << KH_NOT_A_NUMBER)
         return;
     graph->weight_fault = NULL;
     graph->origin.columns[KH_WEIGHT] = 0;

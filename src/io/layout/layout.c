@@ -107,6 +107,8 @@ static void assign_by_header(const kh_sample *sample, uint32_t row, const kh_wan
     layout->header = kh_sample_line(sample, row);
     for (int role = 0; role <= KH_WEIGHT; role++)
         layout->headings[role] = kh_sample_field(sample, row, columns[role]);
+    layout->weight_is_length = columns[KH_WEIGHT] != KINHOP_NONE &&
+                               columns[KH_WEIGHT] == kh_find_heading(sample, row, length_headings);
     layout->table.notes_comments = true;
     if (wanted->count == 0 && sample->rows[row].width > 1)
         layout->table.most_width = sample->rows[row].fields;

@@ -17,6 +17,7 @@ typedef struct kh_layout {
     bool has_whole_names;    /* in the first edge's source, or at both ends of most */
     kh_string header;        /* the whole line; empty if there is none */
     kh_string headings[3];   /* of the source, target and weight */
+    bool weight_is_length;   /* by its heading, such as "cost" */
     bool weight_is_named;    /* by a heading or by --columns, not just third */
 } kh_layout;
 
