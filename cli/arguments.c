@@ -64,7 +64,15 @@ const command *find_command(const char *name) {
     return NULL;
 }
 
-/* `word` is --name, --name=value or -x. */
+/* NULL unless the word is like --name=value, -x=value or -x10. */
+static const char *attached_value(const char *word) {
+    if (word[1] != '-' && isdigit((unsigned char)word[2]))
+        return word + 2;
+    const char *sign = strchr(word, '=');
+    return sign ? sign + 1 : NULL;
+}
+
+/* `word` is --name or -x, perhaps with a value attached. */
 static const option *find_option(const command *chosen, const char *word) {
     bool is_long = word[1] == '-';
     const char *name = word + (is_long ? 2 : 1);
@@ -73,7 +81,8 @@ static const option *find_option(const command *chosen, const char *word) {
         for (const option *each = (*group)->options; each->name; each++) {
             if (is_long ? strlen(each->name) == hint.length &&
                               strncmp(name, each->name, hint.length) == 0
-                        : name[0] == each->letter && !name[1])
+                        : name[0] == each->letter &&
+                              (hint.length == 1 || attached_value(word) == name + 1))
                 return each;
             consider(&hint, each->name);
         }
@@ -125,12 +134,12 @@ static bool take_option(const command *chosen, char ***arguments, settings *give
     const option *found = find_option(chosen, **arguments);
     if (!found)
         return false;
-    const char *attached = strchr(**arguments, '=');
+    const char *attached = attached_value(**arguments);
     if (attached && !found->value)
         return reject("--%s takes no value.", found->name);
     if (!found->value)
         return found->read(found, NULL, given);
-    const char *value = attached ? attached + 1 : *++*arguments;
+    const char *value = attached ? attached : *++*arguments;
     if (!value || !*value || (!attached && strncmp(value, "--", 2) == 0))
         return reject("--%s needs a value: %s%s", found->name, found->value,
                       found->is_list ? "" : ".");

@@ -70,6 +70,9 @@ GRAPH = "1 2\n2 3\n3 1\n3 2\n"
         ("match g --pattern a -o r.khg", ".tsv, .csv or .npy"),
         ("knn v", "-k is missing"),
         ("knn v -k 0", "whole number from 1"),
+        ("knn v -k0", "whole number from 1"),
+        ("knn v -k=0", "whole number from 1"),
+        ("knn v -k10 --recall 0", "above 0"),
         ("knn v -k 1 --recall 0", "above 0"),
         ("knn v -k 1 --gpu-bytes 4X", "512M"),
         ("knn - -k 1 --queries -", "Only one input"),
@@ -132,7 +135,7 @@ def test_a_gpu_that_is_not_there_is_never_replaced(kinhop):
     assert kinhop("devices").stdout.splitlines()[1].startswith("cpu\tyes\t")
     done = kinhop("pagerank", "-", "--device", "gpu:99", stdin=GRAPH, status=1)
     assert done.stdout == ""
-    assert re.search("GPU|CUDA", done.stderr)
+    assert re.search("GPU|CUDA|NVIDIA", done.stderr)
 
 
 @pytest.mark.parametrize("output", ["missing/r.tsv", ".", "loop"])

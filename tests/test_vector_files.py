@@ -231,6 +231,12 @@ def test_bad_input_is_refused(kinhop, tmp_path, name, content, words):
     assert words in done.stderr
 
 
+@pytest.mark.parametrize("name", ["v.fvecs", "v.u8bin"])
+def test_binary_vectors_are_no_graph(kinhop, tmp_path, name):
+    (tmp_path / name).write_bytes(np.int32([1, 0]).tobytes())
+    assert "holds vectors, not a graph" in kinhop("wcc", tmp_path / name, status=1).stderr
+
+
 def test_a_header_of_numbers_is_skipped_in_each_part_and_only_there(kinhop, tmp_path):
     for part in "ab":
         (tmp_path / part).write_text("0,1\n7,8\n0,1\n")

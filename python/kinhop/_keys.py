@@ -136,7 +136,11 @@ def as_keys(value: Any, key_type: str) -> Keys:
     if getattr(value, "ndim", 0) == 1:
         check_count(value.shape[0], "keys in the batch", native.MAX_TABLE_KEYS)
     if key_type in RANGES:
-        array = column(value, key_type, "keys")
+        try:
+            array = column(value, key_type, "keys")
+        except TypeError as error:
+            cure = f"This table's are {key_type}; one for strings is Table(keys=str)."
+            raise TypeError(f"{error} {cure}") from None
         return array, None, array.shape[0], place_of(array)
     data, offsets = strings(value)
     return data, offsets, len(offsets) - 1, HOST

@@ -221,6 +221,8 @@ static kinhop_status read_input(kh_reading *reading, kh_pool *scratch, const cha
     const kh_vector_format *format = may_be.vector_format;
     if (!format && !may_be.graph)
         KH_TRY(kh_refuse_unknown_vectors(reading));
+    if (!may_be.vectors)
+        KH_TRY(kh_refuse_binary_vectors(reading));
     bool is_binary = reading->format == KH_NPY || reading->format == KH_KHG ||
                      (format && format->frame != KH_LINES);
     if (!is_binary)

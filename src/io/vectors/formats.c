@@ -70,6 +70,16 @@ kinhop_status kh_refuse_unknown_vectors(const kh_reading *reading) {
                  : KINHOP_OK;
 }
 
+kinhop_status kh_refuse_binary_vectors(const kh_reading *reading) {
+    const kh_source *source = &reading->source;
+    if (reading->format == KH_ANY_FORMAT && kh_detect_vector_format(reading) &&
+        memchr(source->head, 0, source->head_size))
+        return KH_FAIL(reading->context, KINHOP_BAD_INPUT,
+                       "%s holds vectors, not a graph; kinhop knn makes a graph of them.",
+                       source->name);
+    return KINHOP_OK;
+}
+
 /* Wide integers may well be edges with further columns, and two or three long rows their transpose.
  */
 static const char *evidence_in_npy(const kh_reading *reading) {

@@ -57,6 +57,9 @@ const kh_vector_format *kh_detect_vector_format(const kh_reading *reading);
 /* Fails if an input with no known format is not text. */
 kinhop_status kh_refuse_unknown_vectors(const kh_reading *reading);
 
+/* Fails if an input that is wanted as a graph has the name and the look of binary vectors. */
+kinhop_status kh_refuse_binary_vectors(const kh_reading *reading);
+
 /* What shows that the input holds vectors and not a graph, or NULL. */
 const char *kh_evidence_of_vectors(const kh_reading *reading, const kh_vector_format *format);
 
