@@ -59,11 +59,16 @@ def test_calls_structs_and_constants_are_as_recorded(tmp_path):
     assert describe(tmp_path) == RECORD.read_text().splitlines()
 
 
-def test_the_library_exports_the_recorded_calls(kinhop):
+def exports_of(library):
+    names = output_of("nm", "--dynamic", "--defined-only", "--format=just-symbols", library)
+    return sorted(names.split())
+
+
+def test_the_libraries_export_the_recorded_calls(kinhop):
     calls = [name_of(line) for line in RECORD.read_text().splitlines() if "(" in line]
-    library = kinhop.path.with_name("libkinhop.so")
-    exported = output_of("nm", "--dynamic", "--defined-only", "--format=just-symbols", library)
-    assert sorted(exported.split()) == [name for name in calls if "_mpi_" not in name]
+    assert exports_of(kinhop.path.with_name("libkinhop_mpi.so")) == calls
+    plain = [name for name in calls if "_mpi_" not in name]
+    assert exports_of(kinhop.path.with_name("libkinhop.so")) == plain
 
 
 if __name__ == "__main__":
