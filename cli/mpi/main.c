@@ -43,7 +43,8 @@ const program this_program = {.name = "kinhop-mpi",
                               .run = run};
 
 /* Open MPI looks for fast networks for 0.2 s or more, though ranks on one machine need none. Its
- * launcher passes both the layout and the user's own choices through the environment. */
+ * launcher passes the layout and the --mca options through the environment; its files are unseen.
+ */
 static void prefer_shared_memory(void) {
     const char *ranks = getenv("OMPI_COMM_WORLD_SIZE");
     const char *ranks_here = getenv("OMPI_COMM_WORLD_LOCAL_SIZE");
