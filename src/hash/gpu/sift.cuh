@@ -61,7 +61,9 @@ static __device__ inline unsigned kh_take_places(unsigned *taken, unsigned count
             starts[kh_lane()] = start;
     }
     __syncthreads();
-    return starts[kh_warp_in_block()] + before;
+    unsigned place = starts[kh_warp_in_block()] + before;
+    __syncwarp(); /* before another call overwrites the warp's start */
+    return place;
 }
 
 /* ---- Finding ---- */
