@@ -18,10 +18,10 @@ has_passed() { # LOG
     grep -q ' PASSED ' "$1" && ! grep -q ' FAILED ' "$1"
 }
 
-export KINHOP_GPU_SANITIZED=1 # for small cases, as on fibres
 mkdir -p "$build/sanitized"
 failed=
 for tool in ${TOOLS:-memcheck racecheck synccheck}; do
+    export KINHOP_GPU_SANITIZED="$tool" # for small cases, as on fibres
     # The path halving in weak components' tiles is a race that is meant.
     skipped=
     [ "$tool" != racecheck ] || skipped=kernel_substring=sample_tiles

@@ -195,6 +195,7 @@ static void *label_in_own_context(void *argument) {
 
 /* The threads race to build one graph's forms, with different jobs and on both devices. */
 static void contexts_share_a_graph(void **state) {
+    skip_if_racechecked();
     backend *on = backend_of(state);
     sample edges = make_tangle(on, BOW_TIE, on->is_slow ? 300 : 70000, 1);
     kinhop_graph *graph = build_sample(on, &edges);

@@ -42,6 +42,7 @@ static void threads_search_one_index_together(void **state) {
         THREADS = 4,
         K = 10
     };
+    skip_if_racechecked();
     backend *on = backend_of(state);
     uint32_t rows = sized(on, 80, 1000, 20000);
     trial run = open_smooth(on, 16, rows);

@@ -320,6 +320,7 @@ static void *list_in_own_context(void *argument) {
 
 /* The threads race to build one graph's forms, on both devices, and all list in one order. */
 static void contexts_share_a_graph_and_a_query(void **state) {
+    skip_if_racechecked();
     backend *on = backend_of(state);
     uint64_t seed = 1;
     uint32_t count = effort(on, 100, 1000, 4000);

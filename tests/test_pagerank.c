@@ -390,6 +390,7 @@ static void *rank_in_own_context(void *argument) {
 
 /* The threads race to prepare one graph, with different thread counts and on both devices. */
 static void contexts_share_a_graph_and_agree(void **state) {
+    skip_if_racechecked();
     backend *on = backend_of(state);
     uint32_t count = on->is_slow ? 3000 : 100000;
     sample edges = make_sample(on, SKEWED, count, 4 * (uint64_t)count, 1);

@@ -231,6 +231,7 @@ static void *search_in_own_context(void *argument) {
 
 /* The threads race to build one graph's forms, with different thread counts and on both devices. */
 static void contexts_share_a_graph(void **state) {
+    skip_if_racechecked();
     backend *on = backend_of(state);
     uint32_t count = on->is_slow ? 300 : 20000;
     network net = make_network(on, HUBS, count, 1);

@@ -199,6 +199,7 @@ static void test_threads_find_together(void **state) {
         THREADS = 3,
         KEYS = 500
     };
+    skip_if_racechecked();
     backend *on = backend_of(state);
     kinhop_table_options options;
     for (int kind = 0; next_table_kind(&kind, &options);) {

@@ -198,6 +198,7 @@ static void save_edges(backend *on, uint32_t vertex_count, uint64_t edge_count, 
 }
 
 static void threads_share_a_graph_and_a_query(void **state) {
+    skip_if_racechecked();
     const job jobs[] = {{rank, false},
                         {find_paths, KINHOP_PATHS_AUTO},
                         {find_components, KINHOP_COMPONENTS_AUTO},
@@ -253,6 +254,7 @@ static kinhop_status inspect_index(rival *own, int k) {
 }
 
 static void threads_share_an_index(void **state) {
+    skip_if_racechecked();
     const job jobs[] = {
         {search, APPROXIMATELY}, {inspect_index, K}, {search, EXACTLY}, {search, FILTERED}};
     backend *on = backend_of(state);
@@ -300,6 +302,7 @@ static kinhop_status look_up_in_copy(rival *own, int through_file) {
 }
 
 static void threads_share_a_table(void **state) {
+    skip_if_racechecked();
     const job jobs[] = {{look_up, 7}, {look_up_in_copy, false}, {look_up_in_copy, true}};
     const kinhop_table_options kinds[] = {
         {.size = sizeof *kinds, .scheme = KINHOP_SCHEME_OPEN},

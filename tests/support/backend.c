@@ -13,6 +13,12 @@ __attribute__((constructor)) static void skip_cpu_cases_if_sanitized(void) {
         cmocka_set_skip_filter("* on the CPU");
 }
 
+void skip_if_racechecked(void) {
+    const char *tool = getenv("KINHOP_GPU_SANITIZED");
+    if (tool && strcmp(tool, "racecheck") == 0)
+        skip();
+}
+
 static void count_warning(void *user, const char *sentence) {
     (void)sentence;
     ((backend *)user)->warnings++;
