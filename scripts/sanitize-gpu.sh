@@ -22,15 +22,16 @@ mkdir -p "$build/sanitized"
 failed=
 for tool in ${TOOLS:-memcheck racecheck synccheck}; do
     export KINHOP_GPU_SANITIZED="$tool" # for small cases, as on fibres
-    # The path halving in weak components' tiles is a race that is meant.
+    # The path halving in weak components' tiles is a race that is meant, and CUB is not ours.
     skipped=
-    [ "$tool" != racecheck ] || skipped=kernel_substring=sample_tiles
+    [ "$tool" != racecheck ] ||
+        skipped=$(printf ' --kernel-name-exclude kernel_substring=%s' sample_tiles 3cub)
     for name; do
         log=$build/sanitized/$name-$tool.log
         # Some tests never start CUDA, and some make its calls fail on purpose.
+        # shellcheck disable=SC2086 # a word an option
         compute-sanitizer --tool "$tool" --error-exitcode 1 --require-cuda-init no \
-            --report-api-errors no ${skipped:+--kernel-name-exclude "$skipped"} \
-            "$build/test_$name" >"$log" 2>&1 &&
+            --report-api-errors no $skipped "$build/test_$name" >"$log" 2>&1 &&
             has_passed "$log" || failed="$failed $log"
         echo "$tool, $name: $(tail -n 1 "$log")"
     done

@@ -34,7 +34,8 @@ int close_backend(void **state);
  * KINHOP_REQUIRE_GPU. */
 backend *backend_of(void **state);
 
-/* For a test whose threads launch kernels at the same time, which stalls racecheck. */
+/* For a test whose threads launch kernels at the same time, which racecheck does not get through.
+ */
 void skip_if_racechecked(void);
 
 static inline bool is_quick_gpu(const backend *on) {

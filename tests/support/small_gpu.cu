@@ -3,9 +3,11 @@
 #include <cuda_runtime.h>
 
 #include <cstdlib>
+#include <cstring>
 
 enum {
     MULTIPROCESSORS = 2,
+    RACECHECKED_THREADS = 64, /* a processor's: racecheck is slow on many at many barriers */
     CACHE_BYTES = 32 << 10,
     SHARED_BYTES = 64 << 10 /* Turing's, the least of any GPU that kinhop runs on */
 };
@@ -15,10 +17,13 @@ extern "C" decltype(cudaDeviceGetAttribute) __real_cudaDeviceGetAttribute;
 extern "C" cudaError_t __wrap_cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute,
                                                      int device) {
     cudaError_t error = __real_cudaDeviceGetAttribute(value, attribute, device);
-    if (error != cudaSuccess || !getenv("KINHOP_GPU_SANITIZED"))
+    const char *tool = getenv("KINHOP_GPU_SANITIZED");
+    if (error != cudaSuccess || !tool)
         return error;
     if (attribute == cudaDevAttrMultiProcessorCount)
         *value = MULTIPROCESSORS;
+    if (attribute == cudaDevAttrMaxThreadsPerMultiProcessor && strcmp(tool, "racecheck") == 0)
+        *value = RACECHECKED_THREADS;
     if (attribute == cudaDevAttrL2CacheSize)
         *value = CACHE_BYTES;
     if (attribute == cudaDevAttrMaxSharedMemoryPerBlockOptin)
