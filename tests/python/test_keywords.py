@@ -38,7 +38,7 @@ def public_functions():
     for value in (getattr(kinhop, name) for name in kinhop.__all__):
         if inspect.isfunction(value) or value in (kinhop.Graph, kinhop.Index, kinhop.Table):
             yield value
-        for name, method in inspect.getmembers(value, inspect.isroutine):
+        for name, method in inspect.getmembers(value, callable):
             if not name.startswith("_") and getattr(method, "__module__", None) == value.__module__:
                 yield method
 
