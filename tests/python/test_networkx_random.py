@@ -181,7 +181,15 @@ def test_floyd_warshall_with_some_floats():
         assert ours == theirs
 
 
-@pytest.mark.parametrize("weights", [NEGATIVE, [0.25, 1.5], [MISSING]])
+FLOATS_OR_MISSING = pytest.param(
+    [0.25, 1.5, MISSING],
+    marks=pytest.mark.skipif(
+        not nx.__version__.startswith("3.6"), reason="a missing weight is an int from 3.7 on"
+    ),
+)
+
+
+@pytest.mark.parametrize("weights", [NEGATIVE, FLOATS_OR_MISSING, [0.25, 1.5], [MISSING]])
 def test_floyd_warshall(weights):
     for G, rng in graphs(weights):
         if nx.negative_edge_cycle(G.copy()):
