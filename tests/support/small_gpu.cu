@@ -1,4 +1,4 @@
-/* Under compute-sanitizer the GPU passes for a small one. Small cases then reach every path, as on
+/* Under compute-sanitizer the GPU passes for a small one. Small cases then reach more paths, as on
  * fibres, and racecheck need not follow a block on each of a hundred processors. */
 #include <cuda_runtime.h>
 
