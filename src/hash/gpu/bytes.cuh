@@ -17,7 +17,13 @@ enum {
 
 /* ---- One string ---- */
 
-/* Reads no byte from `end` on, since the caller's array may end there; they count as zeros. */
+struct kh_gpu_string {
+    const char *bytes;
+    uint64_t length;
+    const char *array_end; /* a word that lies before it is read whole, in one load */
+};
+
+/* Reads no byte from `end` on; they count as zeros. */
 static __device__ inline uint64_t kh_aligned_word(const char *aligned, const char *end) {
     if (end - aligned >= 8)
         return *(const uint64_t *)aligned;
@@ -28,14 +34,15 @@ static __device__ inline uint64_t kh_aligned_word(const char *aligned, const cha
     return count & 4 ? word << 32 | *(const uint32_t *)aligned : word;
 }
 
-/* The 8 bytes from `offset`, which is below `length`, with zeros for those past the end. */
-static __device__ inline uint64_t kh_word_at(const char *bytes, uint64_t length, uint64_t offset) {
-    unsigned skipped = (uintptr_t)(bytes + offset) % 8;
-    const char *aligned = bytes + offset - skipped, *end = bytes + length;
-    uint64_t word = kh_aligned_word(aligned, end) >> 8 * skipped;
-    if (skipped > 0 && end - aligned > 8)
-        word |= kh_aligned_word(aligned + 8, end) << (64 - 8 * skipped);
-    return word;
+/* The 8 bytes from `offset`, which is below the length, with zeros for those past the end. */
+static __device__ inline uint64_t kh_word_at(kh_gpu_string string, uint64_t offset) {
+    unsigned skipped = (uintptr_t)(string.bytes + offset) % 8;
+    unsigned wanted = (unsigned)kh_min(string.length - offset, 8);
+    const char *aligned = string.bytes + offset - skipped;
+    uint64_t word = kh_aligned_word(aligned, string.array_end) >> 8 * skipped;
+    if (skipped + wanted > 8)
+        word |= kh_aligned_word(aligned + 8, string.array_end) << (64 - 8 * skipped);
+    return word & UINT64_MAX >> (64 - 8 * wanted);
 }
 
 /* One thread's words of a string: every `step`th, from `first`. */
@@ -48,11 +55,11 @@ struct kh_word_share {
          offset += 8 * (uint64_t)(share).step)
 
 /* Each word is mixed with a secret multiple of its place, so the shares can simply be added. */
-static __device__ inline uint64_t kh_hash_share(kh_hasher hasher, const char *bytes,
-                                                uint64_t length, kh_word_share share) {
+static __device__ inline uint64_t kh_hash_share(kh_hasher hasher, kh_gpu_string string,
+                                                kh_word_share share) {
     uint64_t secret = kh_mix(~hasher.seed) | 1, sum = 0;
-    KH_FOR_EACH_WORD (offset, share, length)
-        sum += kh_mix(kh_word_at(bytes, length, offset) ^ (offset + 1) * secret);
+    KH_FOR_EACH_WORD (offset, share, string.length)
+        sum += kh_mix(kh_word_at(string, offset) ^ (offset + 1) * secret);
     return sum;
 }
 
@@ -60,23 +67,24 @@ static __device__ inline uint64_t kh_finish_hash(kh_hasher hasher, uint64_t sum,
     return kh_hash_integer(hasher, sum + length);
 }
 
-static __device__ inline bool kh_same_bytes(const char *one, const char *other, uint64_t length,
+static __device__ inline bool kh_same_bytes(kh_gpu_string one, kh_gpu_string other,
                                             kh_word_share share = {0, 1}) {
-    KH_FOR_EACH_WORD (offset, share, length)
-        if (kh_word_at(one, length, offset) != kh_word_at(other, length, offset))
+    if (one.length != other.length)
+        return false;
+    KH_FOR_EACH_WORD (offset, share, one.length)
+        if (kh_word_at(one, offset) != kh_word_at(other, offset))
             return false;
     return true;
 }
 
 /* Writes no byte outside the string, so threads may copy to neighbouring places. */
-static __device__ inline void kh_copy_bytes(char *to, const char *from, uint64_t length,
-                                            kh_word_share share = {0, 1}) {
-    uint64_t head = kh_min(-(uintptr_t)to % 8, length), body = (length - head) / 8 * 8;
+static __device__ inline void kh_copy_bytes(char *to, kh_gpu_string from, kh_word_share share) {
+    uint64_t head = kh_min(-(uintptr_t)to % 8, from.length), body = (from.length - head) / 8 * 8;
     KH_FOR_EACH_WORD (offset, share, body)
-        *(uint64_t *)(to + head + offset) = kh_word_at(from, length, head + offset);
-    for (uint64_t i = share.first; i < length - body; i += share.step) {
+        *(uint64_t *)(to + head + offset) = kh_word_at(from, head + offset);
+    for (uint64_t i = share.first; i < from.length - body; i += share.step) {
         uint64_t at = i < head ? i : i + body;
-        to[at] = from[at];
+        to[at] = from.bytes[at];
     }
 }
 
@@ -163,14 +171,17 @@ struct kh_spans {
     const char *bytes;
     const uint64_t *starts, *ends;
     const uint32_t *picks;
+    const uint64_t *last_end; /* if NULL, no word is read past its own string, which is slower */
 
     __device__ uint64_t length(uint64_t string) const {
         uint64_t j = picks ? picks[string] : string;
         return j == KINHOP_NONE ? 0 : ends[j] - starts[j];
     }
-    __device__ const char *at(uint64_t string) const {
+    __device__ kh_gpu_string at(uint64_t string) const {
         uint64_t j = picks ? picks[string] : string;
-        return j == KINHOP_NONE ? bytes : bytes + starts[j];
+        if (j == KINHOP_NONE)
+            return {};
+        return {bytes + starts[j], ends[j] - starts[j], bytes + (last_end ? *last_end : ends[j])};
     }
 };
 
@@ -184,7 +195,7 @@ struct kh_hash_job {
         return strings.length(string);
     }
     __device__ uint64_t work(uint64_t string, kh_word_share share) const {
-        return kh_hash_share(hasher, strings.at(string), length(string), share);
+        return kh_hash_share(hasher, strings.at(string), share);
     }
     __device__ void finish(uint64_t string, uint64_t sum) const {
         hashes[string] = kh_finish_hash(hasher, sum, length(string));
@@ -201,7 +212,7 @@ struct kh_gather_job {
         return strings.length(string);
     }
     __device__ uint64_t work(uint64_t string, kh_word_share share) const {
-        kh_copy_bytes(to + offsets[string], strings.at(string), length(string), share);
+        kh_copy_bytes(to + offsets[string], strings.at(string), share);
         return 0;
     }
     __device__ void finish(uint64_t, uint64_t) const {}

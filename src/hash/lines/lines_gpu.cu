@@ -220,7 +220,8 @@ static kinhop_status keep(kinhop_context *context, gpu_sieve *sieve, uint64_t co
     KH_TRY(reserve(context, sieve, KINHOP_GPU, &sieve->arena, kept.size + fresh_bytes, kept.size));
     kept.lines.bytes = sieve->arena.memory;
     KH_TRY(place(context, sieve, new_holders{slice, kept}, count));
-    kh_spans lines = {slice.lines.bytes, slice.lines.starts, slice.lines.starts + 1, slice.fresh};
+    kh_spans lines = {slice.lines.bytes, slice.lines.starts, slice.lines.starts + 1, slice.fresh,
+                      NULL};
     kh_gather_job gather = {lines, kept.lines.bytes, kept.lines.starts + kept.count};
     KH_TRY(kh_work_on_strings(context, sieve->longs, gather, fresh));
     kept.size += fresh_bytes;

@@ -13,7 +13,7 @@ struct line_list {
     uint64_t *key_starts, *key_ends;
 
     __host__ __device__ kh_spans keys(const uint32_t *picks = NULL) const {
-        return {bytes, key_starts, key_ends, picks};
+        return {bytes, key_starts, key_ends, picks, NULL};
     }
 };
 
@@ -109,7 +109,8 @@ struct line_ends {
     /* Bit i says whether byte i is a terminator. */
     __device__ unsigned marks(uint64_t word) const {
         const uint64_t ones = UINT64_MAX / 0xFF, low = 0x7F * ones;
-        uint64_t rest = kh_word_at(bytes, size, 8 * word) ^ (unsigned char)terminator * ones;
+        uint64_t rest =
+            kh_word_at({bytes, size, bytes + size}, 8 * word) ^ (unsigned char)terminator * ones;
         uint64_t zeros = ~(((rest & low) + low) | rest | low);
         unsigned gathered = (unsigned)((zeros >> 7) * 0x0102040810204080U >> 56);
         return gathered & ((1U << kh_min(size - 8 * word, 8)) - 1);
@@ -185,8 +186,7 @@ struct compare_with_holders {
         bool is_earlier = slice.holders[line] < slice.first_number;
         kh_spans own = slice.lines.keys(), others = is_earlier ? kept.keys() : own;
         uint64_t other = is_earlier ? slice.places[line] : slice.holders[line] - slice.first_number;
-        return others.length(other) != own.length(line) ||
-               !kh_same_bytes(own.at(line), others.at(other), own.length(line), share);
+        return !kh_same_bytes(own.at(line), others.at(other), share);
     }
     __device__ void finish(uint64_t line, uint64_t differences) const {
         slice.settled[line] = differences == 0;

@@ -21,8 +21,14 @@ struct string_store {
     arena held;
 };
 
-static kh_spans spans_of(const void *bytes, const uint64_t *offsets) {
-    return {(const char *)bytes, offsets, offsets ? offsets + 1 : NULL, NULL};
+static kh_spans spans_of(const void *bytes, const uint64_t *offsets, uint64_t count) {
+    if (!offsets)
+        return {};
+    return {(const char *)bytes, offsets, offsets + 1, NULL, offsets + count};
+}
+
+static kh_spans spans_of(const arena &held) {
+    return spans_of(held.bytes, held.offsets, held.count);
 }
 
 struct same_string {
@@ -34,9 +40,7 @@ struct same_string {
     }
     __device__ bool proves(uint64_t word, uint64_t key) const {
         kh_spans strings = word & IN_BATCH ? batch : held;
-        uint32_t one = word % IN_BATCH, other = key % IN_BATCH;
-        return strings.length(one) == batch.length(other) &&
-               kh_same_bytes(strings.at(one), batch.at(other), batch.length(other));
+        return kh_same_bytes(strings.at(word % IN_BATCH), batch.at(key % IN_BATCH));
     }
 };
 
@@ -63,8 +67,7 @@ static kinhop_status begin_batch(kinhop_context *context, kh_pool *work, const s
         batch->longs = kh_carve<kh_long_strings>(carver, 1);
         batch->total = kh_carve<kh_wide>(carver, 1);
     }));
-    batch->same = {spans_of(table->held.bytes, table->held.offsets),
-                   spans_of(keys->data, keys->offsets)};
+    batch->same = {spans_of(table->held), spans_of(keys->data, keys->offsets, keys->count)};
     make_words job = {{batch->same.batch, table->open.store.hasher, (uint64_t *)batch->words}};
     return kh_work_on_strings(context, batch->longs, job, keys->count);
 }
@@ -121,8 +124,7 @@ static kinhop_status select_all(kinhop_context *context, kh_pool *work, const st
     kh_claims all = {};
     all.count = (uint32_t)table->open.store.slots;
     all.winners = table->open.store.keys;
-    return select_slots(context, work, &table->open, all,
-                        spans_of(table->held.bytes, table->held.offsets), chosen);
+    return select_slots(context, work, &table->open, all, spans_of(table->held), chosen);
 }
 
 static kinhop_status copy_strings(kinhop_context *context, const selection &chosen, char *to) {
