@@ -105,7 +105,7 @@ static __device__ uint32_t kh_half_of(const kh_walk<Word> &walk, unsigned turn) 
 template <typename Word>
 struct kh_glance {
     uint32_t slot; /* of the key, or KINHOP_NONE */
-    Word value;
+    Word key, value;
     unsigned empty; /* a bit for each empty slot */
 };
 
@@ -118,11 +118,12 @@ static __device__ kh_glance<Word> kh_look(const kh_buckets &buckets, uint32_t fi
         read[i] = ((const uint4 *)kh_slot_at<Word>(buckets, first))[i];
     kh_slot<Word> slots[2 * HALVES * sizeof(uint4) / sizeof(kh_slot<Word>)];
     memcpy(slots, read, sizeof slots);
-    kh_glance<Word> glance = {KINHOP_NONE, 0, 0};
+    kh_glance<Word> glance = {KINHOP_NONE, 0, 0, 0};
 #pragma unroll
     for (unsigned i = 0; i < KH_COUNT_OF(slots); i++) {
         if (same.resembles(slots[i].key, key) && same.proves(slots[i].key, key)) {
             glance.slot = first + i;
+            glance.key = slots[i].key;
             glance.value = slots[i].value;
         }
         glance.empty |= (unsigned)(slots[i].key == 0) << i;
@@ -138,7 +139,8 @@ static __device__ bool kh_ends_search(const kh_buckets &buckets, const kh_glance
 /* Most searches end in the first bucket, which is read no further than need be. The rest are what
  * a warp waits for, so their reads of a bucket and its marks are made at once. */
 template <typename Word, typename Same>
-static __device__ kh_glance<Word> kh_locate(const kh_buckets &buckets, Word key, const Same &same) {
+static __device__ kh_glance<Word> kh_walk_to(const kh_buckets &buckets, Word key,
+                                             const Same &same) {
     kh_walk<Word> walk = kh_begin_walk(buckets, key);
     kh_glance<Word> glance = kh_look(buckets, kh_half_of(walk, 0), walk.key, same);
     if (!kh_ends_search(buckets, glance))
@@ -150,6 +152,23 @@ static __device__ kh_glance<Word> kh_locate(const kh_buckets &buckets, Word key,
         marks = glance.slot == KINHOP_NONE ? marks : 0;
     }
     return glance;
+}
+
+template <typename Same>
+struct kh_without_proof : Same {
+    __device__ bool proves(uint64_t, uint64_t) const {
+        return true;
+    }
+};
+
+/* A warp's lanes meet their keys at different slots, where they would take turns at their proofs.
+ * So each trusts what resembles its key, and all prove it afterwards, which seldom fails. */
+template <typename Word, typename Same>
+static __device__ kh_glance<Word> kh_locate(const kh_buckets &buckets, Word key, const Same &same) {
+    kh_glance<Word> glance = kh_walk_to(buckets, key, kh_without_proof<Same>{same});
+    if (glance.slot == KINHOP_NONE || same.proves(glance.key, key))
+        return glance;
+    return kh_walk_to(buckets, key, same);
 }
 
 /* ---- Claiming a slot ---- */

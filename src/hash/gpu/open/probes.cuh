@@ -11,9 +11,9 @@ enum {
     KH_SPARE_WORDS = 1 << 22, /* a batch that needs more takes far longer than an allocation */
 };
 
-/* The bounds leave registers for all of a bucket's reads at once. */
+/* The bounds leave registers for all of a bucket's reads at once, and for a proof. */
 template <typename Word, typename Same>
-static __global__ void KH_LAUNCH_BOUNDS(KH_PROBE_THREADS, 12)
+static __global__ void KH_LAUNCH_BOUNDS(KH_PROBE_THREADS, Same::READS_ONLY_WORDS ? 12 : 10)
     find_keys(kh_buckets buckets, const Word *keys, uint32_t count, Same same, Word fallback,
               Word *values, uint8_t *found) {
     uint32_t i = kh_own_row();
