@@ -215,6 +215,14 @@ def number_in(text: bytes) -> int | float:
             return np.nan
 
 
+def has_no_number(column: Column) -> bool:
+    """Whether a column on the host has rows, but only texts, flags or gaps in them."""
+    if not isinstance(column, Coded):
+        return len(column) > 0 and (column.dtype == bool or bool(np.isnan(column).all()))
+    used = np.flatnonzero(np.bincount(column.codes))
+    return len(used) > 0 and all(np.isnan(number_in(column.texts[code])) for code in used)
+
+
 def as_weights(column: Column, name: str, warns: bool = True) -> Array:
     """What is no number becomes NaN, which only a job that uses weights refuses."""
     if not isinstance(column, Coded):

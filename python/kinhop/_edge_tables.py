@@ -10,10 +10,16 @@ import numpy as np
 
 from ._arguments import FilePath
 from ._calls import Run
-from ._columns import Coded, Column, as_column, as_weights, spell
+from ._columns import Coded, Column, as_column, as_weights, has_no_number, spell
 from ._edge_files import Reading
 from ._edges import Edges
-from ._headings import SAMPLE_ROWS, choose_columns, choose_label_column, find_column
+from ._headings import (
+    SAMPLE_ROWS,
+    choose_columns,
+    choose_label_column,
+    find_column,
+    promises_weights,
+)
 from ._naming import name_ends
 from ._places import to_host
 
@@ -235,8 +241,11 @@ def table_edges(table: Table, how: Reading, run: Run) -> Edges:
     if is_values(how.weights):
         weights = as_weights(as_column(how.weights, "weights", run), "weights")
     elif weight is not None:
-        name = f"column {table.headings[weight]!r}"
-        weights = as_weights(column(weight), name, warns=how.warns_of_weights and weight != label)
+        heading, values = table.headings[weight], column(weight)
+        is_guess = guesses_weight and how.columns is None
+        if not (is_guess and has_no_number(values)) or promises_weights(heading):
+            warns = how.warns_of_weights and weight != label
+            weights = as_weights(values, f"column {heading!r}", warns=warns)
     if is_values(how.edge_labels):
         labels = as_column(how.edge_labels, "edge labels", run)
     elif label is not None:

@@ -68,6 +68,13 @@ def choose_columns(
     return source - 1, target - 1, weight[0] - 1 if weight and guesses_weight else None
 
 
+def promises_weights(heading: Any) -> bool:
+    """Whether a column of that name gives the weights even if it has no number in it."""
+    how = Reading(edge_labels=False, warns_of_weights=False)
+    sample = read_sample(["a", "b", heading], [[b"1", b"2", b"text"]], how)
+    return len(native.graph_origin(sample)[2]) == 3
+
+
 def choose_label_column(headings: list[Any], head: Head, ends: tuple[int, int]) -> int | None:
     """Each field of the sample is its column's number, so its edge's label is the answer."""
     if len(headings) == 2:

@@ -24,6 +24,10 @@ TABLES = {
     "neo4j": {":END_ID(Person)": B, ":START_ID(Person)": A, "weight:int": W},
     "from and to": {"ToNodeId": WORDS[B], "FromNodeId": WORDS[A]},
     "by position": {"x": A, "y": B, "z": W},
+    "third of text": {"x": A, "y": B, "z": WORDS[W]},
+    "third of labels": {"x": A, "y": B, "label": KINDS},
+    "third of flags": {"x": A, "y": B, "oneway": W % 2 == 0},
+    "third left empty": {"x": A, "y": B, "z": np.nan},
     "row numbers": {"Unnamed: 0": range(90), "x": A, "y": B},
     "sparse": {"source": A * 10**17, "target": B * 10**17},
     "unsigned": {"source": A.astype("uint64") + 2**63, "target": B},
@@ -128,6 +132,13 @@ def test_a_table_without_rows():
 def test_a_missing_end_is_refused_with_its_row(form, targets):
     with pytest.raises(ValueError, match=r"Row 2 \(from 0\) of the targets is missing"):
         Graph(FORMS[form](pd.DataFrame({"source": [1, 2, 3], "target": targets})))
+
+
+@pytest.mark.parametrize("heading", ["weight", "cost", "Distance (km)"])
+def test_a_column_named_for_weights_is_not_dropped_for_being_text(heading):
+    frame = pd.DataFrame({"source": [0, 1], "target": [1, 0], heading: ["3 km", "4 km"]})
+    with pytest.warns(KinhopWarning, match="not a number"), pytest.raises(ValueError, match="NaN"):
+        pagerank(frame, weighted=True)
 
 
 @pytest.mark.parametrize("weights", [[1, None], ["1", "heavy"]])
