@@ -9,7 +9,7 @@ import numpy as np
 from _kinhop import native
 
 from ._arguments import as_sequence, real, type_name, whole
-from ._arrays import check_count, integers, numbers
+from ._arrays import as_array, check_count, integers, numbers
 from ._places import HOST, Array, Place, dtype_name, place_of
 
 RANGES = {
@@ -139,6 +139,8 @@ def as_keys(value: Any, key_type: str) -> Keys:
         try:
             array = column(value, key_type, "keys")
         except TypeError as error:
+            if getattr(as_array(value, "keys")[0].dtype, "kind", None) not in ("S", "U", "T"):
+                raise
             cure = f"This table's are {key_type}; one for strings is Table(keys=str)."
             raise TypeError(f"{error} {cure}") from None
         return array, None, array.shape[0], place_of(array)

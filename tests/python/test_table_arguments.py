@@ -129,7 +129,7 @@ def test_no_strings(keys):
         ((str,), ["\ud800"], 0, ValueError, "surrogates"),
         ((int,), ["1"], 0, TypeError, "keys=str"),
         ((int,), [0.5], 0, ValueError, "whole"),
-        ((int,), [2**64], 0, TypeError, "keys"),
+        ((int,), [2**64], 0, TypeError, r"keys cannot be of type object\.$"),
         ((int,), [-1, 2**63], 0, ValueError, "keys"),
         ((int,), [1], 0.5, ValueError, "values must be whole"),
         ((int,), [1], [1, 2], ValueError, "values must have 1 rows"),
