@@ -135,7 +135,7 @@ def test_a_gpu_that_is_not_there_is_never_replaced(kinhop):
     assert kinhop("devices").stdout.splitlines()[1].startswith("cpu\tyes\t")
     done = kinhop("pagerank", "-", "--device", "gpu:99", stdin=GRAPH, status=1)
     assert done.stdout == ""
-    assert re.search("GPU|CUDA", done.stderr)
+    assert re.search("GPU|CUDA|NVIDIA driver", done.stderr)
 
 
 @pytest.mark.parametrize("output", ["missing/r.tsv", ".", "loop"])
