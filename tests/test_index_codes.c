@@ -1,9 +1,10 @@
-/* Codes are stored in .khi files, so their bits may never change, and are the same on each device.
- */
-#include "support/backend.h"
+/* Each kind of code has its own loops and kernels. Codes are stored in .khi files, so their bits
+ * may never change, and are the same on each device. */
+#include "support/trial.h"
 
 #include "vector/index/cpu/loops.h"
 
+#include <math.h>
 #include <zlib.h>
 
 enum {
@@ -70,9 +71,63 @@ static void every_instruction_set_gives_the_same_gaps(void **state) {
     }
 }
 
+/* Pulls the odd rows away from the even ones, until an index of the first `rows` needs the bits. */
+static void widen_codes(trial *run, uint32_t rows, uint32_t bits) {
+    float *values = run->vectors.data;
+    uint64_t columns = run->vectors.columns;
+    build_on_cpu(run, rows);
+    for (int pull = 0; pull < 16 && summary_of(run).code_bits < bits; pull++) {
+        for (uint64_t i = 0; i < run->vectors.rows * columns; i++)
+            values[i] += (i / columns % 2 ? 1 : -1) * exp2f((float)pull / 2);
+        build_on_cpu(run, rows);
+    }
+}
+
+typedef struct code_kind {
+    kinhop_metric metric;
+    uint32_t dimensions;
+    uint32_t bits;
+} code_kind;
+
+static void check_method(backend *on, code_kind kind, kinhop_knn_method method) {
+    bool is_hashed = method == KINHOP_KNN_LSH;
+    uint32_t rows = sized(on, is_hashed ? 300 : 96, 500, 5000);
+    uint32_t query_count = sized(on, 10, 50, 300);
+    trial run = open_trial(on, (cloud){SMOOTH, KINHOP_FLOAT32, kind.dimensions}, kind.metric,
+                           rows + query_count);
+    run.options.method = method;
+    if (is_hashed)
+        use_lsh(&run);
+    else
+        run.options.degree = run.options.beam = 16;
+    widen_codes(&run, rows, kind.bits);
+    ASSERT_OK(on->context, build_rows(&run, rows));
+    assert_int_equal(summary_of(&run).code_bits, kind.bits);
+    kinhop_array queries = rows_of(run.vectors, rows, query_count);
+    findings got = search_for(&run, &queries, 5);
+    assert_int_not_equal(got.result.method, KINHOP_KNN_EXACT);
+    assert_recall(&got, 0.95);
+    close_trial(&run);
+}
+
+static void every_method_works_with_every_kind_of_code(void **state) {
+    backend *on = backend_of(state);
+    const code_kind kinds[] = {{KINHOP_METRIC_L2, 100, 4}, {KINHOP_METRIC_L2, 200, 4},
+                               {KINHOP_METRIC_L2, 100, 8}, {KINHOP_METRIC_L2, 100, 32},
+                               {KINHOP_METRIC_IP, 100, 4}, {KINHOP_METRIC_IP, 100, 8},
+                               {KINHOP_METRIC_IP, 100, 32}};
+    for (size_t i = 0; i < KH_COUNT_OF(kinds); i++) {
+        check_method(on, kinds[i], KINHOP_KNN_GRAPH);
+        check_method(on, kinds[i], KINHOP_KNN_NSW);
+        if (kinds[i].metric != KINHOP_METRIC_IP)
+            check_method(on, kinds[i], KINHOP_KNN_LSH);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         ON_EVERY_BACKEND(codes_are_those_of_version_1),
+        ON_EVERY_BACKEND(every_method_works_with_every_kind_of_code),
         cmocka_unit_test_setup_teardown(every_instruction_set_gives_the_same_gaps, open_cpu,
                                         close_backend)};
     return cmocka_run_group_tests(tests, NULL, NULL);
