@@ -1,21 +1,27 @@
 #!/bin/sh
 # Runs a CUDA build's C tests under each of compute-sanitizer's tools, and lists those that fail.
 #
-#     sanitize-gpu.sh BUILD [NAME...]    such as pagerank, for test_pagerank; default: all
+#     sanitize-gpu.sh BUILD [NAME...]    such as pagerank or mpi_paths; default: all
 #
 # $TOOLS narrows the tools. Each run's output is kept in BUILD/sanitized.
 set -eu
 
 build=$1
 shift
-[ $# -gt 0 ] || for source in "$(dirname "$0")"/../tests/test_*.c; do
-    name=${source##*/test_}
-    set -- "$@" "${name%.c}"
+[ $# -gt 0 ] || for program in "$build"/test_*; do
+    set -- "$@" "${program##*/test_}"
 done
 
 # The tool's status can be 0 even though it could not run the program.
 has_passed() { # LOG
     grep -q ' PASSED ' "$1" && ! grep -q ' FAILED ' "$1"
+}
+
+launch() { # NAME COMMAND...
+    case $1 in
+    mpi_*) shift && "$(dirname "$0")/../tests/mpi/launch.sh" 2 "$@" ;;
+    *) shift && "$@" ;;
+    esac
 }
 
 mkdir -p "$build/sanitized"
@@ -30,7 +36,7 @@ for tool in ${TOOLS:-memcheck racecheck synccheck}; do
         log=$build/sanitized/$name-$tool.log
         # Some tests never start CUDA, and some make its calls fail on purpose.
         # shellcheck disable=SC2086 # a word an option
-        compute-sanitizer --tool "$tool" --error-exitcode 1 --require-cuda-init no \
+        launch "$name" compute-sanitizer --tool "$tool" --error-exitcode 1 --require-cuda-init no \
             --report-api-errors no $skipped "$build/test_$name" >"$log" 2>&1 &&
             has_passed "$log" || failed="$failed $log"
         echo "$tool, $name: $(tail -n 1 "$log")"

@@ -1,11 +1,9 @@
 #include "support/backend.h"
 
+#include "support/sanitizer.h"
+
 #include <stdlib.h>
 #include <string.h>
-
-static bool is_gpu_sanitized(void) {
-    return getenv("KINHOP_GPU_SANITIZED") != NULL;
-}
 
 /* compute-sanitizer has nothing to see in them. */
 __attribute__((constructor)) static void skip_cpu_cases_if_sanitized(void) {
@@ -14,8 +12,7 @@ __attribute__((constructor)) static void skip_cpu_cases_if_sanitized(void) {
 }
 
 void skip_if_racechecked(void) {
-    const char *tool = getenv("KINHOP_GPU_SANITIZED");
-    if (tool && strcmp(tool, "racecheck") == 0)
+    if (is_gpu_racechecked())
         skip();
 }
 

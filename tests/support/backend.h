@@ -34,8 +34,7 @@ int close_backend(void **state);
  * KINHOP_REQUIRE_GPU. */
 backend *backend_of(void **state);
 
-/* For a test whose threads launch kernels at the same time, which racecheck does not get through.
- */
+/* For a test whose threads launch kernels at the same time, on which racecheck can stall. */
 void skip_if_racechecked(void);
 
 static inline bool is_quick_gpu(const backend *on) {

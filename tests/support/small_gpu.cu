@@ -1,9 +1,8 @@
 /* Under compute-sanitizer the GPU passes for a small one. Small cases then reach more paths, as on
  * fibres, and racecheck need not follow a block on each of a hundred processors. */
-#include <cuda_runtime.h>
+#include "support/sanitizer.h"
 
-#include <cstdlib>
-#include <cstring>
+#include <cuda_runtime.h>
 
 enum {
     MULTIPROCESSORS = 2,
@@ -17,12 +16,11 @@ extern "C" decltype(cudaDeviceGetAttribute) __real_cudaDeviceGetAttribute;
 extern "C" cudaError_t __wrap_cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute,
                                                      int device) {
     cudaError_t error = __real_cudaDeviceGetAttribute(value, attribute, device);
-    const char *tool = getenv("KINHOP_GPU_SANITIZED");
-    if (error != cudaSuccess || !tool)
+    if (error != cudaSuccess || !is_gpu_sanitized())
         return error;
     if (attribute == cudaDevAttrMultiProcessorCount)
         *value = MULTIPROCESSORS;
-    if (attribute == cudaDevAttrMaxThreadsPerMultiProcessor && strcmp(tool, "racecheck") == 0)
+    if (attribute == cudaDevAttrMaxThreadsPerMultiProcessor && is_gpu_racechecked())
         *value = RACECHECKED_THREADS;
     if (attribute == cudaDevAttrL2CacheSize)
         *value = CACHE_BYTES;

@@ -2,6 +2,7 @@
 
 #include "gpu/device.h"
 #include "support/fault_log.h"
+#include "support/sanitizer.h"
 
 #include <fnmatch.h>
 #include <ftw.h>
@@ -193,7 +194,7 @@ static bool find_gpu(party *on) {
     bool is_usable = kinhop_gpu_describe(context, 0, &info) == KINHOP_OK;
     CHECK_THAT(is_usable || !getenv("KINHOP_REQUIRE_GPU"), "%s", kinhop_error(context));
     kinhop_context_free(context);
-    on->is_slow = strstr(info.name, "fibres") != NULL;
+    on->is_slow = strstr(info.name, "fibres") != NULL || is_gpu_sanitized();
     return is_usable;
 }
 
@@ -205,10 +206,12 @@ int run_party(int argc, char **argv, const party_case *cases, size_t count) {
     for (const party_case *each = cases; each < cases + count; each++) {
         if (argc > 1 && fnmatch(argv[1], each->name, 0) != 0)
             continue;
-        run_on_each_size(each, (party){.device = KINHOP_DEVICE_CPU});
+        if (!is_gpu_sanitized())
+            run_on_each_size(each, (party){.device = KINHOP_DEVICE_CPU});
         if (each->on_gpu_too && has_gpu)
             run_on_each_size(each, on_gpu);
     }
     MPI_Finalize();
+    puts("[  PASSED  ]"); /* as cmocka ends, for sanitize-gpu.sh */
     return EXIT_SUCCESS;
 }

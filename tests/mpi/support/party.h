@@ -14,7 +14,7 @@ typedef struct party {
     MPI_Comm communicator;
     int rank, size;
     kinhop_device device;
-    bool is_slow;            /* the GPU is pretended, and slow */
+    bool is_slow;            /* the GPU is pretended or sanitized */
     kinhop_context *context; /* on `device`; all that it allocates must be freed by the end */
     kinhop_context *alone;   /* on the CPU, for the answers of one process */
     kh_pool memory;          /* released when the case ends */
