@@ -128,7 +128,9 @@ def from_arrow(column: Any, name: str, run: Run) -> Column:
     is_number = arrow.types.is_integer(kind) or arrow.types.is_floating(kind)
     if (is_number or arrow.types.is_boolean(kind)) and column.null_count == 0:
         return column.to_numpy()
-    if str(kind) in ("string", "large_string", "binary", "large_binary") and len(column) > 0:
+    if len(column) == 0:  # Arrow cannot encode every type without rows
+        return with_missing(np.empty(0, np.int64), [])
+    if str(kind) in ("string", "large_string", "binary", "large_binary"):
         return number_strings(column.fill_null("") if column.null_count else column, run)
     coded = column.dictionary_encode().combine_chunks()
     codes = coded.indices.cast("int64").fill_null(-1).to_numpy()
@@ -213,14 +215,6 @@ def number_in(text: bytes) -> int | float:
             return float(text)
         except ValueError:
             return np.nan
-
-
-def has_no_number(column: Column) -> bool:
-    """Whether a column on the host has rows, but only texts, flags or gaps in them."""
-    if not isinstance(column, Coded):
-        return len(column) > 0 and (column.dtype == bool or bool(np.isnan(column).all()))
-    used = np.flatnonzero(np.bincount(column.codes))
-    return len(used) > 0 and all(np.isnan(number_in(column.texts[code])) for code in used)
 
 
 def as_weights(column: Column, name: str, warns: bool = True) -> Array:

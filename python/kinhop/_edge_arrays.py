@@ -10,7 +10,7 @@ import numpy as np
 from ._arguments import whole
 from ._arrays import as_array
 from ._calls import Run
-from ._columns import Coded, as_column, as_weights, has_no_number
+from ._columns import Coded, as_column, as_weights
 from ._edge_files import column_list
 from ._edges import Edges
 from ._errors import warn
@@ -126,7 +126,6 @@ def array_edges(value: Any, columns: Any, keeps_weights: bool, run: Run) -> Edge
         if isinstance(third, Coded):
             is_text = np.isnan(weights) & third.spread([bool(text) for text in third.texts])
             labels = third if is_text.any() else None
-            weights = None if has_no_number(third) else weights
     weights = weights if keeps_weights else None
     return Edges(
         as_column(sources, "sources", run), as_column(targets, "targets", run), weights, labels

@@ -10,16 +10,10 @@ import numpy as np
 
 from ._arguments import FilePath
 from ._calls import Run
-from ._columns import Coded, Column, as_column, as_weights, has_no_number, spell
+from ._columns import Coded, Column, as_column, as_weights, spell
 from ._edge_files import Reading
 from ._edges import Edges
-from ._headings import (
-    SAMPLE_ROWS,
-    choose_columns,
-    choose_label_column,
-    find_column,
-    promises_weights,
-)
+from ._headings import SAMPLE_ROWS, choose_columns, choose_label_column, find_column, gives_weights
 from ._naming import name_ends
 from ._places import to_host
 
@@ -243,7 +237,7 @@ def table_edges(table: Table, how: Reading, run: Run) -> Edges:
     elif weight is not None:
         heading, values = table.headings[weight], column(weight)
         is_guess = guesses_weight and how.columns is None
-        if not (is_guess and has_no_number(values)) or promises_weights(heading):
+        if not is_guess or gives_weights(heading, values):
             warns = how.warns_of_weights and weight != label
             weights = as_weights(values, f"column {heading!r}", warns=warns)
     if is_values(how.edge_labels):

@@ -5,15 +5,18 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
+import numpy as np
+
 from _kinhop import native
 
 from ._calls import Watcher
-from ._columns import is_missing, spell
+from ._columns import Coded, Column, is_missing, number_in, spell
 from ._edge_files import Reading, column_list, csv_row, read_bytes, written
 from ._pickles import IN_MEMORY
 
 SAMPLE_ROWS = 64  # as many as the library judges a file by
 DIRECTIONS = {"", "directed", "undirected", "mutual", "mixed"}
+MAYBE_NUMBER = re.compile(rb"(?=.*([0-9]|inf))[^\r\n]{1,256}", re.IGNORECASE)
 
 Head = Callable[[int], list[Any]]
 
@@ -68,11 +71,19 @@ def choose_columns(
     return source - 1, target - 1, weight[0] - 1 if weight and guesses_weight else None
 
 
-def promises_weights(heading: Any) -> bool:
-    """Whether a column of that name gives the weights even if it has no number in it."""
+def gives_weights(heading: Any, column: Column) -> bool:
+    """Whether a column that was only guessed has a number in it, or a heading that promises one."""
+    texts = []
+    if isinstance(column, Coded):
+        texts = [column.texts[code].strip() for code in np.flatnonzero(np.bincount(column.codes))]
+        if not texts or not np.isnan(number_in(texts[-1])):
+            return True
+    elif len(column) == 0 or not (column.dtype == bool or np.isnan(column).all()):
+        return True
+    # The library judges the rest, since it knows more spellings of a number, such as 1,5.
+    rows = ([b"1", b"2", text] for text in [*filter(MAYBE_NUMBER.fullmatch, texts), b"text"])
     how = Reading(edge_labels=False, warns_of_weights=False)
-    sample = read_sample(["a", "b", heading], [[b"1", b"2", b"text"]], how)
-    return len(native.graph_origin(sample)[2]) == 3
+    return len(native.graph_origin(read_sample(["a", "b", heading], rows, how))[2]) == 3
 
 
 def choose_label_column(headings: list[Any], head: Head, ends: tuple[int, int]) -> int | None:

@@ -136,6 +136,7 @@ def as_keys(value: Any, key_type: str) -> Keys:
     if getattr(value, "ndim", 0) == 1:
         check_count(value.shape[0], "keys in the batch", native.MAX_TABLE_KEYS)
     if key_type in RANGES:
+        value = as_sequence(value)
         try:
             array = column(value, key_type, "keys")
         except TypeError as error:

@@ -116,7 +116,6 @@ def test_columns_and_weights_apart():
 def test_text_in_the_third_column_is_labels():
     for weights in (None, False):
         assert edge_labels_of(Graph([(0, 1, "pays"), (1, 2, "")], weights=weights)) == ["pays", ""]
-    assert edges_of(Graph([(0, 1, "pays"), (1, 2, "")])) == [(0, 1), (1, 2)]
     assert edge_labels_of(Graph([(0, 1), (1, 2)], edge_labels=[1.5, np.nan])) == ["1.5", ""]
 
 

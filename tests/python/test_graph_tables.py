@@ -10,7 +10,7 @@ import pytest
 from graph_views import contents, edge_labels_of, edges_of
 
 from _kinhop import native
-from kinhop import Graph, KinhopWarning, pagerank, scc, wcc
+from kinhop import Graph, KinhopWarning, pagerank, scc, sssp, wcc
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -25,7 +25,6 @@ TABLES = {
     "from and to": {"ToNodeId": WORDS[B], "FromNodeId": WORDS[A]},
     "by position": {"x": A, "y": B, "z": W},
     "third of text": {"x": A, "y": B, "z": WORDS[W]},
-    "third of labels": {"x": A, "y": B, "label": KINDS},
     "third of flags": {"x": A, "y": B, "oneway": W % 2 == 0},
     "third left empty": {"x": A, "y": B, "z": np.nan},
     "row numbers": {"Unnamed: 0": range(90), "x": A, "y": B},
@@ -134,9 +133,31 @@ def test_a_missing_end_is_refused_with_its_row(form, targets):
         Graph(FORMS[form](pd.DataFrame({"source": [1, 2, 3], "target": targets})))
 
 
-@pytest.mark.parametrize("heading", ["weight", "cost", "Distance (km)"])
-def test_a_column_named_for_weights_is_not_dropped_for_being_text(heading):
-    frame = pd.DataFrame({"source": [0, 1], "target": [1, 0], heading: ["3 km", "4 km"]})
+@pytest.mark.parametrize("dtype", [object, "category", str])
+def test_an_arrow_table_may_have_no_rows(dtype):
+    frame = pd.DataFrame({"x": [], "y": [], "z": []}).astype(dtype)
+    assert edges_of(Graph(pa.table(frame))) == []
+
+
+@pytest.mark.parametrize("heading", ["kind", "label"])
+def test_a_third_column_of_text_leaves_paths_to_count_edges(heading):
+    frame = pd.DataFrame({"x": [0, 1], "y": [1, 2], heading: ["A1", "two\nlines, 2"]})
+    assert sssp(frame, 0).distances.tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("heading", "text"),
+    [
+        ("weight", "3 km"),
+        ("cost", "3 km"),
+        ("Distance (km)", "3 km"),
+        ("z", "1,5"),
+        ("z", [" 1", "far"]),
+        ("z", "{'weight': 2}"),
+    ],
+)
+def test_text_that_is_meant_as_weights_is_not_dropped(heading, text):
+    frame = pd.DataFrame({"source": [0, 1], "target": [1, 0], heading: text})
     with pytest.warns(KinhopWarning, match="not a number"), pytest.raises(ValueError, match="NaN"):
         pagerank(frame, weighted=True)
 

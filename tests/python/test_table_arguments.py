@@ -128,6 +128,7 @@ def test_no_strings(keys):
         ((str,), pd.DataFrame({"a": ["b"]}), 0, ValueError, "1-D"),
         ((str,), ["\ud800"], 0, ValueError, "surrogates"),
         ((int,), ["1"], 0, TypeError, "keys=str"),
+        ((int,), {"1"}, 0, TypeError, "keys=str"),
         ((int,), [0.5], 0, ValueError, "whole"),
         ((int,), [2**64], 0, TypeError, r"keys cannot be of type object\.$"),
         ((int,), [-1, 2**63], 0, ValueError, "keys"),
