@@ -30,6 +30,10 @@ class Coded(NamedTuple):
         """A value a row, from a value a text."""
         return np.take(values, self.codes)
 
+    def used(self) -> list[bool]:
+        """For each text, whether a row holds it."""
+        return list(map(bool, np.bincount(self.codes, minlength=len(self.texts)).tolist()))
+
 
 Column = Coded | Array
 
@@ -221,8 +225,7 @@ def as_weights(column: Column, name: str, warns: bool = True) -> Array:
     """What is no number becomes NaN, which only a job that uses weights refuses."""
     if not isinstance(column, Coded):
         return numbers(column, name)
-    is_used = np.bincount(column.codes, minlength=len(column.texts)) > 0
-    pairs = zip(column.texts, is_used.tolist(), strict=True)
+    pairs = zip(column.texts, column.used(), strict=True)
     weights = column.spread([number_in(text) if used else 0 for text, used in pairs])
     if warns and (unusable := np.isnan(weights)).any():
         warn(

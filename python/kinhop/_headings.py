@@ -3,6 +3,7 @@ with the same headings, and asked what it made of that."""
 
 import re
 from collections.abc import Callable, Iterable
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from ._calls import Watcher
 from ._columns import Coded, Column, is_missing, number_in, spell
 from ._edge_files import Reading, column_list, csv_row, read_bytes, written
 from ._pickles import IN_MEMORY
+from ._places import Array
 
 SAMPLE_ROWS = 64  # as many as the library judges a file by
 DIRECTIONS = {"", "directed", "undirected", "mutual", "mixed"}
@@ -71,14 +73,19 @@ def choose_columns(
     return source - 1, target - 1, weight[0] - 1 if weight and guesses_weight else None
 
 
+def has_number(values: Array) -> bool:
+    """The first value nearly always settles it, which saves a pass over the rest."""
+    return values.dtype != bool and not (np.isnan(values[0]) and np.isnan(values).all())
+
+
 def gives_weights(heading: Any, column: Column) -> bool:
     """Whether a column that was only guessed has a number in it, or a heading that promises one."""
     texts = []
     if isinstance(column, Coded):
-        texts = [column.texts[code].strip() for code in np.flatnonzero(np.bincount(column.codes))]
+        texts = [text.strip() for text in compress(column.texts, column.used())]
         if not texts or not np.isnan(number_in(texts[-1])):
             return True
-    elif len(column) == 0 or not (column.dtype == bool or np.isnan(column).all()):
+    elif len(column) == 0 or has_number(column):
         return True
     # The library judges the rest, since it knows more spellings of a number, such as 1,5.
     rows = ([b"1", b"2", text] for text in [*filter(MAYBE_NUMBER.fullmatch, texts), b"text"])
